@@ -1,0 +1,44 @@
+# Decisions live in Rust and in scripts/; these targets only delegate.
+export MISE_USE_VERSIONS_HOST := 0
+export MISE_USE_VERSIONS_HOST_TRACK := 0
+export MISE_DISABLE_UPDATE_WARNING := 1
+export UV_PYTHON_DOWNLOADS := never
+export GH_TELEMETRY := 0
+export DO_NOT_TRACK := 1
+export PATH := $(PATH):$(CURDIR)/.tools/node_modules/.bin
+
+MISE_VERSION := 2026.9.15
+# Through env, because the make of macOS looks a command up in the PATH that it was started with.
+MISE := env mise
+WITH_TOOLS := $(MISE) exec --
+SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/*)
+
+.PHONY: check tools programs lint test test-scripts rehearse
+.NOTPARALLEL:
+
+check: lint test test-scripts
+
+tools:
+	@command -v mise >/dev/null || npm install --prefix .tools --no-audit --no-fund @jdxcode/mise@$(MISE_VERSION)
+	@$(MISE) trust --quiet
+	@$(MISE) install
+
+programs:
+	cargo build --locked --workspace --all-targets
+
+lint: tools
+	cargo fmt --all --check
+	cargo check --locked --workspace
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(WITH_TOOLS) shellcheck --external-sources $(SHELL_FILES)
+	$(WITH_TOOLS) shfmt --diff --indent 2 --case-indent $(SHELL_FILES)
+	$(WITH_TOOLS) actionlint
+
+test: tools programs
+	$(WITH_TOOLS) cargo test --locked --workspace
+
+test-scripts: tools programs
+	$(WITH_TOOLS) bats bats
+
+rehearse: tools
+	$(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
