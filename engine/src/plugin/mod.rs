@@ -1,0 +1,66 @@
+//! The engine as Terragrunt's plugin: one process for one unit, from the handshake to the exit.
+
+#[cfg_attr(unix, path = "socket.rs")]
+#[cfg_attr(windows, path = "loopback.rs")]
+mod endpoint;
+mod replies;
+mod service;
+mod session;
+mod wire {
+    tonic::include_proto!("proto");
+}
+
+use std::env;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tonic::transport::Server;
+
+use self::service::Service;
+use self::session::Session;
+use self::wire::engine_server::EngineServer;
+use crate::process::{self, Parent};
+
+/// Terragrunt hangs up as soon as it has read Shutdown's answer. This bounds the wait for a client that doesn't.
+const HANG_UP_LIMIT: Duration = Duration::from_secs(1);
+
+/// Terragrunt passes no arguments and sets a cookie.
+pub fn started_by_terragrunt() -> bool {
+    env::args_os().len() <= 1 && env::var_os("engine").is_some_and(|cookie| cookie == "terragrunt")
+}
+
+pub fn serve() -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start the event loop")?.block_on(serve_unit())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve_unit() -> Result<()> {
+    let _signals = process::survive_signals().context("cannot handle signals")?;
+    let terragrunt = Parent::find().context("cannot find the Terragrunt that started this engine")?;
+    let (endpoint, connections) = endpoint::listen()?;
+    announce(&endpoint.address()).context("cannot send the handshake to Terragrunt")?;
+
+    let session = Arc::new(Session::default());
+    // gRPC refuses a request over its limit before we see it, and Terragrunt takes that refusal for success.
+    let service = EngineServer::new(Service::new(session.clone())).max_decoding_message_size(usize::MAX);
+    let outcome = tokio::select! {
+        served = Server::builder().serve_with_incoming_shutdown(service, connections, session.closed()) => served,
+        () = async { session.closed().await; tokio::time::sleep(HANG_UP_LIMIT).await } => Ok(()),
+        // A closed connection proves nothing, as gRPC clients drop idle ones and dial again.
+        () = terragrunt.exited() => Ok(()),
+    };
+    // Leaving sooner would break the pipes of a child that is still saving its state.
+    session.stop_runs().await;
+    outcome.context("cannot serve Terragrunt")
+}
+
+/// The handshake: go-plugin's version, the engine protocol's version, where we listen and what we speak there.
+fn announce(address: &str) -> io::Result<()> {
+    let mut stdout = io::stdout();
+    writeln!(stdout, "1|1|{address}|grpc")?;
+    stdout.flush()
+}

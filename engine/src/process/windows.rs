@@ -1,0 +1,82 @@
+//! Processes and console events on Windows.
+#![expect(unsafe_code, reason = "std has neither console events nor a process's parent")]
+
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::time::Duration;
+
+use tokio::process::Command;
+use tokio::signal::windows::{ctrl_break, ctrl_c};
+use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
+use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject,
+};
+
+const PARENT_POLL: Duration = Duration::from_millis(250);
+
+/// Keeps the engine alive through events meant for Terragrunt's whole console, while the result is held.
+pub fn survive_signals() -> io::Result<impl Sized> {
+    Ok((ctrl_c()?, ctrl_break()?))
+}
+
+/// A new group keeps the console but doesn't receive its Ctrl-C.
+pub fn isolate(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+/// Ctrl-Break is the only event that can be sent to one group. Go programs take it as an interrupt.
+pub fn interrupt(child: u32) -> io::Result<()> {
+    // SAFETY: the call takes no pointers.
+    match unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child) } {
+        0 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// The process that started this one.
+pub struct Parent(OwnedHandle);
+
+impl Parent {
+    pub fn find() -> io::Result<Self> {
+        let id = parent_id()?;
+        // SAFETY: the call takes no pointers.
+        let handle = unsafe { OpenProcess(PROCESS_SYNCHRONIZE, 0, id) };
+        if handle.is_null() {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the handle is open and nothing else owns it.
+        Ok(Self(unsafe { OwnedHandle::from_raw_handle(handle) }))
+    }
+
+    pub async fn exited(&self) {
+        // SAFETY: the handle stays open for as long as `self` lives.
+        while unsafe { WaitForSingleObject(self.0.as_raw_handle(), 0) } == WAIT_TIMEOUT {
+            tokio::time::sleep(PARENT_POLL).await;
+        }
+    }
+}
+
+fn parent_id() -> io::Result<u32> {
+    // SAFETY: the call takes no pointers.
+    let handle = unsafe { CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0) };
+    if handle == INVALID_HANDLE_VALUE {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the handle is open and nothing else owns it.
+    let snapshot = unsafe { OwnedHandle::from_raw_handle(handle) };
+    let mut entry = PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
+    // SAFETY: the snapshot is open, and `entry` is writable and states its size.
+    let mut found = unsafe { Process32FirstW(snapshot.as_raw_handle(), &mut entry) };
+    while found != 0 {
+        if entry.th32ProcessID == std::process::id() {
+            return Ok(entry.th32ParentProcessID);
+        }
+        // SAFETY: as for the first entry.
+        found = unsafe { Process32NextW(snapshot.as_raw_handle(), &mut entry) };
+    }
+    Err(io::Error::last_os_error())
+}
