@@ -1,7 +1,4 @@
 //! The stream that answers one call.
-//!
-//! To Terragrunt, a stream that breaks off without an exit result is a success, and of several results the last
-//! counts. So every stream opens with a failure, and only `finish` can replace it.
 
 use anyhow::Result;
 use tokio::sync::mpsc;
@@ -23,15 +20,18 @@ pub type ReplyStream = ReceiverStream<Result<Reply, Status>>;
 pub struct Replies(mpsc::Sender<Result<Reply, Status>>);
 
 impl Replies {
-    pub async fn open() -> (Self, ReplyStream) {
+    pub fn open() -> (Self, ReplyStream) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        let replies = Self(sender);
-        replies.exit(FAILURE).await;
-        (replies, ReceiverStream::new(receiver))
+        (Self(sender), ReceiverStream::new(receiver))
     }
 
-    /// Waits until the connection has taken every reply and had its turn to write them.
-    pub async fn flush(&self) {
+    /// Makes a run count as failed until `finish` says otherwise.
+    ///
+    /// To Terragrunt, a stream that breaks off without an exit result is a success, and a Run's last result
+    /// counts. Init and Shutdown can't use this: they fail at their first result that isn't 0.
+    pub async fn presume_failure(&self) {
+        self.exit(FAILURE).await;
+        // Lets the connection take the result and write it before anything can bring this process down.
         drop(self.0.reserve_many(CAPACITY).await);
         tokio::task::yield_now().await;
     }
@@ -47,12 +47,15 @@ impl Replies {
         Ok(())
     }
 
-    /// Ends the stream with an exit code, or with the reason why there is none.
+    /// Ends the stream with an exit code, or with an error and a failure.
     pub async fn finish(self, outcome: Result<i32>) {
         match outcome {
             Ok(code) => self.exit(code).await,
-            // On stderr rather than as a log, since that is what Terragrunt quotes in its own error.
-            Err(error) => drop(self.output(Stream::Stderr, format!("{NAME}: {error:#}\n")).await),
+            Err(error) => {
+                // On stderr rather than as a log, since that is what Terragrunt quotes in its own error.
+                let _ = self.output(Stream::Stderr, format!("{NAME}: {error:#}\n")).await;
+                self.exit(FAILURE).await;
+            }
         }
     }
 

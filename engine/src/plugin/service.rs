@@ -31,13 +31,13 @@ impl Engine for Service {
     type ShutdownStream = ReplyStream;
 
     async fn init(&self, _: Request<SessionRequest>) -> Answer {
-        let (replies, stream) = Replies::open().await;
+        let (replies, stream) = Replies::open();
         tokio::spawn(replies.finish(Ok(0)));
         Ok(Response::new(stream))
     }
 
     async fn run(&self, request: Request<RunRequest>) -> Answer {
-        let (replies, stream) = Replies::open().await;
+        let (replies, stream) = Replies::open();
         let call = RunCall { replies, session: self.session.clone() };
         // A task of its own, so that it outlives a cancelled call and sees the child out.
         tokio::spawn(async move {
@@ -48,7 +48,7 @@ impl Engine for Service {
     }
 
     async fn shutdown(&self, _: Request<SessionRequest>) -> Answer {
-        let (replies, stream) = Replies::open().await;
+        let (replies, stream) = Replies::open();
         let session = self.session.clone();
         tokio::spawn(async move {
             session.stop_runs().await;
@@ -69,8 +69,7 @@ struct RunCall {
 
 impl RunCall {
     async fn execute(&self, request: RunRequest) -> Result<i32> {
-        // The opening failure must have left this process before anything can bring the process down.
-        self.replies.flush().await;
+        self.replies.presume_failure().await;
         let _running = self.session.begin_run().context("nothing was run, as the engine is shutting down")?;
         let folder = process::existing_folder(&request.working_dir)?;
         let environment = request.env_vars.into();
