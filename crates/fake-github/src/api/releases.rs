@@ -1,0 +1,78 @@
+//! Listing, creating, editing and deleting releases.
+
+use serde_json::Value;
+
+use super::view::untagged;
+use super::{Answer, Api, Reply};
+use crate::store::{DEFAULT_BRANCH, Release};
+
+impl Api<'_> {
+    pub fn list_releases(&self) -> Reply {
+        Reply::page(self.call, self.releases(), |release| self.release_json(release))
+    }
+
+    pub fn show_release(&self, release: Option<&Release>) -> Answer {
+        Ok(Reply::json(200, self.release_json(release.ok_or_else(Reply::not_found)?)))
+    }
+
+    pub fn create_release(&mut self) -> Answer {
+        let mut fields = self.json_body()?;
+        let tag = fields["tag_name"].as_str().ok_or_else(|| Reply::invalid("Release", "tag_name", "missing_field"))?;
+        let release = self.store.new_draft(tag, DEFAULT_BRANCH);
+        if fields["draft"].is_null() {
+            fields["draft"] = false.into();
+        }
+        Ok(Reply::json(201, self.apply(release, &fields)?))
+    }
+
+    pub fn edit_release(&mut self, id: u64) -> Answer {
+        let mut release = self.release(id)?.clone();
+        if release.draft {
+            // A draft loses its tag unless the request names it again.
+            release.tag = untagged(id);
+        }
+        let fields = self.json_body()?;
+        Ok(Reply::json(200, self.apply(release, &fields)?))
+    }
+
+    /// The tag stays.
+    pub fn delete_release(&mut self, id: u64) -> Answer {
+        self.store.releases.remove(&id).ok_or_else(Reply::not_found)?;
+        self.store.assets.retain(|_, asset| asset.release != id);
+        Ok(Reply::new(204, ""))
+    }
+
+    fn apply(&mut self, old: Release, fields: &Value) -> Result<Value, Reply> {
+        let invalid = |field: &str| Reply::invalid("Release", field, "invalid");
+        let text = |field: &str, old: String| match &fields[field] {
+            Value::Null => Ok(old),
+            value => value.as_str().map(String::from).ok_or_else(|| invalid(field)),
+        };
+        let flag = |field: &str, old: bool| match &fields[field] {
+            Value::Null => Ok(old),
+            value => value.as_bool().ok_or_else(|| invalid(field)),
+        };
+        let release = Release {
+            id: old.id,
+            tag: text("tag_name", old.tag)?,
+            target: text("target_commitish", old.target)?,
+            name: text("name", old.name)?,
+            body: text("body", old.body)?,
+            draft: flag("draft", old.draft)?,
+            prerelease: flag("prerelease", old.prerelease)?,
+            // A string, unlike the flags. A newly published release is the latest by default.
+            latest: match text("make_latest", "legacy".into())?.as_str() {
+                "true" => true,
+                "false" => false,
+                "legacy" => old.latest || old.draft,
+                _ => return Err(invalid("make_latest")),
+            },
+        };
+        if !release.draft && self.store.published(&release.tag).is_some_and(|other| other.id != release.id) {
+            return Err(Reply::invalid("Release", "tag_name", "already_exists"));
+        }
+        let json = self.release_json(&release);
+        self.store.save(release);
+        Ok(json)
+    }
+}

@@ -1,0 +1,87 @@
+//! A test's direct access to a repository.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use bytes::Bytes;
+
+use crate::lock;
+use crate::store::{Content, Release, Store};
+
+/// It meets no faults, is not logged, and may change a published release. An unknown release id panics.
+#[derive(Clone, Default)]
+pub struct Repo(Arc<Mutex<Store>>);
+
+impl Repo {
+    /// Returns the release's id.
+    pub fn create_draft(&self, tag: &str, target: &str) -> u64 {
+        let mut store = self.store();
+        let draft = Release { name: tag.into(), ..store.new_draft(tag, target) };
+        let id = draft.id;
+        store.save(draft);
+        id
+    }
+
+    /// Creates the tag at the target unless it exists. The release becomes the latest, unless it is a prerelease.
+    pub fn publish(&self, id: u64) {
+        let (mut store, release) = self.store_with(id);
+        store.save(Release { draft: false, latest: true, ..release });
+    }
+
+    pub fn retarget(&self, id: u64, target: &str) {
+        let (mut store, release) = self.store_with(id);
+        store.save(Release { target: target.into(), ..release });
+    }
+
+    /// Creates or moves a lightweight tag.
+    pub fn tag(&self, name: &str, sha: &str) {
+        self.store().tags.insert(name.into(), sha.into());
+    }
+
+    pub fn annotated_tag(&self, name: &str, sha: &str) {
+        let mut store = self.store();
+        let object = store.add_tag_object(sha);
+        store.tags.insert(name.into(), object);
+    }
+
+    /// Follows annotated tags to the commit.
+    pub fn tag_commit(&self, name: &str) -> Option<String> {
+        self.store().tag_commit(name)
+    }
+
+    /// Replaces any asset of that name. As on GitHub, the new one has a new id.
+    pub fn put_asset(&self, id: u64, name: &str, bytes: &[u8]) {
+        let content = Content::new(Bytes::copy_from_slice(bytes));
+        let (mut store, _) = self.store_with(id);
+        store.remove_asset(id, name);
+        store.add_asset(id, name, bytes.len(), Some(content));
+    }
+
+    pub fn remove_asset(&self, id: u64, name: &str) {
+        self.store_with(id).0.remove_asset(id, name);
+    }
+
+    /// Leaves out assets in state `starter`.
+    pub fn assets(&self, id: u64) -> BTreeMap<String, Vec<u8>> {
+        let (store, _) = self.store_with(id);
+        store
+            .assets_of(id)
+            .filter_map(|asset| Some((asset.name.clone(), asset.content.as_ref()?.bytes.to_vec())))
+            .collect()
+    }
+
+    /// Newest first, as the API lists them.
+    pub fn releases(&self) -> Vec<Release> {
+        self.store().releases.values().rev().cloned().collect()
+    }
+
+    pub(crate) fn store(&self) -> MutexGuard<'_, Store> {
+        lock(&self.0)
+    }
+
+    fn store_with(&self, id: u64) -> (MutexGuard<'_, Store>, Release) {
+        let store = self.store();
+        let Some(release) = store.releases.get(&id).cloned() else { panic!("there is no release {id}") };
+        (store, release)
+    }
+}
