@@ -1,0 +1,5 @@
+//! The fake as a client meets it.
+
+mod client;
+mod faults;
+mod rules;
