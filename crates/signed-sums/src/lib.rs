@@ -1,0 +1,14 @@
+//! `SHA256SUMS` files and their detached OpenPGP signatures. Nothing here touches the network.
+//!
+//! A [`VerifiedSums`] comes only from [`Certificate::verify_sums`], and a [`SigningKey`] only from a secret key that
+//! belongs to the certificate that consumers trust.
+
+mod certificate;
+mod digest;
+mod signing_key;
+mod sums;
+
+pub use certificate::{Certificate, CertificateError, SignatureError, VerifiedSums};
+pub use digest::{Digest, HashingWriter};
+pub use signing_key::{KeyError, SigningKey};
+pub use sums::{Sums, SumsError};

@@ -1,0 +1,155 @@
+use sequoia_openpgp::cert::CertParser;
+use sequoia_openpgp::parse::Parse;
+use sequoia_openpgp::parse::stream::{
+    DetachedVerifierBuilder, MessageLayer, MessageStructure, VerificationError, VerificationHelper,
+};
+use sequoia_openpgp::policy::StandardPolicy;
+use sequoia_openpgp::serialize::SerializeInto;
+use sequoia_openpgp::types::RevocationStatus;
+use sequoia_openpgp::{Cert, KeyHandle};
+
+use crate::{Sums, SumsError};
+
+pub(crate) const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
+
+/// The public half of one OpenPGP key.
+#[derive(Debug, Clone)]
+pub struct Certificate(pub(crate) Cert);
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CertificateError {
+    #[error("it is not an OpenPGP certificate ({0}); make one with `gpg --armor --export KEY`")]
+    Unreadable(String),
+    #[error("it holds a secret key; give only the public half, from `gpg --armor --export KEY`")]
+    Secret,
+    #[error("it holds several keys ({0}); export only the one that signs")]
+    Several(String),
+    #[error("key {0} is revoked; nobody should trust what it signs, so replace it")]
+    Revoked(String),
+    #[error("key {0} has expired; extend it with `gpg --quick-set-expire`, and give consumers the new certificate")]
+    Expired(String),
+    #[error("key {fingerprint} is not valid ({reason}); renew its self-signatures with a current gpg")]
+    Invalid { fingerprint: String, reason: String },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SignatureError {
+    #[error("it is not an OpenPGP signature ({0})")]
+    Unreadable(String),
+    #[error("it was made by key {found}, not by the trusted key {trusted}")]
+    OtherSigner { found: String, trusted: String },
+    #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]
+    Mismatch(String),
+    #[error("its key was not valid for signing ({0})")]
+    UnusableKey(String),
+    #[error("it is good, but the file that it signs is not a list of checksums: {0}")]
+    Sums(#[from] SumsError),
+}
+
+/// Checksums whose signature has been checked.
+#[derive(Debug)]
+pub struct VerifiedSums(Sums);
+
+impl std::ops::Deref for VerifiedSums {
+    type Target = Sums;
+
+    fn deref(&self) -> &Sums {
+        &self.0
+    }
+}
+
+impl Certificate {
+    /// Reads one key, armoured or binary. Several copies of it are merged: an old signature may need an old binding.
+    pub fn parse(bytes: &[u8]) -> Result<Self, CertificateError> {
+        let cert = read_one_key(bytes)?;
+        if cert.is_tsk() {
+            return Err(CertificateError::Secret);
+        }
+        Ok(Self(cert))
+    }
+
+    /// The primary key's fingerprint, in upper-case hex.
+    pub fn fingerprint(&self) -> String {
+        self.0.fingerprint().to_hex()
+    }
+
+    pub fn to_armored(&self) -> Result<String, CertificateError> {
+        let bytes = self.0.armored().to_vec().map_err(|error| CertificateError::Unreadable(error.to_string()))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Fails if the key is revoked or has expired by now.
+    pub fn check_current(&self) -> Result<(), CertificateError> {
+        let fingerprint = self.fingerprint();
+        if matches!(self.0.revocation_status(POLICY, None), RevocationStatus::Revoked(_)) {
+            return Err(CertificateError::Revoked(fingerprint));
+        }
+        match self.0.with_policy(POLICY, None) {
+            Ok(valid) => valid.alive().map_err(|_| CertificateError::Expired(fingerprint)),
+            Err(error) => Err(CertificateError::Invalid { fingerprint, reason: format!("{error:#}") }),
+        }
+    }
+
+    /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
+    pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
+        DetachedVerifierBuilder::from_bytes(signature)
+            .and_then(|builder| builder.with_policy(POLICY, None, SignedBy(&self.0)))
+            .and_then(|mut verifier| verifier.verify_bytes(sums))
+            .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))?;
+        Ok(VerifiedSums(Sums::parse(sums)?))
+    }
+}
+
+pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
+    let unreadable = |error: &dyn std::fmt::Display| CertificateError::Unreadable(error.to_string());
+    let mut copies = CertParser::from_bytes(bytes).map_err(|error| unreadable(&error))?;
+    let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(|error| unreadable(&error))?;
+    copies.try_fold(first, |merged, copy| {
+        let copy = copy.map_err(|error| unreadable(&error))?;
+        if copy.fingerprint() != merged.fingerprint() {
+            return Err(CertificateError::Several(format!("{:X}, {:X}", merged.fingerprint(), copy.fingerprint())));
+        }
+        merged.merge_public_and_secret(copy).map_err(|error| unreadable(&error))
+    })
+}
+
+/// Accepts a file if any of its signatures is a good one by this key.
+struct SignedBy<'a>(&'a Cert);
+
+impl VerificationHelper for SignedBy<'_> {
+    fn get_certs(&mut self, _: &[KeyHandle]) -> sequoia_openpgp::Result<Vec<Cert>> {
+        Ok(vec![self.0.clone()])
+    }
+
+    fn check(&mut self, structure: MessageStructure) -> sequoia_openpgp::Result<()> {
+        let mut refusal = SignatureError::Unreadable("no signature in it".into());
+        for layer in structure {
+            let MessageLayer::SignatureGroup { results } = layer else { continue };
+            for result in results {
+                match result {
+                    Ok(_) => return Ok(()),
+                    Err(error) => refusal = self.explain(error),
+                }
+            }
+        }
+        Err(refusal.into())
+    }
+}
+
+impl SignedBy<'_> {
+    fn explain(&self, error: VerificationError<'_>) -> SignatureError {
+        match error {
+            VerificationError::MissingKey { sig } => SignatureError::OtherSigner {
+                found: sig.get_issuers().first().map_or_else(|| "(unnamed)".into(), KeyHandle::to_hex),
+                trusted: self.0.fingerprint().to_hex(),
+            },
+            VerificationError::BadSignature { error, .. } => SignatureError::Mismatch(format!("{error:#}")),
+            VerificationError::UnboundKey { error, .. } | VerificationError::BadKey { error, .. } => {
+                SignatureError::UnusableKey(format!("{error:#}"))
+            }
+            other => SignatureError::Unreadable(other.to_string()),
+        }
+    }
+}

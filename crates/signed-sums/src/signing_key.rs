@@ -1,0 +1,131 @@
+use std::io::Write;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use sequoia_openpgp::crypto::KeyPair;
+use sequoia_openpgp::packet::Key;
+use sequoia_openpgp::packet::key::{SecretParts, UnspecifiedRole};
+use sequoia_openpgp::serialize::stream::{Message, Signer};
+use sequoia_openpgp::{Cert, Fingerprint};
+
+use crate::certificate::{POLICY, read_one_key};
+use crate::{Certificate, CertificateError};
+
+/// An unlocked key whose signatures the trusted certificate accepts.
+pub struct SigningKey(KeyPair);
+
+/// No variant holds any part of the key or of the passphrase.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum KeyError {
+    #[error("it is empty; set it to the output of `gpg --armor --export-secret-keys KEY`")]
+    Empty,
+    #[error(
+        "it is not an OpenPGP key, armoured or in base64; it may be cut short or have lost its line breaks. \
+         Set it to the output of `gpg --armor --export-secret-keys KEY | base64`"
+    )]
+    Unreadable,
+    #[error("it is only the public half of key {0}; export it with `gpg --armor --export-secret-keys`")]
+    PublicHalf(String),
+    #[error("it is key {found}, but consumers trust {trusted} and would reject the release; use that key")]
+    OtherKey { found: String, trusted: String },
+    #[error(transparent)]
+    Unusable(#[from] CertificateError),
+    #[error(
+        "it lacks the secret part of any key that the trusted certificate lets sign; \
+         check that its signing subkey is exported, and neither expired nor revoked"
+    )]
+    CannotSign,
+    #[error("it is protected by a passphrase, and none was given")]
+    PassphraseMissing,
+    #[error("the passphrase is wrong: it does not unlock the key")]
+    PassphraseWrong,
+    #[error("signing failed: {0}")]
+    Signing(String),
+}
+
+impl SigningKey {
+    /// Takes the key as people paste it: armoured, or base64 of the armoured or the binary form.
+    pub fn unlock(pasted: &str, passphrase: Option<&str>, trusted: &Certificate) -> Result<Self, KeyError> {
+        let secret = decode(pasted)?;
+        let found = secret.fingerprint().to_hex();
+        if !secret.is_tsk() {
+            return Err(KeyError::PublicHalf(found));
+        }
+        if found != trusted.fingerprint() {
+            return Err(KeyError::OtherKey { found, trusted: trusted.fingerprint() });
+        }
+
+        // Consumers know only their copy, and the owner's copy may know of a later revocation: both must agree.
+        let merged = Certificate(secret.merge_public(trusted.0.clone()).map_err(|_| KeyError::Unreadable)?);
+        merged.check_current()?;
+        trusted.check_current()?;
+        let (ours, theirs) = (signing_keys(&merged.0), signing_keys(&trusted.0));
+
+        let mut refusal = KeyError::CannotSign;
+        for candidate in merged.0.keys().secret() {
+            let key = candidate.key();
+            if ours.contains(&key.fingerprint()) && theirs.contains(&key.fingerprint()) && !is_stub(key) {
+                match decrypt(key, passphrase) {
+                    Ok(pair) => return Ok(Self(pair)),
+                    Err(error) => refusal = error,
+                }
+            }
+        }
+        Err(refusal)
+    }
+
+    /// Makes a detached signature in the binary form, the only one that Terragrunt reads.
+    pub fn sign(&self, data: &[u8]) -> Result<Vec<u8>, KeyError> {
+        let mut signature = Vec::new();
+        Signer::new(Message::new(&mut signature), self.0.clone())
+            .and_then(|signer| signer.detached().build())
+            .and_then(|mut message| {
+                message.write_all(data)?;
+                message.finalize()
+            })
+            .map_err(|error| KeyError::Signing(error.to_string()))?;
+        Ok(signature)
+    }
+}
+
+fn decode(pasted: &str) -> Result<Cert, KeyError> {
+    let pasted = pasted.trim_start_matches('\u{feff}').trim();
+    if pasted.is_empty() {
+        return Err(KeyError::Empty);
+    }
+    let bytes = if pasted.contains("-----BEGIN") {
+        pasted.as_bytes().to_vec()
+    } else {
+        let unwrapped: String = pasted.split_ascii_whitespace().collect();
+        BASE64_STANDARD_NO_PAD.decode(unwrapped.trim_end_matches('=')).map_err(|_| KeyError::Unreadable)?
+    };
+    read_one_key(&bytes).map_err(|error| match error {
+        CertificateError::Several(_) => error.into(),
+        // The parser's own words may quote the input.
+        _ => KeyError::Unreadable,
+    })
+}
+
+fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
+    let usable = cert.keys().with_policy(POLICY, None).supported().alive().revoked(false).for_signing();
+    usable.map(|key| key.key().fingerprint()).collect()
+}
+
+/// gpg exports a placeholder for a key that is kept offline or on a card.
+fn is_stub(key: &Key<SecretParts, UnspecifiedRole>) -> bool {
+    use sequoia_openpgp::packet::key::SecretKeyMaterial::Encrypted;
+    matches!(key.secret(), Encrypted(secret) if !secret.s2k().is_supported())
+}
+
+fn decrypt(key: &Key<SecretParts, UnspecifiedRole>, passphrase: Option<&str>) -> Result<KeyPair, KeyError> {
+    let unlocked = if key.has_unencrypted_secret() {
+        key.clone()
+    } else {
+        let typed = passphrase.ok_or(KeyError::PassphraseMissing)?;
+        // `echo … | gh secret set` and text areas add a line end, which gpg never counts as part of a passphrase.
+        let passphrase = typed.trim_end_matches(['\r', '\n']);
+        key.clone().decrypt_secret(&passphrase.into()).map_err(|_| KeyError::PassphraseWrong)?
+    };
+    unlocked.into_keypair().map_err(|error| KeyError::Signing(error.to_string()))
+}

@@ -1,0 +1,111 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::Digest;
+
+/// The lines of a `SHA256SUMS` file. It is shown as Terragrunt reads it: `HEX  NAME`, sorted by name.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Sums(BTreeMap<String, Digest>);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SumsError {
+    #[error("it is not UTF-8 text")]
+    NotText,
+    #[error("it starts with a byte order mark, which hides its first digest")]
+    ByteOrderMark,
+    #[error("line {line} is not 64 lower-case hex digits, spaces and a file name")]
+    Malformed { line: usize },
+    #[error("line {line} gives {name:?} a second, different digest")]
+    Conflict { line: usize, name: String },
+}
+
+impl Sums {
+    /// Names are taken as they stand: `*NAME` and `./NAME` are not `NAME`, for Terragrunt either.
+    pub fn parse(bytes: &[u8]) -> Result<Self, SumsError> {
+        let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
+        if text.starts_with('\u{feff}') {
+            return Err(SumsError::ByteOrderMark);
+        }
+        let mut sums = Self::default();
+        for (line, content) in (1..).zip(text.lines()) {
+            let mut fields = content.split_ascii_whitespace();
+            let Some(first) = fields.next() else { continue };
+            let (Some(digest), Some(name), None) = (Digest::from_hex(first), fields.next(), fields.next()) else {
+                return Err(SumsError::Malformed { line });
+            };
+            if sums.0.insert(name.to_owned(), digest).is_some_and(|earlier| earlier != digest) {
+                return Err(SumsError::Conflict { line, name: name.to_owned() });
+            }
+        }
+        Ok(sums)
+    }
+
+    pub fn get(&self, name: &str) -> Option<Digest> {
+        self.0.get(name).copied()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
+impl FromIterator<(String, Digest)> for Sums {
+    fn from_iter<I: IntoIterator<Item = (String, Digest)>>(entries: I) -> Self {
+        Self(entries.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Sums {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(name, digest)| writeln!(formatter, "{digest}  {name}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const OF_ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+    fn parse(template: &str) -> Result<Sums, SumsError> {
+        Sums::parse(template.replace("HEX", OF_ABC).as_bytes())
+    }
+
+    #[test]
+    fn line_ends_and_blank_lines_do_not_matter() {
+        for text in ["HEX  a\n", "HEX  a", "\r\nHEX  a\r\n\r\n", "HEX a\nHEX\ta\n"] {
+            assert_eq!(parse(text).unwrap().to_string(), format!("{OF_ABC}  a\n"), "{text:?}");
+        }
+        assert_eq!(parse("HEX  a").unwrap().get("a"), Some(Digest::of(b"abc")));
+    }
+
+    #[test]
+    fn decorated_names_are_other_names() {
+        assert_eq!(parse("HEX *a\nHEX  ./a\n").unwrap().get("a"), None);
+    }
+
+    #[test]
+    fn refusals_name_the_line() {
+        assert_eq!(parse("HEX  a\nHEX\n"), Err(SumsError::Malformed { line: 2 }));
+        assert_eq!(parse("HEX  a b\n"), Err(SumsError::Malformed { line: 1 }));
+        assert_eq!(parse(&format!("{}  a", OF_ABC.to_uppercase())), Err(SumsError::Malformed { line: 1 }));
+        assert_eq!(parse("\u{feff}HEX  a"), Err(SumsError::ByteOrderMark));
+        assert_eq!(Sums::parse(b"\xff\xfe"), Err(SumsError::NotText));
+        let conflict = parse(&format!("HEX  a\n{}  a\n", Digest::of(b"other")));
+        assert_eq!(conflict, Err(SumsError::Conflict { line: 2, name: "a".into() }));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_written_is_read_back(names in prop::collection::vec("[!-~]{1,40}", 0..20)) {
+            let sums: Sums = names.into_iter().map(|name| (name.clone(), Digest::of(name.as_bytes()))).collect();
+            prop_assert_eq!(Sums::parse(sums.to_string().as_bytes()), Ok(sums));
+        }
+    }
+}
