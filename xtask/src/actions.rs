@@ -1,0 +1,36 @@
+//! What xtask tells GitHub Actions. Outside a workflow these do nothing.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use crate::process;
+
+/// Sets a step's output. The value must be one line that xtask has validated.
+pub fn set_output(name: &str, value: &str) -> Result<()> {
+    append("GITHUB_OUTPUT", &format!("{name}={value}\n"))
+}
+
+pub fn add_summary(markdown: &str) -> Result<()> {
+    append("GITHUB_STEP_SUMMARY", markdown)
+}
+
+/// Makes any text, such as a file's name, show as itself in a summary or in a cell of its table.
+pub fn escape_markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if "\\`*_[]<>|&~#!$@:".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(if character.is_control() { ' ' } else { character });
+    }
+    escaped
+}
+
+fn append(variable: &str, text: &str) -> Result<()> {
+    let Some(path) = process::variable(variable)? else { return Ok(()) };
+    let file = OpenOptions::new().create(true).append(true).open(&path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {variable}, {path}"))
+}

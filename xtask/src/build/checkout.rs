@@ -1,0 +1,71 @@
+//! A private, clean copy of one commit.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::commit::CommitSha;
+use crate::{files, process, progress};
+
+pub struct Checkout {
+    /// Stays the same from run to run, with its `target/`, so that cargo rebuilds only what changed.
+    pub folder: PathBuf,
+    pub commit: CommitSha,
+    /// Seconds since the epoch.
+    pub commit_time: String,
+    _lock: File,
+}
+
+impl Checkout {
+    /// Copies `commit` from the repository at `root` into `work_folder`, and holds that folder until dropped.
+    pub fn new(root: &Path, commit: &CommitSha, work_folder: &Path) -> Result<Self> {
+        let sha = commit.as_str();
+        let kind = process::read(process::git(root, &["cat-file", "-t", sha]))
+            .with_context(|| format!("commit {sha} is not in this clone; run `git fetch origin {sha}`"))?;
+        ensure!(
+            kind == "commit",
+            "{sha} is a {kind}, not a commit; use what `git rev-parse '{sha}^{{commit}}'` prints"
+        );
+
+        let folder = work_folder.join("source");
+        files::create_folder(&folder)?;
+        let lock = lock(&work_folder.join("lock"))?;
+        let mut checkout =
+            Self { folder: folder.canonicalize()?, commit: commit.clone(), commit_time: String::new(), _lock: lock };
+        checkout.git(&["init", "--quiet", "--template="])?;
+        let source = root.to_str().context("the clone's path is not UTF-8")?;
+        checkout.git(&["fetch", "--quiet", "--no-tags", "--depth=1", "--", source, sha])?;
+        checkout.commit_time = checkout.git(&["show", "--no-patch", "--no-show-signature", "--format=%ct", sha])?;
+        checkout.reset()?;
+        Ok(checkout)
+    }
+
+    /// Undoes whatever a test or an earlier commit left, apart from the build cache.
+    pub fn reset(&self) -> Result<()> {
+        self.git(&["checkout", "--quiet", "--force", "--detach", self.commit.as_str()])?;
+        self.git(&["clean", "--quiet", "-ffdx", "--exclude=/target"]).map(drop)
+    }
+
+    pub fn target_folder(&self) -> PathBuf {
+        self.folder.join("target")
+    }
+
+    fn git(&self, args: &[&str]) -> Result<String> {
+        // The user's own settings must not change the files' bytes or run anything.
+        let settings = ["core.autocrlf=false", "core.hooksPath=/dev/null", "core.attributesFile=/dev/null"];
+        let all: Vec<&str> = settings.iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied()).collect();
+        process::read(process::git(&self.folder, &all)).with_context(|| {
+            format!("`git {}` failed in {}, a cache that you may delete", args[0], self.folder.display())
+        })
+    }
+}
+
+fn lock(path: &Path) -> Result<File> {
+    let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        progress::note("waiting for another xtask that builds in this clone");
+    }
+    file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}

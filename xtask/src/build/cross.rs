@@ -1,0 +1,107 @@
+//! Every platform from one machine: zig links, and the standard library is built from source.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::{Checkout, Rust};
+use crate::outcome::Faults;
+use crate::project::{Os, Platform};
+use crate::stamp::{self, Stamp};
+use crate::{files, process};
+
+/// Reads its paths from the environment, so that none needs quoting. It sets the library path as rustup would, or rustc
+/// could not strip the macOS binaries and would only warn.
+const RUSTC_WRAPPER: &str = r#"#!/bin/sh
+export LD_LIBRARY_PATH="$XTASK_TOOLCHAIN/lib" DYLD_FALLBACK_LIBRARY_PATH="$XTASK_TOOLCHAIN/lib:/usr/lib"
+exec "$XTASK_TOOLCHAIN/bin/rustc" --sysroot "$XTASK_SYSROOT" "$@"
+"#;
+
+pub struct CrossCompiler {
+    pub rust: Rust,
+    rust_source: PathBuf,
+    zigbuild: PathBuf,
+    zig_python: PathBuf,
+}
+
+impl CrossCompiler {
+    /// The versions that `pinned_in` names. The error names every tool that is missing.
+    pub fn find(root: &Path, pinned_in: &Path) -> Result<Self> {
+        let mut faults = Faults::default();
+        let rust = faults.keep(Rust::find(pinned_in));
+        let mut tool =
+            |name: &str, file: &str| faults.keep(process::pinned_tool(root, pinned_in, name)).map(|at| at.join(file));
+        let rust_source = tool("conda:rust-src", "lib/rustlib/src");
+        let zigbuild = tool("pipx:cargo-zigbuild", "bin/cargo-zigbuild");
+        let zig_python = tool("pipx:ziglang", "ziglang/bin/python");
+        let all =
+            || Some(Self { rust: rust?, rust_source: rust_source?, zigbuild: zigbuild?, zig_python: zig_python? });
+        faults.finish(all())
+    }
+
+    /// Returns the binary's path in the checkout's build cache.
+    pub fn compile(&self, checkout: &Checkout, package: &str, platform: &Platform, stamp: &Stamp) -> Result<PathBuf> {
+        let sysroot = self.private_sysroot(checkout).context("cannot prepare the sysroot")?;
+        let environment: BTreeMap<&str, OsString> = BTreeMap::from([
+            ("RUSTC", sysroot.join("bin/rustc").into()),
+            ("XTASK_TOOLCHAIN", self.rust.sysroot.clone().into()),
+            ("XTASK_SYSROOT", sysroot.into()),
+            ("RUSTC_BOOTSTRAP", "1".into()), // for -Zbuild-std
+            ("CARGO_ENCODED_RUSTFLAGS", rust_flags(checkout, platform)?.join("\x1f").into()),
+            ("CARGO_ZIGBUILD_PYTHON_PATH", self.zig_python.clone().into()),
+            ("MACOSX_DEPLOYMENT_TARGET", "12.0".into()),
+            ("SOURCE_DATE_EPOCH", checkout.commit_time.clone().into()),
+            (stamp::VARIABLE, stamp.embedded().into()),
+        ]);
+        let args =
+            ["zigbuild", "--release", "-Zbuild-std=std,panic_unwind", "--target", &platform.target, "-p", package];
+        let build = self.rust.cargo(&self.zigbuild, &args, checkout)?.before_spawn(move |command| {
+            command.envs(&environment);
+            Ok(())
+        });
+        process::show(build, &format!("the build for {}", platform.name))?;
+
+        let suffix = if platform.os == Os::Windows { ".exe" } else { "" };
+        Ok(checkout.target_folder().join(&platform.target).join("release").join(format!("{package}{suffix}")))
+    }
+
+    /// Cargo hashes the standard library's path into every symbol, unless that path is inside the workspace.
+    fn private_sysroot(&self, checkout: &Checkout) -> Result<PathBuf> {
+        let sysroot = checkout.target_folder().join("sysroot");
+        let (libraries, wrapper) = (sysroot.join("lib/rustlib"), sysroot.join("bin/rustc"));
+        files::create_folder(&libraries)?;
+        files::create_folder(&sysroot.join("bin"))?;
+        if fs::read(&wrapper).ok().as_deref() != Some(RUSTC_WRAPPER.as_bytes()) {
+            fs::write(&wrapper, RUSTC_WRAPPER)?;
+        }
+        files::make_executable(&wrapper)?;
+        let host_libraries = self.rust.sysroot.join("lib/rustlib").join(&self.rust.host);
+        for (name, original) in [(self.rust.host.as_str(), &host_libraries), ("src", &self.rust_source)] {
+            let link = libraries.join(name);
+            if fs::read_link(&link).ok().as_ref() != Some(original) {
+                files::remove_if_present(&link)?;
+                std::os::unix::fs::symlink(original, &link)?;
+            }
+        }
+        Ok(sysroot)
+    }
+}
+
+fn rust_flags(checkout: &Checkout, platform: &Platform) -> Result<Vec<String>> {
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let mut flags = vec![
+        format!("--remap-path-prefix={}=/src", checkout.folder.display()),
+        format!("--remap-path-prefix={}=/cargo", cargo_home.context("neither HOME nor CARGO_HOME is set")?.display()),
+    ];
+    match platform.os {
+        // rustc's own start files are not built with the standard library; zig has them.
+        Os::Linux => flags.push("-Clink-self-contained=no".into()),
+        // Room for the load command of a signature.
+        Os::Darwin => flags.push("-Clink-arg=-Wl,-headerpad,0x1000".into()),
+        Os::Windows => {}
+    }
+    Ok(flags)
+}

@@ -1,0 +1,10 @@
+//! Compiling one commit so that the result depends on that commit alone: not on the working tree, the environment or
+//! the path of the clone.
+
+mod checkout;
+mod cross;
+mod rust;
+
+pub use self::checkout::Checkout;
+pub use self::cross::CrossCompiler;
+pub use self::rust::Rust;

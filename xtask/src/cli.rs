@@ -1,0 +1,153 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::commit::CommitSha;
+use crate::repository::Repository;
+
+const ENVIRONMENT: &str = "\
+Example:
+  cargo xtask release v0.1.0
+
+Environment:
+  GH_TOKEN, GITHUB_TOKEN   A token with `contents: write`; else `gh auth token` is asked
+  GITHUB_API_URL           The API's address, for GitHub Enterprise
+  GITHUB_REPOSITORY        As --repo
+  RELEASE_CERT             As --cert, but the certificate's text
+  GW_ENGINE_GPG_KEY        The secret key, armoured or in base64
+  GW_ENGINE_GPG_KEY_PW     Its passphrase
+  MACOS_*                  Apple's credentials; see docs/releasing.md";
+
+/// Releases the engine: from a draft on GitHub to signed zips that are proven right.
+#[derive(Parser)]
+#[command(name = "xtask", bin_name = "cargo xtask", version, after_help = ENVIRONMENT)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fill the draft: validate, test, build, notarize, package, sign, upload, verify
+    #[command(after_help = "Example:\n  cargo xtask release v0.1.0")]
+    Release(Version),
+    /// Check one thing that a release needs
+    #[command(subcommand, after_help = "Example:\n  cargo xtask validate draft v0.1.0")]
+    Validate(Validate),
+    /// Print the certificate that consumers trust
+    #[command(after_help = "Example:\n  cargo xtask cert | gpg --show-keys")]
+    Cert,
+    /// Create the draft, at --commit or at HEAD
+    #[command(after_help = "Example:\n  cargo xtask draft v0.1.0 --commit \"$(git rev-parse origin/main)\"")]
+    Draft {
+        #[command(flatten)]
+        release: Version,
+        /// The release notes, in Markdown
+        #[arg(long, value_name = "FILE")]
+        notes_file: Option<PathBuf>,
+    },
+    /// Run the tests of the draft's target, or of --commit
+    #[command(after_help = "Example:\n  cargo xtask test v0.1.0")]
+    Test(Version),
+    /// Cross-compile the draft's target, or --commit, into DIST/bin
+    #[command(after_help = "Example:\n  cargo xtask build v0.1.0 --platform linux_amd64")]
+    Build(Version),
+    /// Sign the macOS binaries in DIST/bin and have Apple notarize them
+    #[command(after_help = "Example:\n  cargo xtask notarize v0.1.0")]
+    Notarize(Version),
+    /// Make the zips and SHA256SUMS from DIST/bin
+    #[command(after_help = "Example:\n  cargo xtask package v0.1.0")]
+    Package(Version),
+    /// Sign SHA256SUMS with GW_ENGINE_GPG_KEY
+    #[command(after_help = "Example:\n  target/debug/xtask sign v0.1.0")]
+    Sign(Version),
+    /// Send the draft those assets that differ from its own
+    #[command(after_help = "Example:\n  cargo xtask upload v0.1.0")]
+    Upload(Version),
+    /// Download the release's assets and check them; with --dist, check that folder offline
+    #[command(after_help = "Example:\n  cargo xtask verify v0.1.0 --rebuild")]
+    Verify {
+        #[command(flatten)]
+        release: Version,
+        /// Also build the commit again, from nothing, and compare
+        #[arg(long)]
+        rebuild: bool,
+    },
+    /// Verify the draft, publish it, and print the `engine` block for users
+    #[command(after_help = "Example:\n  cargo xtask publish v0.1.0")]
+    Publish(Version),
+}
+
+#[derive(Subcommand)]
+pub enum Validate {
+    /// It is `v` and a strict semantic version
+    #[command(after_help = "Example:\n  cargo xtask validate version v0.1.0-rc1")]
+    Version(Version),
+    /// It is a full, lower-case commit SHA
+    #[command(after_help = "Example:\n  cargo xtask validate sha \"$(git rev-parse HEAD)\"")]
+    Sha {
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// There is one draft, its target is a SHA, and an existing tag points there; prints the SHA
+    #[command(after_help = "Example:\n  cargo xtask validate draft v0.1.0")]
+    Draft(Version),
+    /// The secret key unlocks, can sign, and is the trusted certificate's
+    #[command(after_help = "Example:\n  target/debug/xtask validate key")]
+    Key,
+    /// Apple's secrets are all set, unless notarization is skipped
+    #[command(after_help = "Example:\n  target/debug/xtask validate apple")]
+    Apple,
+}
+
+/// Plain text here, since a bad version is a failed check (exit 1) and not wrong usage.
+#[derive(Args)]
+pub struct Version {
+    /// The release's tag, such as v0.1.0
+    #[arg(id = "tag", value_name = "VERSION")]
+    pub version: String,
+}
+
+/// Every command takes these, so that a script can pass one set to all.
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Flags {
+    /// The folder for the assets and, in bin/, the binaries [default: dist/VERSION]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub dist: Option<PathBuf>,
+    /// The repository [default: GITHUB_REPOSITORY, else the origin remote]
+    #[arg(long, global = true, value_name = "OWNER/NAME")]
+    pub repo: Option<Repository>,
+    /// The release's commit. `test` and `build` then work offline; other commands refuse any other commit
+    #[arg(long, global = true, value_name = "SHA")]
+    commit: Option<String>,
+    /// Only this platform, such as linux_amd64; repeatable [default: all]
+    #[arg(long = "platform", global = true, value_name = "OS_ARCH")]
+    pub platforms: Vec<String>,
+    /// The certificate that consumers trust [default: RELEASE_CERT, else the one in Terragrunt]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub cert: Option<PathBuf>,
+    /// The Terragrunt executable to read that certificate from [default: the pinned one, else the one on PATH]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub terragrunt: Option<PathBuf>,
+    /// Go on with, or accept, macOS binaries without a Developer ID signature
+    #[arg(long, global = true)]
+    pub skip_notarize: bool,
+    /// Don't run the tests
+    #[arg(long, global = true)]
+    pub skip_tests: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Flags {
+    pub fn commit(&self) -> Result<Option<CommitSha>> {
+        self.commit.as_deref().map(CommitSha::parse).transpose()
+    }
+}

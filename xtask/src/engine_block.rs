@@ -1,0 +1,45 @@
+//! What users put in their Terragrunt configuration to get a published release.
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use crate::github::{Asset, Release};
+use crate::plan::Plan;
+use crate::trust::Trust;
+use crate::verify::Report;
+
+const PREAMBLE: &str = "\
+# Run Terragrunt with TG_EXPERIMENTAL_ENGINE=1; without it, the engine block is ignored.
+# terraform_binary keeps a run on Terraform even then.
+terraform_binary = \"terraform\"
+";
+
+/// Terragrunt has a function for the OS, but none for the architecture.
+const THIS_PLATFORM: &str = r#"join("_", [get_platform(), {
+    x86_64 = "amd64", amd64 = "amd64", aarch64 = "arm64", arm64 = "arm64", i386 = "386", i686 = "386", x86 = "386"
+  }[lower(trimspace(run_cmd("--terragrunt-quiet", (
+    get_platform() == "windows" ? ["cmd", "/c", "echo %PROCESSOR_ARCHITECTURE%"] : ["uname", "-m"]
+  )...)))]])"#;
+
+pub fn for_users(plan: &Plan, trust: &Trust, report: &Report, release: &Release, assets: &[Asset]) -> Result<String> {
+    let is_on_github = Url::parse(&release.html_url)?.host_str() == Some("github.com");
+    let source = if trust.identity.is_terragrunts && is_on_github {
+        format!("\"github.com/{}\"", plan.repository)
+    } else {
+        pinned_urls(plan, report, assets)?
+    };
+    Ok(format!("{PREAMBLE}\nengine {{\n  version = \"{}\"\n  source  = {source}\n}}\n", plan.tag))
+}
+
+/// Terragrunt accepts no other key's signature, but for a direct URL it enforces a checksum.
+fn pinned_urls(plan: &Plan, report: &Report, assets: &[Asset]) -> Result<String> {
+    let mut table = String::new();
+    for platform in &plan.platforms {
+        let name = plan.zip_name(platform);
+        let asset = assets.iter().find(|asset| asset.name == name).with_context(|| format!("{name} has vanished"))?;
+        let digest = report.sha256_of(&name).with_context(|| format!("{name} was not verified"))?;
+        let url = Url::parse(&asset.browser_download_url)?;
+        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", platform.name);
+    }
+    Ok(format!("{{\n{table}  }}[{THIS_PLATFORM}]"))
+}

@@ -1,0 +1,136 @@
+//! Reading and writing files, with the path in every error and a bound on what is held in memory.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use memchr::memmem::Finder;
+use signed_sums::Digest;
+use tempfile::TempDir;
+
+/// For sums, signatures, certificates, notes and manifests, which are a few kilobytes.
+pub const MAX_SMALL_FILE: u64 = 1 << 20;
+
+pub fn open(path: &Path) -> Result<File> {
+    File::open(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn size(path: &Path) -> Result<u64> {
+    Ok(fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.len())
+}
+
+pub fn digest(path: &Path) -> Result<Digest> {
+    Digest::of_reader(open(path)?).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_small(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut bounded = open(path)?.take(MAX_SMALL_FILE + 1);
+    bounded.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bounded.limit() > 0, "{} is over the limit of {} MiB", path.display(), MAX_SMALL_FILE >> 20);
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_small(path)?).with_context(|| format!("{} is not UTF-8", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn read_toml(path: &Path) -> Result<toml::Table> {
+    toml::from_str(&read_text(path)?).with_context(|| format!("cannot parse {}", path.display()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+pub fn make_executable(path: &Path) -> Result<()> {
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    fs::set_permissions(path, permissions).with_context(|| format!("cannot make {} executable", path.display()))
+}
+
+/// Up to `length` bytes from each place where `marker` starts, without holding the file in memory.
+pub fn find_marked(path: &Path, marker: &[u8], length: u64) -> Result<Vec<Vec<u8>>> {
+    const CHUNK: u64 = 256 << 10;
+    const MAX_PLACES: usize = 100;
+
+    let mut file = open(path)?;
+    let mut read_at = |start: u64, length: u64, buffer: &mut Vec<u8>| {
+        buffer.clear();
+        let read = file.seek(SeekFrom::Start(start)).and_then(|_| (&file).take(length).read_to_end(buffer));
+        read.with_context(|| format!("cannot read {}", path.display()))
+    };
+    let finder = Finder::new(marker);
+    let (mut found, mut chunk, mut start) = (Vec::new(), Vec::new(), 0);
+    // Chunks overlap by one byte less than the marker, so each marker is whole in exactly one.
+    while read_at(start, CHUNK + marker.len() as u64 - 1, &mut chunk)? > 0 {
+        for offset in finder.find_iter(&chunk) {
+            ensure!(found.len() < MAX_PLACES, "{} holds a marker over {MAX_PLACES} times", path.display());
+            let mut text = Vec::new();
+            read_at(start + offset as u64, length, &mut text)?;
+            found.push(text);
+        }
+        start += CHUNK;
+    }
+    Ok(found)
+}
+
+/// A hidden folder in which files are made and checked before they take their place, each by one rename.
+pub struct Staging {
+    folder: TempDir,
+    destination: PathBuf,
+}
+
+impl Staging {
+    pub fn new(destination: &Path) -> Result<Self> {
+        create_folder(destination)?;
+        let folder = TempDir::with_prefix_in(".staging-", destination)
+            .with_context(|| format!("cannot write in {}", destination.display()))?;
+        Ok(Self { folder, destination: destination.to_owned() })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        fs::write(self.path(name), bytes)
+            .with_context(|| format!("cannot write {name} in {}", self.destination.display()))
+    }
+
+    /// Also restores the executable bit, which a workflow's artifacts lose.
+    pub fn copy_executable(&self, source: &Path, name: &str) -> Result<PathBuf> {
+        let copy = self.path(name);
+        fs::copy(source, &copy).with_context(|| format!("cannot copy {} to {}", source.display(), copy.display()))?;
+        make_executable(&copy)?;
+        Ok(copy)
+    }
+
+    pub fn install(&self, name: &str) -> Result<PathBuf> {
+        let path = self.destination.join(name);
+        fs::rename(self.path(name), &path).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_found_once_wherever_it_meets_a_chunk_boundary() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for offset in (256 << 10) - 8..(256 << 10) + 2 {
+            fs::write(&file, [vec![0; offset], b"MARKER text".to_vec()].concat()).unwrap();
+            assert_eq!(find_marked(file.path(), b"MARKER", 9).unwrap(), [b"MARKER te"], "at {offset}");
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! One try of one request. It uses octocrab's raw calls, since its typed ones ignore some statuses.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK};
+use http::{HeaderMap, Method, Request, StatusCode};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use octocrab::{OctoBody, Octocrab};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Notify;
+use url::{Host, Url};
+
+use super::retry::{Failure, Retry};
+use crate::{process, secrets};
+
+/// A connection is given up when no byte moves for this long. A slow transfer may take any time.
+const SILENCE: Duration = Duration::from_secs(15);
+/// A page of 100 releases with long notes and many assets is a few megabytes.
+const MAX_REPLY: u64 = 64 << 20;
+const MAX_PAGES: usize = 100;
+const JSON: &str = "application/vnd.github+json";
+const BYTES: &str = "application/octet-stream";
+
+pub struct Transport {
+    client: Octocrab,
+    /// Without a final slash.
+    pub api: String,
+    pub has_token: bool,
+}
+
+impl Transport {
+    pub fn new() -> Result<Self> {
+        let api = process::variable("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
+        let api = Url::parse(api.trim()).context("GITHUB_API_URL is not a URL, such as https://HOST/api/v3")?;
+        ensure!(
+            api.scheme() == "https" || (api.scheme() == "http" && is_loopback(&api)),
+            "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
+        );
+        // octocrab sends the token to these two origins alone. Given a path, it would put it before upload URLs too.
+        let origin = api.origin().ascii_serialization();
+        let upload_origin = origin.replacen("://api.", "://uploads.", 1);
+        let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(upload_origin)?;
+
+        let host = api.host_str().unwrap_or_default();
+        let token = secrets::github_token(host.strip_prefix("api.").unwrap_or(host))?;
+        let has_token = token.is_some();
+        if let Some(token) = token {
+            builder = builder.personal_token(token);
+        }
+        Ok(Self { client: builder.build()?, api: format!("{origin}{}", api.path().trim_end_matches('/')), has_token })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Failure> {
+        Ok(self.json(Method::GET, url, None).await?.0)
+    }
+
+    pub async fn get_all<T: DeserializeOwned>(&self, url: &str) -> Result<Vec<T>, Failure> {
+        let mut all = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let (items, headers): (Vec<T>, _) =
+                self.json(Method::GET, &format!("{url}?per_page=100&page={page}"), None).await?;
+            all.extend(items);
+            if !headers.get(LINK).and_then(|links| links.to_str().ok()).is_some_and(|links| links.contains("\"next\""))
+            {
+                return Ok(all);
+            }
+        }
+        Err(anyhow!("the list has over {MAX_PAGES} pages").into())
+    }
+
+    pub async fn send<T: DeserializeOwned>(&self, method: Method, url: &str, body: &Value) -> Result<T, Failure> {
+        Ok(self.json(method, url, Some(body)).await?.0)
+    }
+
+    pub async fn delete(&self, url: &str) -> Result<(), Failure> {
+        let request = Request::delete(url).header(ACCEPT, JSON).body(OctoBody::empty())?;
+        self.exchange(request, &Notify::new(), &mut std::io::sink(), MAX_REPLY).await.map(drop)
+    }
+
+    /// Streams the file, with its length: GitHub refuses a chunked upload.
+    pub async fn upload<T: DeserializeOwned>(&self, url: &str, mut file: File) -> Result<T, Failure> {
+        let length = file.metadata()?.len();
+        let activity = Arc::new(Notify::new());
+        let sending = Arc::clone(&activity);
+        let chunks = std::iter::from_fn(move || {
+            sending.notify_one();
+            let mut chunk = Vec::with_capacity(64 << 10);
+            match (&mut file).take(64 << 10).read_to_end(&mut chunk) {
+                Ok(0) => None,
+                read => Some(read.map(|_| Frame::data(Bytes::from(chunk)))),
+            }
+        });
+        let request =
+            Request::post(url).header(ACCEPT, JSON).header(CONTENT_TYPE, BYTES).header(CONTENT_LENGTH, length);
+        let request = request.body(OctoBody::new(StreamBody::new(futures_util::stream::iter(chunks))))?;
+        let mut reply = Vec::new();
+        self.exchange(request, &activity, &mut reply, MAX_REPLY).await?;
+        parse(&reply)
+    }
+
+    pub async fn download(&self, url: &str, sink: &mut impl Write, limit: u64) -> Result<(), Failure> {
+        let request = Request::get(url).header(ACCEPT, BYTES).body(OctoBody::empty())?;
+        self.exchange(request, &Notify::new(), sink, limit).await.map(drop)
+    }
+
+    async fn json<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Result<(T, HeaderMap), Failure> {
+        let request = Request::builder().method(method).uri(url).header(ACCEPT, JSON);
+        let request = match body {
+            Some(body) => request.header(CONTENT_TYPE, "application/json").body(body.to_string().into())?,
+            None => request.body(OctoBody::empty())?,
+        };
+        let mut reply = Vec::new();
+        let headers = self.exchange(request, &Notify::new(), &mut reply, MAX_REPLY).await?;
+        Ok((parse(&reply)?, headers))
+    }
+
+    /// Writes a successful reply's body to `sink`. `activity` is told whenever bytes move.
+    async fn exchange(
+        &self,
+        request: Request<OctoBody>,
+        activity: &Notify,
+        sink: &mut impl Write,
+        limit: u64,
+    ) -> Result<HeaderMap, Failure> {
+        let transfer = async {
+            let response = self.client.execute(request).await.map_err(|error| self.explain(error))?;
+            let response = octocrab::map_github_error(response).await.map_err(|error| self.explain(error))?;
+            let (head, mut body) = response.into_parts();
+            let mut received = 0;
+            while let Some(frame) = body.frame().await {
+                activity.notify_one();
+                let Ok(chunk) = frame.map_err(|error| self.explain(error))?.into_data() else { continue };
+                received += chunk.len() as u64;
+                if received > limit {
+                    return Err(anyhow!("the reply is longer than the {limit} bytes expected").into());
+                }
+                sink.write_all(&chunk)?;
+            }
+            Ok(head.headers)
+        };
+        let silence = async { while tokio::time::timeout(SILENCE, activity.notified()).await.is_ok() {} };
+        tokio::select! {
+            biased;
+            result = transfer => result,
+            () = silence => Err(Failure {
+                status: None,
+                retry: Retry::Once(Duration::ZERO),
+                error: anyhow!("GitHub was silent for {} s", SILENCE.as_secs()),
+            }),
+        }
+    }
+
+    fn explain(&self, error: octocrab::Error) -> Failure {
+        let octocrab::Error::GitHub { source: reply, .. } = error else {
+            // octocrab's own words hold a backtrace; the innermost cause says what happened.
+            let error = anyhow::Error::new(error);
+            return Failure::passing(anyhow!("the connection to {} failed: {}", self.api, error.root_cause()));
+        };
+        let status = reply.status_code;
+        let retry = Retry::for_reply(status, &reply.headers.unwrap_or_default(), &reply.message, SystemTime::now());
+        let mut message = if reply.message.starts_with('<') { "an HTML page".into() } else { reply.message };
+        for detail in reply.errors.unwrap_or_default() {
+            message = format!("{message} {detail}");
+        }
+        let message: String = message.chars().filter(|character| !character.is_control()).take(300).collect();
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => ". The token is wrong or has expired; set GH_TOKEN or run `gh auth login`",
+            StatusCode::FORBIDDEN | StatusCode::NOT_FOUND if retry == Retry::Never => {
+                ". Check the repository's name, and that the token has `contents: write` on it"
+            }
+            _ => "",
+        };
+        Failure { status: Some(status), retry, error: anyhow!("GitHub answered {status} ({message}){advice}") }
+    }
+}
+
+/// A proxy's or a maintenance page can come with status 200, so this is worth another try.
+fn parse<T: DeserializeOwned>(reply: &[u8]) -> Result<T, Failure> {
+    serde_json::from_slice(reply).map_err(|error| Failure::passing(anyhow!("the reply is not GitHub's JSON: {error}")))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

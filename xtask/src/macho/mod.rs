@@ -1,0 +1,33 @@
+//! What can be learned about a macOS binary's signature without Apple's tools or service.
+
+mod layout;
+mod signature;
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use self::layout::Layout;
+pub use self::signature::Signature;
+use crate::project::{Arch, Platform};
+
+/// Whether two binaries differ in nothing but their signatures.
+pub fn same_code(one: &Path, other: &Path) -> Result<bool> {
+    Ok(Layout::read(one)?.digest_without_signature()? == Layout::read(other)?.digest_without_signature()?)
+}
+
+/// Fails if the signature is broken or, unless `skip_notarize`, is not one that Apple would notarize.
+pub fn check(binary: &Path, platform: &Platform, skip_notarize: bool) -> Result<Signature> {
+    let signature = Signature::read(&Layout::read(binary)?)?;
+    ensure!(
+        signature != Signature::Absent || platform.arch != Arch::Arm64,
+        "it has no signature at all, not even the linker's, so an Apple silicon Mac would kill it; build it again"
+    );
+    let lack = match &signature {
+        _ if skip_notarize => return Ok(signature),
+        Signature::DeveloperId { hardened: true, .. } => return Ok(signature),
+        Signature::DeveloperId { .. } => "its signature lacks the hardened runtime, which notarization needs".into(),
+        other => format!("it has no Developer ID signature ({other})"),
+    };
+    bail!("{lack}; run `cargo xtask notarize` on a Mac, or pass --skip-notarize")
+}

@@ -1,0 +1,76 @@
+//! How a command's result or error reaches the user and the exit code.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+/// What a command has to say, for people and for `--json`.
+pub struct Outcome {
+    pub ok: bool,
+    pub text: String,
+    /// An object; `ok` is added to it.
+    pub json: Value,
+}
+
+impl Outcome {
+    pub fn success(text: impl Into<String>, json: Value) -> Self {
+        Self { ok: true, text: text.into(), json }
+    }
+
+    /// The result of a step that makes files.
+    pub fn files(paths: &[std::path::PathBuf]) -> Self {
+        let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+        Self::success(paths.join("\n"), json!({ "files": paths }))
+    }
+}
+
+/// Wrong usage that clap cannot see.
+#[derive(Debug)]
+pub struct WrongUsage(pub String);
+
+impl fmt::Display for WrongUsage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// Gathers the failures of independent checks, so that one run names them all.
+#[derive(Default)]
+pub struct Faults(Vec<String>);
+
+impl Faults {
+    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(format!("{error:#}"))).ok()
+    }
+
+    /// Fails if any check did. Otherwise `values`, gathered from [`Self::keep`], is whole.
+    pub fn finish<T>(self, values: Option<T>) -> Result<T> {
+        match (self.0.as_slice(), values) {
+            ([], Some(values)) => Ok(values),
+            ([only], _) => bail!("{only}"),
+            (several, _) => bail!("{} things to mend:\n- {}", several.len(), several.join("\n- ")),
+        }
+    }
+}
+
+pub fn report(result: Result<Outcome>, as_json: bool) -> ExitCode {
+    let wrong_usage = result.as_ref().is_err_and(|error| error.is::<WrongUsage>());
+    let Outcome { ok, text, mut json } = result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        Outcome { ok: false, text: String::new(), json: json!({ "error": format!("{error:#}") }) }
+    });
+    json["ok"] = ok.into();
+    let text = if as_json { format!("{json:#}") } else { text };
+    if !text.is_empty()
+        && let Err(error) = writeln!(io::stdout(), "{}", text.trim_end())
+    {
+        eprintln!("error: cannot print the result: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::from(if wrong_usage { 2 } else { u8::from(!ok) })
+}

@@ -1,0 +1,56 @@
+//! Other programs, and the environment. No program that xtask starts gets a secret that it doesn't need.
+
+use std::env::{self, VarError};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use duct::Expression;
+
+use crate::secrets;
+
+/// An empty variable counts as unset, since Actions gives a missing secret or variable as empty text.
+pub fn variable(name: &str) -> Result<Option<String>> {
+    match env::var(name) {
+        Ok(value) => Ok(Some(value).filter(|value| !value.trim().is_empty())),
+        Err(VarError::NotPresent) => Ok(None),
+        // Not the error's own words, which quote the value.
+        Err(VarError::NotUnicode(_)) => bail!("{name} is not UTF-8 text"),
+    }
+}
+
+pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Expression {
+    let bare = duct::cmd(program.as_ref(), args).stdin_null().unchecked();
+    secrets::all_names().fold(bare, |command, name| command.env_remove(name))
+}
+
+/// git in `folder`, also when xtask was started by a git hook that points at another repository.
+pub fn git(folder: &Path, args: &[&str]) -> Expression {
+    let locators = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+    locators.iter().fold(command("git", args).dir(folder), |command, name| command.env_remove(name))
+}
+
+/// The command's stdout, trimmed. A failure gives its stderr.
+pub fn read(command: Expression) -> Result<String> {
+    let output = command.stdout_capture().stderr_capture().run()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Runs the command with all its output on stderr, since stdout is for results.
+pub fn show(command: Expression, what: &str) -> Result<()> {
+    let status = command.stdout_to_stderr().run().with_context(|| format!("cannot start {what}"))?.status;
+    ensure!(status.success(), "{what} failed ({status}); its output is above");
+    Ok(())
+}
+
+/// The folder in which mise installed `tool`, at the version that the mise.toml in `pinned_in` names.
+pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf> {
+    let pins = crate::files::read_toml(&pinned_in.join("mise.toml"))?;
+    let version = pins.get("tools").and_then(|tools| tools.get(tool)?.as_str());
+    let pin = format!("{tool}@{}", version.with_context(|| format!("mise.toml pins no version of {tool}"))?);
+    let mise = which::which("mise").unwrap_or_else(|_| root.join(".tools/node_modules/.bin/mise"));
+    // Outside any project, so that mise has no configuration to ask trust for.
+    let folder = read(command(mise, ["where", &pin]).dir("/").env("MISE_OFFLINE", "1"));
+    folder.map(PathBuf::from).ok().with_context(|| format!("{pin} is not installed; run `make tools` at that commit"))
+}

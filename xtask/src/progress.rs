@@ -1,0 +1,42 @@
+//! Progress on stderr: a bar on a terminal, plain lines in a log.
+
+use std::fmt::Display;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Draws nothing unless stderr is a terminal.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub fn step(title: impl Display) {
+    BARS.suspend(|| eprintln!("==> {title}"));
+}
+
+pub fn note(text: impl Display) {
+    BARS.suspend(|| eprintln!("    {text}"));
+}
+
+pub fn warn(text: impl Display) {
+    BARS.suspend(|| eprintln!("warning: {text}"));
+}
+
+/// Counts the files of a step that works on several side by side.
+pub struct Counter(ProgressBar);
+
+impl Counter {
+    pub fn new(files: usize) -> Self {
+        let style = ProgressStyle::with_template("    {spinner} {bar:30} {pos}/{len} {elapsed}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = BARS.add(ProgressBar::new(files as u64).with_style(style).with_finish(ProgressFinish::AndClear));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        Self(bar)
+    }
+
+    pub fn done(&self, text: impl Display) {
+        self.0.inc(1);
+        note(text);
+    }
+}

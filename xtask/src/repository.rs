@@ -1,0 +1,92 @@
+//! Which GitHub repository is released.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::process;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repository {
+    owner: String,
+    pub name: String,
+}
+
+impl Repository {
+    /// `--repo`, else `GITHUB_REPOSITORY`, else the origin remote.
+    pub fn find(flag: Option<&Self>, checkout: &Path) -> Result<Self> {
+        if let Some(repository) = flag {
+            return Ok(repository.clone());
+        }
+        if let Some(text) = process::variable("GITHUB_REPOSITORY")? {
+            return text.parse().context("GITHUB_REPOSITORY");
+        }
+        // The address is never shown, since it may hold a token.
+        let origin = process::read(process::git(checkout, &["remote", "get-url", "origin"])).ok();
+        origin.and_then(|address| Self::from_remote(&address)).context(
+            "cannot tell which repository to release, since this checkout has no origin remote on GitHub; \
+             pass --repo OWNER/NAME or set GITHUB_REPOSITORY",
+        )
+    }
+
+    fn from_remote(address: &str) -> Option<Self> {
+        let path = match address.split_once("://") {
+            Some(("file", _)) => return None,
+            Some((_, host_and_path)) => host_and_path.split_once('/')?.1,
+            None => address.split_once(':')?.1,
+        };
+        let path = path.trim_matches('/');
+        path.strip_suffix(".git").unwrap_or(path).parse().ok()
+    }
+}
+
+impl FromStr for Repository {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_name = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        let (owner, name) = text
+            .split_once('/')
+            .filter(|(owner, name)| is_name(owner) && is_name(name))
+            .ok_or_else(|| anyhow!("{text:?} is not OWNER/NAME, such as acme/terragrunt-engine-terraform"))?;
+        Ok(Self { owner: owner.to_owned(), name: name.to_owned() })
+    }
+}
+
+impl fmt::Display for Repository {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.owner, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_remote_gives_the_repository() {
+        for address in [
+            "https://example.test/acme/engine",
+            "https://user:token@example.test/acme/engine.git/",
+            "git@example.test:acme/engine.git",
+            "ssh://git@example.test:22/acme/engine.git",
+        ] {
+            assert_eq!(Repository::from_remote(address).unwrap().to_string(), "acme/engine", "{address}");
+        }
+    }
+
+    #[test]
+    fn local_paths_and_odd_names_are_no_repository() {
+        for address in ["/acme/engine", "acme/engine", "file:///acme/engine", "https://example.test/a/b/c"] {
+            assert_eq!(Repository::from_remote(address), None, "{address}");
+        }
+        for text in ["engine", "acme/", "acme/..", "acme/engine?x=1"] {
+            assert!(text.parse::<Repository>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Signs the sums.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use signed_sums::{SigningKey, Sums};
+
+use crate::cli::Flags;
+use crate::files::Staging;
+use crate::outcome::Outcome;
+use crate::plan::Plan;
+use crate::trust::Trust;
+use crate::{files, progress, secrets};
+
+pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
+    let plan = Plan::new(version, flags)?;
+    let trust = Trust::load(&plan.project, flags)?;
+    Ok(Outcome::files(&[run(&plan, &secrets::signing_key(&trust)?, &trust)?]))
+}
+
+pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
+    progress::step("sign");
+    let again = || format!("cannot sign; run `cargo xtask package {}` first", plan.tag);
+    let sums = files::read_small(&plan.dist.join(plan.sums_name())).with_context(again)?;
+    check_sums(plan, &sums).with_context(again)?;
+
+    // Signatures are salted, so a new one would differ and a rerun would have something to upload.
+    let (name, path) = (plan.signature_name(), plan.dist.join(plan.signature_name()));
+    if files::read_small(&path).is_ok_and(|existing| trust.check_signature(&sums, &existing).is_ok()) {
+        progress::note(format!("kept the signature, which still verifies with {}", trust.identity));
+        return Ok(path);
+    }
+    let signature = key.sign(&sums)?;
+    trust.check_signature(&sums, &signature).context("the new signature does not verify")?;
+    let staging = Staging::new(&plan.dist)?;
+    staging.write(&name, &signature)?;
+    progress::note(format!("signed for {}", trust.identity));
+    staging.install(&name)
+}
+
+/// The key vouches only for sums that describe the zips beside them.
+fn check_sums(plan: &Plan, bytes: &[u8]) -> Result<()> {
+    let sums = Sums::parse(bytes).with_context(|| plan.sums_name())?;
+    for platform in &plan.platforms {
+        let (zip, binary) = (plan.zip_name(platform), plan.binary_name(platform));
+        ensure!(sums.get(&zip) == Some(files::digest(&plan.dist.join(&zip))?), "the sums do not match {zip}");
+        ensure!(sums.get(&binary).is_some(), "the sums do not list {binary}");
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Brings the draft's assets in line with the dist folder.
+//!
+//! The signature goes first and comes back last, so that a half-done draft never looks whole.
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use serde_json::json;
+
+use crate::cli::Flags;
+use crate::draft::Draft;
+use crate::github::{Asset, GitHub, LocalFile};
+use crate::outcome::Outcome;
+use crate::plan::Plan;
+use crate::progress::Counter;
+use crate::trust::Trust;
+use crate::{files, progress, verify};
+
+pub struct Uploaded {
+    sent: Vec<String>,
+    /// Assets with other names, which are never touched.
+    others: Vec<String>,
+}
+
+pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
+    let plan = Plan::new(version, flags)?;
+    let (trust, github) = (Trust::load(&plan.project, flags)?, GitHub::new(&plan.repository)?);
+    let draft = Draft::find(&github, &plan).await?;
+    let Uploaded { sent, others } = run(&plan, &github, &draft, &trust).await?;
+    let text = format!("sent {} of {} assets to {}", sent.len(), plan.asset_names().len(), draft.release.html_url);
+    Ok(Outcome::success(text, json!({ "sent": sent, "others": others, "url": draft.release.html_url })))
+}
+
+pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
+    progress::step("upload");
+    let faults = verify::folder(plan, trust, Some(&draft.commit))?.all_faults();
+    ensure!(
+        faults.is_empty(),
+        "nothing was uploaded, since {} is not right:\n- {}",
+        plan.dist.display(),
+        faults.join("\n- ")
+    );
+    // The build may have taken an hour, and a published release must not be touched.
+    let (assets, ()) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
+
+    let ours = plan.asset_names();
+    let others: Vec<String> =
+        assets.iter().map(|asset| asset.name.clone()).filter(|name| !ours.contains(name)).collect();
+    for name in &others {
+        progress::warn(format!("the draft also holds {name:?}; it stays, but `publish` will refuse it"));
+    }
+
+    let sent = replace_what_differs(plan, github, draft, trust, &assets).await?;
+    if let Err(error) = draft.check_unchanged(github, plan).await {
+        withdraw_signature(plan, github, draft).await;
+        return Err(error);
+    }
+    Ok(Uploaded { sent, others })
+}
+
+async fn replace_what_differs(
+    plan: &Plan,
+    github: &GitHub,
+    draft: &Draft,
+    trust: &Trust,
+    assets: &[Asset],
+) -> Result<Vec<String>> {
+    let stored = |name: &str| assets.iter().find(|asset| asset.name == name);
+    let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
+        let file = LocalFile::read(&plan.dist, &name)?;
+        let is_there = match stored(&name) {
+            Some(asset) => github.holds(asset, &file).await?,
+            None => false,
+        };
+        anyhow::Ok((!is_there).then_some(file))
+    }));
+    let mut differing: Vec<LocalFile> = compared.await?.into_iter().flatten().collect();
+
+    let signature = LocalFile::read(&plan.dist, &plan.signature_name())?;
+    if let Some(old) = stored(&signature.name) {
+        if differing.is_empty() && still_verifies(plan, github, trust, old).await? {
+            progress::note("the draft is up to date");
+            return Ok(Vec::new());
+        }
+        github.delete(old).await?;
+    }
+
+    let counter = Counter::new(differing.len() + 1);
+    let send = async |file: &LocalFile, outdated: Option<&Asset>| {
+        github.store(&draft.release, file, outdated).await?;
+        counter.done(format!("{} ({})", file.name, indicatif::DecimalBytes(file.size)));
+        anyhow::Ok(())
+    };
+    try_join_all(differing.iter().map(|file| send(file, stored(&file.name)))).await?;
+    if let Err(error) = send(&signature, None).await {
+        withdraw_signature(plan, github, draft).await;
+        return Err(error);
+    }
+    differing.push(signature);
+    Ok(differing.into_iter().map(|file| file.name).collect())
+}
+
+/// Signatures are salted: one made by another run differs from ours and is just as good.
+async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: &Asset) -> Result<bool> {
+    if !signature.is_whole() || signature.size > files::MAX_SMALL_FILE {
+        return Ok(false);
+    }
+    let copy = tempfile::NamedTempFile::new()?;
+    github.download(signature, copy.path()).await?;
+    let sums = files::read_small(&plan.dist.join(plan.sums_name()))?;
+    Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok())
+}
+
+/// Makes a draft that failed a check look unfinished. The caller has an error of its own to report, so this only warns.
+pub async fn withdraw_signature(plan: &Plan, github: &GitHub, draft: &Draft) {
+    let name = plan.signature_name();
+    let withdrawal = async {
+        let (release, assets) = tokio::try_join!(github.release(draft.release.id), github.assets(&draft.release))?;
+        ensure!(release.draft, "it has been published; check it with `cargo xtask verify {}`", plan.tag);
+        if let Some(signature) = assets.iter().find(|asset| asset.name == name) {
+            github.delete(signature).await?;
+            progress::warn(format!("removed {name} from the draft, so that it does not look finished"));
+        }
+        Ok(())
+    };
+    if let Err(error) = withdrawal.await.with_context(|| format!("{name} may still be on the release")) {
+        progress::warn(format!("{error:#}"));
+    }
+}

@@ -1,0 +1,94 @@
+//! The certificate that consumers check a release with.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use memchr::memmem;
+use serde::Serialize;
+use serde_json::json;
+use signed_sums::Certificate;
+
+use crate::cli::Flags;
+use crate::outcome::Outcome;
+use crate::project::Project;
+use crate::{files, process, progress};
+
+pub struct Trust {
+    pub certificate: Certificate,
+    pub identity: Identity,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Identity {
+    pub fingerprint: String,
+    pub is_terragrunts: bool,
+}
+
+pub fn command(flags: &Flags) -> Result<Outcome> {
+    let trust = Trust::load(&Project::find()?, flags)?;
+    progress::note(&trust.identity);
+    let armored = trust.certificate.to_armored()?;
+    Ok(Outcome::success(&armored, json!({ "certificate": trust.identity, "armored": armored })))
+}
+
+impl Trust {
+    /// `--cert`, else `RELEASE_CERT`, else the copy that users really hold: the one inside Terragrunt.
+    pub fn load(project: &Project, flags: &Flags) -> Result<Self> {
+        let certificate = if let Some(path) = &flags.cert {
+            Certificate::parse(&files::read_small(path)?).with_context(|| format!("--cert {}", path.display()))?
+        } else if let Some(text) = process::variable("RELEASE_CERT")? {
+            Certificate::parse(text.as_bytes()).context("RELEASE_CERT")?
+        } else {
+            let terragrunt = flags.terragrunt.clone().map_or_else(|| find_terragrunt(project), Ok)?;
+            read_from_executable(&terragrunt, &project.fingerprint)?
+        };
+        let fingerprint = certificate.fingerprint();
+        let identity = Identity { is_terragrunts: fingerprint == project.fingerprint, fingerprint };
+        Ok(Self { certificate, identity })
+    }
+
+    /// Accepts what Terragrunt accepts.
+    pub fn check_signature(&self, sums: &[u8], signature: &[u8]) -> Result<()> {
+        self.certificate.verify_sums(sums, signature)?;
+        ensure!(str::from_utf8(signature).is_err(), "it is armoured, and Terragrunt reads only a binary signature");
+        Ok(self.certificate.check_current()?)
+    }
+}
+
+fn find_terragrunt(project: &Project) -> Result<PathBuf> {
+    if let Ok(folder) = process::pinned_tool(&project.root, &project.root, "conda:terragrunt") {
+        return Ok(folder.join("bin/terragrunt"));
+    }
+    which::which("terragrunt").ok().context(
+        "no Terragrunt to read the trusted certificate from; run `make tools`, or pass --terragrunt PATH or --cert FILE",
+    )
+}
+
+fn read_from_executable(path: &Path, fingerprint: &str) -> Result<Certificate> {
+    const BEGIN: &[u8] = b"-----BEGIN PGP PUBLIC KEY BLOCK-----";
+    const END: &[u8] = b"-----END PGP PUBLIC KEY BLOCK-----";
+
+    files::find_marked(path, BEGIN, 64 << 10)?
+        .iter()
+        .filter_map(|text| Certificate::parse(&text[..memmem::find(text, END)? + END.len()]).ok())
+        .find(|certificate| certificate.fingerprint() == fingerprint)
+        .with_context(|| {
+            format!(
+                "{} does not hold the certificate {fingerprint}. A version manager's shim holds no key: \
+                 pass --terragrunt with the real executable, or --cert FILE",
+                path.display()
+            )
+        })
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whose = if self.is_terragrunts {
+            "Terragrunt's key"
+        } else {
+            "not Terragrunt's key: users need the checksum-pinned URL"
+        };
+        write!(formatter, "certificate {} ({whose})", self.fingerprint)
+    }
+}

@@ -1,0 +1,117 @@
+//! The checks of a release's files.
+
+use anyhow::{Context, Result, ensure};
+use signed_sums::{Digest, Sums};
+
+use super::evidence::Evidence;
+use super::report::{Report, Row};
+use crate::plan::Plan;
+use crate::project::Platform;
+use crate::threads::side_by_side;
+use crate::trust::Trust;
+use crate::{archive, binary, files};
+
+pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
+    // The zips are compared with the sums even if the signature is bad, so that every fault shows.
+    let mut sums = None;
+    let sums_row = row(evidence, plan.sums_name(), |row, _| {
+        let parsed = Sums::parse(&files::read_small(evidence.file(&row.name)?)?)?;
+        row.facts.push(format!("{} sums", parsed.names().count()));
+        check_nothing_foreign(plan, sums.insert(parsed))
+    });
+    let signature_row = row(evidence, plan.signature_name(), |row, _| {
+        let signed = evidence.file(&plan.sums_name()).ok().context("it cannot be checked without the sums")?;
+        trust.check_signature(&files::read_small(signed)?, &files::read_small(evidence.file(&row.name)?)?)?;
+        row.facts.push("signed by the trusted key".into());
+        Ok(())
+    });
+    let mut rows = side_by_side(&plan.platforms, |platform| zip_row(plan, platform, evidence, sums.as_ref()));
+
+    let mut faults = evidence.faults.clone();
+    let stamped = || rows.iter().flat_map(|row| &row.commit);
+    if evidence.commit.is_none() {
+        faults.extend(binary::mixed_commits(stamped()));
+    }
+    let commit = evidence.commit.as_ref().or_else(|| stamped().next()).cloned();
+    rows.extend([sums_row, signature_row]);
+
+    let mut known = plan.asset_names();
+    known.extend(plan.omitted_platforms().map(|platform| plan.zip_name(platform)));
+    Report {
+        version: plan.tag.clone(),
+        subject: evidence.subject.clone(),
+        commit,
+        certificate: trust.identity.clone(),
+        assets: rows,
+        faults,
+        strays: evidence.names.iter().filter(|name| !known.contains(name)).cloned().collect(),
+        not_checked: not_checked(plan, evidence),
+    }
+}
+
+/// Starts an asset's row and lets `check` add to it. An error ends that asset's checks, and no other's.
+fn row(evidence: &Evidence, name: String, check: impl FnOnce(&mut Row, Digest) -> Result<()>) -> Row {
+    let mut row = Row { name, ..Row::default() };
+    let checked = evidence.file(&row.name).and_then(|path| {
+        let digest = files::digest(path)?;
+        (row.size, row.sha256) = (Some(files::size(path)?), Some(digest.to_string()));
+        check(&mut row, digest)
+    });
+    row.record(checked);
+    row
+}
+
+fn zip_row(plan: &Plan, platform: &Platform, evidence: &Evidence, sums: Option<&Sums>) -> Row {
+    row(evidence, plan.zip_name(platform), |row, digest| {
+        row.record(check_listed(sums, &row.name, digest, "it"));
+
+        let (name, unpacked) = (plan.binary_name(platform), evidence.unpacked(&plan.binary_name(platform)));
+        let extracted = archive::extract(evidence.file(&row.name)?, &name, &unpacked)?;
+        row.faults.extend(extracted.faults);
+        if sums.is_some() {
+            row.record(check_listed(sums, &name, extracted.digest, "its binary"));
+        }
+
+        let found = binary::examine(&unpacked, plan, platform, evidence.commit.as_ref());
+        row.faults.extend(found.faults.iter().map(|fault| format!("its binary: {fault}")));
+        (row.facts, row.commit) = (found.facts, found.commit);
+        Ok(())
+    })
+}
+
+fn check_listed(sums: Option<&Sums>, name: &str, digest: Digest, what: &str) -> Result<()> {
+    let sums = sums.context("there are no readable sums to compare it with")?;
+    let listed = sums.get(name).with_context(|| format!("{what} is not listed in the sums, as {name}"))?;
+    ensure!(listed == digest, "{what} has the checksum {digest}, but the sums say {listed}");
+    Ok(())
+}
+
+fn check_nothing_foreign(plan: &Plan, sums: &Sums) -> Result<()> {
+    let platforms = plan.project.platforms.iter();
+    let ours: Vec<String> =
+        platforms.flat_map(|platform| [plan.zip_name(platform), plan.binary_name(platform)]).collect();
+    let foreign: Vec<&str> = sums.names().filter(|name| !ours.iter().any(|our| our == name)).take(20).collect();
+    ensure!(foreign.is_empty(), "it lists names that are no part of this release: {foreign:?}");
+    Ok(())
+}
+
+fn not_checked(plan: &Plan, evidence: &Evidence) -> Vec<String> {
+    let mut gaps = Vec::new();
+    if evidence.commit.is_none() {
+        gaps.push("that the stamps name the tag's commit; for a folder, pass --commit SHA".into());
+    }
+    let omitted: Vec<&str> = plan.omitted_platforms().map(|platform| platform.name.as_str()).collect();
+    if !omitted.is_empty() {
+        gaps.push(format!("the platforms that --platform leaves out: {}", omitted.join(", ")));
+    }
+    if plan.macos_platforms().next().is_some() {
+        gaps.push(if plan.skip_notarize {
+            "that the macOS binaries have a Developer ID signature, as --skip-notarize asks".into()
+        } else {
+            "that Apple issued the Developer ID certificate and notarized the binaries; on a Mac, run \
+             `codesign --verify --strict --check-notarization -R=notarized BINARY`"
+                .into()
+        });
+    }
+    gaps
+}

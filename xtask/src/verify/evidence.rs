@@ -1,0 +1,105 @@
+//! A release's files on disk, wherever they came from.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::join_all;
+use tempfile::TempDir;
+
+use crate::commit::CommitSha;
+use crate::github::{Asset, GitHub, Release};
+use crate::plan::Plan;
+use crate::progress::Counter;
+use crate::{archive, files};
+
+pub struct Evidence {
+    /// What was examined, in words.
+    pub subject: String,
+    /// The commit that the stamps must name, where it is known.
+    pub commit: Option<CommitSha>,
+    /// What is wrong with the release itself.
+    pub faults: Vec<String>,
+    /// Every file's name, ours or not.
+    pub names: Vec<String>,
+    /// For each of our files that is there: where to read it, or why it can't be read.
+    files: BTreeMap<String, Result<PathBuf, String>>,
+    scratch: TempDir,
+}
+
+impl Evidence {
+    pub fn in_folder(plan: &Plan, commit: Option<&CommitSha>) -> Result<Self> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&plan.dist).with_context(|| format!("cannot read {}", plan.dist.display()))? {
+            let entry = entry?;
+            if entry.path().is_file() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        names.sort();
+        let locate = |name: String| {
+            let path = plan.dist.join(&name);
+            let checked = files::size(&path).and_then(|size| archive::check_size("it", size));
+            (name, checked.map(|()| path).map_err(|error| format!("{error:#}")))
+        };
+        Ok(Self {
+            subject: format!("the folder {}", plan.dist.display()),
+            commit: commit.cloned(),
+            faults: Vec::new(),
+            files: plan.asset_names().into_iter().filter(|name| names.contains(name)).map(locate).collect(),
+            names,
+            scratch: scratch_folder()?,
+        })
+    }
+
+    pub async fn download(plan: &Plan, github: &GitHub, release: &Release, commit: Result<CommitSha>) -> Result<Self> {
+        let (assets, scratch, wanted) = (github.assets(release).await?, scratch_folder()?, plan.asset_names());
+        let ours: Vec<&Asset> = assets.iter().filter(|asset| wanted.contains(&asset.name)).collect();
+        let counter = Counter::new(ours.len());
+        let downloads = ours.iter().map(|asset| async {
+            let path = fetch(github, asset, scratch.path()).await.inspect(|_| counter.done(&asset.name));
+            (asset.name.clone(), path.map_err(|error| format!("{error:#}")))
+        });
+        let files = join_all(downloads).await.into_iter().collect();
+
+        let mut faults = Vec::from_iter(commit.as_ref().err().map(|error| format!("{error:#}")));
+        if !release.draft && plan.tag.is_prerelease() && !release.prerelease {
+            let tag = &plan.tag;
+            faults.push(format!(
+                "it is not marked as a pre-release, so users who pin no version may get it; \
+                 run `gh release edit {tag} --prerelease`"
+            ));
+        }
+        let kind = if release.draft { "draft" } else { "published release" };
+        Ok(Self {
+            subject: format!("the {kind} in {}", plan.repository),
+            commit: commit.ok(),
+            faults,
+            names: assets.into_iter().map(|asset| asset.name).collect(),
+            files,
+            scratch,
+        })
+    }
+
+    pub fn file(&self, name: &str) -> Result<&Path> {
+        self.files.get(name).context("it is missing")?.as_deref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    /// Where the binary of that name is unpacked to.
+    pub fn unpacked(&self, binary_name: &str) -> PathBuf {
+        self.scratch.path().join(binary_name)
+    }
+}
+
+fn scratch_folder() -> Result<TempDir> {
+    TempDir::with_prefix("xtask-verify-").context("cannot make a temporary folder")
+}
+
+async fn fetch(github: &GitHub, asset: &Asset, folder: &Path) -> Result<PathBuf> {
+    ensure!(asset.is_whole(), "its upload never finished; run `cargo xtask upload` again");
+    archive::check_size("it", asset.size)?;
+    let path = folder.join(&asset.name);
+    github.download(asset, &path).await?;
+    Ok(path)
+}

@@ -1,0 +1,62 @@
+//! Builds the release's commit again and compares.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::evidence::Evidence;
+use super::report::Report;
+use crate::build::{Checkout, CrossCompiler};
+use crate::files::Staging;
+use crate::plan::Plan;
+use crate::project::{Os, Platform};
+use crate::{archive, files, macho, progress, steps};
+
+pub fn compare(plan: &Plan, evidence: &Evidence, report: &mut Report) {
+    if let Err(error) = compare_all(plan, evidence, report) {
+        report.faults.push(format!("cannot rebuild: {error:#}"));
+    }
+}
+
+fn compare_all(plan: &Plan, evidence: &Evidence, report: &mut Report) -> Result<()> {
+    let commit = report.commit.clone().context("the commit is not known")?;
+    // Not the cache of `build`, which could hand back the very binaries that are in question.
+    let fresh = Staging::new(&plan.project.work_folder())?;
+    let checkout = Checkout::new(&plan.project.root, &commit, &fresh.path("rebuild"))?;
+    let compiler = CrossCompiler::find(&plan.project.root, &checkout.folder)?;
+
+    for (platform, row) in plan.platforms.iter().zip(&mut report.assets) {
+        if !evidence.unpacked(&plan.binary_name(platform)).is_file() {
+            report.not_checked.push(format!("a rebuild of {}, which has no binary to compare", platform.name));
+            continue;
+        }
+        progress::step(format!("rebuild {}", platform.name));
+        let rebuilt = steps::build::compile(plan, &compiler, &checkout, platform)?;
+        let compared = compare_one(plan, platform, evidence, &rebuilt, &fresh.path("rebuilt.zip"));
+        let compared = compared.map(|fact| row.facts.push(fact.into()));
+        row.record(compared);
+    }
+    Ok(())
+}
+
+fn compare_one(
+    plan: &Plan,
+    platform: &Platform,
+    evidence: &Evidence,
+    rebuilt: &Path,
+    zip: &Path,
+) -> Result<&'static str> {
+    let (name, released) = (plan.binary_name(platform), evidence.unpacked(&plan.binary_name(platform)));
+    let is_identical = files::digest(rebuilt)? == files::digest(&released)?;
+    ensure!(
+        is_identical || (platform.os == Os::Darwin && macho::same_code(rebuilt, &released)?),
+        "its binary differs from a rebuild of the commit"
+    );
+    // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
+    archive::create(zip, &name, &released)?;
+    ensure!(
+        files::digest(zip)? == files::digest(evidence.file(&plan.zip_name(platform))?)?,
+        "its binary equals a rebuild, but the zip around it differs; run the xtask of the release's own commit"
+    );
+    Ok(if is_identical { "rebuilt identically" } else { "rebuilt identically but for its signature" })
+}

@@ -1,0 +1,118 @@
+//! What `verify` found: as a table, as JSON and as a job summary.
+
+use std::fmt;
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+use serde::Serialize;
+
+use crate::actions::{self, escape_markdown};
+use crate::commit::CommitSha;
+use crate::outcome::Outcome;
+use crate::tag::Tag;
+use crate::trust::Identity;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub version: Tag,
+    pub subject: String,
+    pub commit: Option<CommitSha>,
+    pub certificate: Identity,
+    /// The zips in the order of the plan's platforms, then the sums and the signature.
+    pub assets: Vec<Row>,
+    /// Those that belong to no one asset.
+    pub faults: Vec<String>,
+    /// Files that are no part of a release. Terragrunt never reads them, so they are no fault.
+    pub strays: Vec<String>,
+    pub not_checked: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub name: String,
+    pub size: Option<u64>,
+    pub sha256: Option<String>,
+    pub facts: Vec<String>,
+    pub faults: Vec<String>,
+    /// The commit in a zip's stamp.
+    #[serde(skip)]
+    pub commit: Option<CommitSha>,
+}
+
+impl Row {
+    pub fn record(&mut self, check: Result<()>) {
+        self.faults.extend(check.err().map(|error| format!("{error:#}")));
+    }
+
+    fn cells(&self) -> [String; 4] {
+        let result = if self.faults.is_empty() { "ok" } else { "FAILED" };
+        let size = self.size.map_or_else(|| "-".into(), |size| DecimalBytes(size).to_string());
+        [self.name.clone(), size, result.into(), self.facts.join(", ")]
+    }
+}
+
+const HEADINGS: [&str; 4] = ["ASSET", "SIZE", "RESULT", "FOUND"];
+
+impl Report {
+    pub fn is_ok(&self) -> bool {
+        self.all_faults().is_empty()
+    }
+
+    pub fn all_faults(&self) -> Vec<String> {
+        let of_assets =
+            self.assets.iter().flat_map(|row| row.faults.iter().map(|fault| format!("{}: {fault}", row.name)));
+        self.faults.iter().cloned().chain(of_assets).collect()
+    }
+
+    pub fn sha256_of(&self, name: &str) -> Option<&str> {
+        self.assets.iter().find(|row| row.name == name)?.sha256.as_deref()
+    }
+
+    pub fn into_outcome(self) -> Result<Outcome> {
+        actions::add_summary(&self.to_markdown())?;
+        if !self.is_ok() {
+            eprintln!("error: {}", self.verdict());
+        }
+        Ok(Outcome { ok: self.is_ok(), text: self.to_string(), json: serde_json::to_value(&self)? })
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let mut remarks = vec![self.certificate.to_string()];
+        remarks.extend(self.not_checked.iter().map(|gap| format!("not checked: {gap}")));
+        remarks.extend(self.strays.iter().map(|name| format!("stray file, no part of the release: {name:?}")));
+        remarks.extend(self.all_faults().iter().map(|fault| format!("fault: {fault}")));
+        remarks
+    }
+
+    fn verdict(&self) -> String {
+        let Self { version, subject, .. } = self;
+        let commit = self.commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+        match self.all_faults().len() {
+            0 => format!("Verified: {version}{commit}, {subject}"),
+            1 => format!("FAILED with 1 fault: {version}{commit}, {subject}"),
+            count => format!("FAILED with {count} faults: {version}{commit}, {subject}"),
+        }
+    }
+
+    fn to_markdown(&self) -> String {
+        let mut lines = vec![format!("### {}\n", escape_markdown(&self.verdict()))];
+        lines.push(format!("| {} |\n|---|--:|---|---|", HEADINGS.join(" | ")));
+        let table_row = |row: &Row| format!("| {} |", row.cells().map(|cell| escape_markdown(&cell)).join(" | "));
+        lines.extend(self.assets.iter().map(table_row));
+        lines.push(String::new());
+        lines.extend(self.remarks().iter().map(|remark| format!("- {}", escape_markdown(remark))));
+        lines.join("\n") + "\n\n"
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.assets.iter().map(|row| row.name.len()).max().unwrap_or_default();
+        for [name, size, result, found] in
+            [HEADINGS.map(String::from)].into_iter().chain(self.assets.iter().map(Row::cells))
+        {
+            writeln!(formatter, "{}", format!("{name:<width$}  {size:>9}  {result:<6}  {found}").trim_end())?;
+        }
+        write!(formatter, "\n{}\n\n{}", self.remarks().join("\n"), self.verdict())
+    }
+}
