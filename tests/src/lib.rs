@@ -1,0 +1,36 @@
+//! What the end-to-end tests share. They need the programs that mise.toml pins, so run them with `make test`.
+//!
+//! A missing program fails a test and never skips it. Every server is the test's own, on loopback.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+pub mod gpg;
+mod outcome;
+pub mod release;
+pub mod terragrunt;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+pub use outcome::Outcome;
+
+pub fn workspace_root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+}
+
+/// One of this workspace's programs, from the profile that the caller was built in.
+pub fn built(name: &str) -> PathBuf {
+    let caller = env::current_exe().unwrap();
+    let folder = caller.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap();
+    let program = folder.join(format!("{name}{}", env::consts::EXE_SUFFIX));
+    assert!(program.is_file(), "{} is not built; run `make test`", program.display());
+    program
+}
+
+/// The executable of a pinned tool. mise puts shims on PATH, which need mise's environment; this is what they run.
+pub fn tool(name: &str) -> PathBuf {
+    let found = which::which(name).unwrap_or_else(|_| panic!("{name} is not on PATH; run `make test`"));
+    match found.parent() {
+        Some(shims) if shims.ends_with(".mise-bins") => shims.with_file_name("bin").join(found.file_name().unwrap()),
+        _ => found,
+    }
+}

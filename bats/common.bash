@@ -1,0 +1,19 @@
+# What the bats files share. Run them with `make test-scripts`, which builds the programs and installs the tools.
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+TARGET=$(cd "$ROOT" && cd "${CARGO_TARGET_DIR:-target}" && pwd)
+
+xtask() {
+  "$TARGET/debug/xtask" "$@"
+}
+
+# A function, since bash 3.2 does not fail a test on a bare [[ ]].
+printed() {
+  # shellcheck disable=SC2154 # `run` sets it
+  if [[ $output != *"$1"* ]]; then
+    printf 'expected: %s\nfound: %s\n' "$1" "$output"
+    return 1
+  fi
+}

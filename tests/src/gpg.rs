@@ -1,0 +1,88 @@
+//! Keys and signatures from real gpg.
+
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use duct::Expression;
+use tempfile::TempDir;
+
+use crate::{Outcome, tool};
+
+/// Of the kind that Terragrunt's is: RSA-3072, and the primary key signs.
+pub static TRUSTED: LazyLock<Key> = LazyLock::new(|| Keyring::new().generate("rsa3072", ""));
+pub static STRANGER: LazyLock<Key> = LazyLock::new(|| Keyring::new().generate("ed25519", ""));
+
+/// Both halves are armoured.
+pub struct Key {
+    pub fingerprint: String,
+    pub secret: String,
+    pub certificate: String,
+}
+
+impl Key {
+    /// A binary, detached signature.
+    pub fn sign(&self, data: &[u8]) -> Vec<u8> {
+        Keyring::holding(&self.secret).gpg(&["--detach-sign"]).stdin_bytes(data).stdout_capture().run().unwrap().stdout
+    }
+
+    pub fn verify(&self, signature: &Path, signed: &Path) -> Outcome {
+        let keyring = Keyring::holding(&self.certificate);
+        keyring.gpg(&["--verify", signature.to_str().unwrap(), signed.to_str().unwrap()]).into()
+    }
+}
+
+/// A home folder for gpg. Its agent ends with it.
+pub struct Keyring(TempDir);
+
+impl Keyring {
+    #[expect(clippy::new_without_default, reason = "it makes a folder")]
+    pub fn new() -> Self {
+        // The agent's socket needs a short path.
+        let home = TempDir::with_prefix_in("gpg-", "/tmp").unwrap();
+        // By default, stretching a passphrase takes seconds.
+        fs::write(home.path().join("gpg-agent.conf"), "s2k-count 65536\n").unwrap();
+        Self(home)
+    }
+
+    pub fn holding(armoured: &str) -> Self {
+        let keyring = Self::new();
+        Outcome::from(keyring.gpg(&["--import"]).stdin_bytes(armoured)).succeeded();
+        keyring
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn gpg(&self, arguments: &[&str]) -> Expression {
+        let options = ["--batch", "--quiet", "--pinentry-mode", "loopback", "--no-auto-key-retrieve"];
+        duct::cmd(tool("gpg"), options.iter().chain(arguments)).env("GNUPGHOME", self.path())
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> String {
+        Outcome::from(self.gpg(arguments)).succeeded().stdout
+    }
+
+    pub fn generate(&self, algorithm: &str, passphrase: &str) -> Key {
+        self.run(&["--passphrase", passphrase, "--quick-generate-key", "Test", algorithm, "sign", "never"]);
+        self.export(passphrase)
+    }
+
+    /// The one key in here.
+    pub fn export(&self, passphrase: &str) -> Key {
+        let listing = self.run(&["--with-colons", "--list-keys"]);
+        let fingerprint = listing.lines().find_map(|line| line.strip_prefix("fpr:")).unwrap().trim_matches(':');
+        Key {
+            fingerprint: fingerprint.to_owned(),
+            secret: self.run(&["--passphrase", passphrase, "--armor", "--export-secret-keys"]),
+            certificate: self.run(&["--armor", "--export"]),
+        }
+    }
+}
+
+impl Drop for Keyring {
+    fn drop(&mut self) {
+        let _ = duct::cmd!(tool("gpgconf"), "--kill", "all").env("GNUPGHOME", self.path()).run();
+    }
+}

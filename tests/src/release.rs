@@ -1,0 +1,159 @@
+//! A maintainer's desk: a clone of a tiny project, a GitHub on loopback, a key, and xtask to release with.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use duct::Expression;
+use fake_github::{FakeGitHub, Repo, TOKEN};
+use tempfile::TempDir;
+
+use crate::gpg::TRUSTED;
+use crate::{Outcome, built, tool, workspace_root};
+
+pub const REPOSITORY: &str = "acme/terragrunt-engine-terraform";
+pub const VERSION: &str = "v1.2.3";
+pub const PLATFORMS: [&str; 7] =
+    ["darwin_amd64", "darwin_arm64", "linux_386", "linux_amd64", "linux_arm64", "windows_386", "windows_amd64"];
+pub const NATIVE: &str = match (cfg!(target_os = "macos"), cfg!(target_arch = "aarch64")) {
+    (true, true) => "darwin_arm64",
+    (true, false) => "darwin_amd64",
+    (false, true) => "linux_arm64",
+    (false, false) => "linux_amd64",
+};
+pub const SUMS: &str = "SHA256SUMS";
+pub const SIGNATURE: &str = "SHA256SUMS.sig";
+
+/// The full name of `linux_amd64.zip`, `linux_amd64`, [`SUMS`] or [`SIGNATURE`].
+pub fn asset(end: &str) -> String {
+    format!("terragrunt-iac-engine-terraform_rpc_{VERSION}_{end}")
+}
+
+/// A whole dist folder by relative path, made once for all the tests that start from one.
+static SIGNED: LazyLock<BTreeMap<PathBuf, Vec<u8>>> = LazyLock::new(|| {
+    let desk = Desk::new();
+    for step in ["build", "package", "sign"] {
+        desk.xtask(&[step, VERSION, "--commit", &desk.commit]).succeeded().never_printed("stripping");
+    }
+    let bin = files_in(&desk.dist().join("bin")).into_iter().map(|(name, bytes)| (format!("bin/{name}"), bytes));
+    files_in(&desk.dist()).into_iter().chain(bin).map(|(name, bytes)| (name.into(), bytes)).collect()
+});
+
+/// The files at a folder's top level.
+pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    paths.map(|path| (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(&path).unwrap())).collect()
+}
+
+pub struct Desk {
+    root: TempDir,
+    pub github: FakeGitHub,
+    pub repo: Repo,
+    /// The clone's HEAD when it was made.
+    pub commit: String,
+    /// What every program gets.
+    pub environment: BTreeMap<OsString, OsString>,
+    /// What every xtask command gets; at first `--skip-notarize`.
+    pub flags: Vec<String>,
+}
+
+impl Desk {
+    #[expect(clippy::new_without_default, reason = "it makes folders and starts a server")]
+    pub fn new() -> Self {
+        let (root, github) = (tempfile::tempdir().unwrap(), FakeGitHub::start());
+        let is_ours = |name: &str| ["GH_", "GITHUB_", "GW_", "MACOS_"].iter().any(|prefix| name.starts_with(prefix));
+        let environment = env::vars_os().filter(|(name, _)| !is_ours(&name.to_string_lossy())).collect();
+        let (repo, flags) = (github.repo(REPOSITORY), vec!["--skip-notarize".to_owned()]);
+        let mut desk = Self { root, github, repo, commit: String::new(), environment, flags };
+
+        duct::cmd!(workspace_root().join("tests/fixtures/tiny/create.sh"), desk.path("clone")).run().unwrap();
+        desk.set("GITHUB_API_URL", desk.github.url());
+        desk.set("GITHUB_REPOSITORY", REPOSITORY);
+        desk.set("GH_TOKEN", TOKEN);
+        desk.set("GH_CONFIG_DIR", desk.path("gh"));
+        desk.set("GW_ENGINE_GPG_KEY", &TRUSTED.secret);
+        desk.set("RELEASE_CERT", &TRUSTED.certificate);
+        desk.set("GIT_CONFIG_GLOBAL", "/dev/null");
+        // One build cache for every test, bats's too.
+        desk.set("CARGO_TARGET_DIR", built("xtask").ancestors().nth(2).unwrap().join("tiny"));
+        desk.commit = desk.git(&["rev-parse", "HEAD"]);
+        desk
+    }
+
+    /// With a finished dist folder.
+    pub fn signed() -> Self {
+        let desk = Self::new();
+        fs::create_dir_all(desk.dist().join("bin")).unwrap();
+        for (path, bytes) in SIGNED.iter() {
+            fs::write(desk.dist().join(path), bytes).unwrap();
+        }
+        desk
+    }
+
+    /// Makes an empty draft at the clone's commit, and returns its id.
+    pub fn draft(&self) -> u64 {
+        self.repo.create_draft(VERSION, &self.commit)
+    }
+
+    /// Makes a draft that holds the dist folder's assets, and returns its id.
+    pub fn filled_draft(&self) -> u64 {
+        let draft = self.draft();
+        for (name, bytes) in files_in(&self.dist()) {
+            self.repo.put_asset(draft, &name, &bytes);
+        }
+        draft
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.environment.insert(name.into(), value.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.environment.remove(&OsString::from(name));
+    }
+
+    /// A path beside the clone, which is `clone`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    pub fn dist(&self) -> PathBuf {
+        self.path("clone/dist").join(VERSION)
+    }
+
+    /// Any program, in the clone.
+    pub fn command(&self, program: impl Into<PathBuf>, arguments: &[&str]) -> Expression {
+        duct::cmd(program.into(), arguments).dir(self.path("clone")).full_env(&self.environment).stdin_null()
+    }
+
+    pub fn xtask_command(&self, arguments: &[&str]) -> Expression {
+        let flags = self.flags.iter().map(String::as_str);
+        self.command(built("xtask"), &arguments.iter().copied().chain(flags).collect::<Vec<_>>())
+    }
+
+    pub fn xtask(&self, arguments: &[&str]) -> Outcome {
+        self.xtask_command(arguments).into()
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        self.command(tool("git"), arguments).read().unwrap()
+    }
+
+    /// Real gh, which reaches the loopback GitHub as its proxy.
+    pub fn gh(&self, arguments: &[&str]) -> Outcome {
+        let mut environment = self.environment.clone();
+        environment.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
+        let url = self.github.url();
+        let proxies = [("HTTP_PROXY", url.as_str()), ("HTTPS_PROXY", &url)];
+        let own = [("GH_HOST", "github.localhost"), ("GH_REPO", REPOSITORY), ("GH_TELEMETRY", "0")];
+        environment.extend(own.iter().chain(&proxies).map(|(name, value)| (name.into(), value.into())));
+        duct::cmd(tool("gh"), arguments).dir(self.path("clone")).full_env(environment).stdin_null().into()
+    }
+
+    /// The requests so far that changed something, or tried to.
+    pub fn writes(&self) -> Vec<fake_github::Seen> {
+        self.github.requests().into_iter().filter(|request| request.method != "GET").collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! A unit in a temporary folder, and real Terragrunt to run it through an engine.
+
+use std::ffi::OsString;
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use duct::Expression;
+use tempfile::TempDir;
+
+use crate::{Outcome, built, tool};
+
+pub const ENGINE: &str = "terragrunt-iac-engine-terraform";
+
+/// A unit with its own home, temporary folder and PATH. Terraform is on that PATH; OpenTofu is not.
+pub struct Unit {
+    root: TempDir,
+    proxy: String,
+    /// The pinned one, unless a test replaces it.
+    pub terragrunt: PathBuf,
+}
+
+impl Unit {
+    /// A unit that holds `main_tf` and runs through this workspace's engine.
+    pub fn new(main_tf: &str) -> Self {
+        Self::with_engine(&built(ENGINE), main_tf)
+    }
+
+    /// The same with any `source`, such as a binary out of a release.
+    pub fn with_engine(source: &Path, main_tf: &str) -> Self {
+        let unit = Self { root: tempfile::tempdir().unwrap(), proxy: dead_end_proxy(), terragrunt: tool("terragrunt") };
+        for folder in ["unit", "bin", "home", "tmp"] {
+            fs::create_dir(unit.path(folder)).unwrap();
+        }
+        unit.install("terraform");
+        unit.write("main.tf", main_tf);
+        unit.write("terragrunt.hcl", &format!("engine {{\n  source = {source:?}\n}}\n"));
+        unit
+    }
+
+    /// A path beside the unit's own folder, which is `unit`. Scripts know the parent as `$SANDBOX`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    /// Writes a file in the unit's own folder.
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path("unit").join(name), text).unwrap();
+    }
+
+    /// Appends to terragrunt.hcl.
+    pub fn configure(&self, hcl: &str) {
+        let existing = fs::read_to_string(self.path("unit/terragrunt.hcl")).unwrap();
+        self.write("terragrunt.hcl", &format!("{existing}{hcl}\n"));
+    }
+
+    /// Puts a pinned tool on the unit's PATH.
+    pub fn install(&self, name: &str) {
+        symlink(tool(name), self.path("bin").join(name)).unwrap();
+    }
+
+    /// Replaces Terraform with a shell script, for behaviour that the real one can't be made to show.
+    /// Terragrunt's version probe and `init` are answered before the script runs.
+    pub fn replace_terraform(&self, script: &str) {
+        let program = self.path("bin/terraform");
+        // Writing through the link would overwrite the pinned tool.
+        fs::remove_file(&program).unwrap();
+        let preamble = "#!/bin/sh\ncase $1 in -version) echo 'Terraform v1.5.7'; exit ;; init) exit ;; esac";
+        fs::write(&program, format!("{preamble}\n{script}\n")).unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Terragrunt with nothing of the caller's environment. `variables` add to the unit's own or replace them.
+    pub fn command(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Expression {
+        let variables = variables.iter().map(|&(name, value)| (name, value.into()));
+        let command = duct::cmd(&self.terragrunt, arguments).dir(self.path("unit"));
+        let command = command.full_env(self.environment().into_iter().chain(variables));
+        command.stdin_null().stdout_capture().stderr_capture().unchecked()
+    }
+
+    pub fn run_with(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
+        self.command(arguments, variables).run().unwrap().into()
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        self.run_with(arguments, &[])
+    }
+
+    fn environment(&self) -> Vec<(&str, OsString)> {
+        vec![
+            ("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()).into()),
+            ("HOME", self.path("home").into()),
+            ("TMPDIR", self.path("tmp").into()),
+            ("SANDBOX", self.root.path().into()),
+            ("HTTP_PROXY", (&self.proxy).into()),
+            ("HTTPS_PROXY", (&self.proxy).into()),
+            ("CHECKPOINT_DISABLE", "1".into()),
+            ("TG_EXPERIMENTAL_ENGINE", "1".into()),
+            ("TG_NON_INTERACTIVE", "true".into()),
+            ("TG_NO_COLOR", "true".into()),
+        ]
+    }
+}
+
+/// The URL of a proxy that hangs up on everyone, so that no tool reaches its default host.
+pub fn dead_end_proxy() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    url
+}

@@ -1,0 +1,10 @@
+//! The engine, judged by real Terragrunt. The topics are modules of one test program, so that it links once.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod by_hand;
+mod failures;
+mod lifecycle;
+mod observe;
+mod output;
+mod shutdown;
+mod signals;

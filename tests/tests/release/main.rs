@@ -1,0 +1,7 @@
+//! The release toolchain, judged by real git, gpg, gh and Terragrunt. The binaries come from a tiny fixture.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod building;
+mod packaging;
+mod terragrunt;
+mod whole;
