@@ -11,7 +11,7 @@ MISE_VERSION := 2026.9.15
 # Through env, because the make of macOS looks a command up in the PATH that it was started with.
 MISE := env mise
 WITH_TOOLS := $(MISE) exec --
-SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/*)
+SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
 
 .PHONY: check tools programs lint test test-scripts rehearse
 .NOTPARALLEL:
@@ -33,6 +33,7 @@ lint: tools
 	$(WITH_TOOLS) shellcheck --external-sources $(SHELL_FILES)
 	$(WITH_TOOLS) shfmt --diff --indent 2 --case-indent $(SHELL_FILES)
 	$(WITH_TOOLS) actionlint
+	$(WITH_TOOLS) zizmor --offline --quiet --persona pedantic .github
 
 test: tools programs
 	$(WITH_TOOLS) cargo test --locked --workspace

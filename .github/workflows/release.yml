@@ -1,0 +1,282 @@
+# Fills a draft release. GitHub starts no workflow for a draft, so a maintainer starts this one; see docs/releasing.md.
+# A job either compiles or holds a secret, never both.
+name: Release
+run-name: Release ${{ inputs.version }}
+
+on:
+  workflow_dispatch:
+    inputs:
+      version:
+        description: The draft's tag, such as v0.1.0
+        type: string
+        required: true
+      skip_notarize:
+        description: Release the macOS binaries without Apple's signature
+        type: boolean
+        default: false
+
+permissions: {}
+
+concurrency:
+  group: release-${{ inputs.version }}
+  cancel-in-progress: false
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  VERSION: ${{ inputs.version }}
+  SKIP_NOTARIZE: ${{ inputs.skip_notarize && '--skip-notarize' || '' }}
+
+jobs:
+  toolchain:
+    name: Build xtask
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: make tools
+      - run: cargo install --locked --debug --path xtask --root toolchain
+      # So that the jobs with secrets need no Terragrunt, nor anything else installed.
+      - run: toolchain/bin/xtask cert >toolchain/cert.asc
+        env:
+          RELEASE_CERT: ${{ vars.RELEASE_CERT }}
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: toolchain
+          path: toolchain
+          if-no-files-found: error
+          overwrite: true
+
+  toolchain-macos:
+    name: Build xtask for macOS
+    if: ${{ !inputs.skip_notarize }}
+    runs-on: macos-15
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: cargo install --locked --debug --path xtask --root toolchain
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: toolchain-macos
+          path: toolchain
+          if-no-files-found: error
+          overwrite: true
+
+  validate:
+    name: Validate
+    needs: toolchain
+    environment: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write # drafts are hidden from any other token
+    outputs:
+      commit: ${{ steps.draft.outputs.commit }}
+      platforms: ${{ steps.draft.outputs.platforms }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: toolchain
+          path: toolchain
+      - run: chmod +x toolchain/bin/xtask
+      - id: draft
+        run: toolchain/bin/xtask validate draft -- "$VERSION"
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - run: toolchain/bin/xtask validate key --cert toolchain/cert.asc
+        env:
+          GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
+          GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+      - run: toolchain/bin/xtask validate apple ${SKIP_NOTARIZE:+--skip-notarize}
+        env:
+          MACOS_CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
+          MACOS_CERTIFICATE_PASSWORD: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
+          MACOS_AC_LOGIN: ${{ secrets.MACOS_AC_LOGIN }}
+          MACOS_AC_PASSWORD: ${{ secrets.MACOS_AC_PASSWORD }}
+          MACOS_AC_PROVIDER: ${{ secrets.MACOS_AC_PROVIDER }}
+
+  test:
+    name: Test
+    needs: validate
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    env:
+      COMMIT: ${{ needs.validate.outputs.commit }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ needs.validate.outputs.commit }}
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: toolchain
+          path: toolchain
+      - run: chmod +x toolchain/bin/xtask
+      - run: toolchain/bin/xtask test "$VERSION" --commit "$COMMIT"
+
+  build:
+    name: Build ${{ matrix.platform }}
+    needs: validate
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    strategy:
+      matrix:
+        platform: ${{ fromJSON(needs.validate.outputs.platforms) }}
+    env:
+      COMMIT: ${{ needs.validate.outputs.commit }}
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ needs.validate.outputs.commit }}
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: toolchain
+          path: toolchain
+      - run: chmod +x toolchain/bin/xtask
+      - run: make tools
+      - run: toolchain/bin/xtask build "$VERSION" --commit "$COMMIT" --platform "$PLATFORM" --dist dist
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: bin-${{ matrix.platform }}
+          path: dist/bin
+          if-no-files-found: error
+          overwrite: true
+
+  notarize:
+    name: Notarize
+    if: ${{ !inputs.skip_notarize }}
+    needs: [toolchain-macos, validate, test, build]
+    environment: release
+    runs-on: macos-15
+    timeout-minutes: 75
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: toolchain-macos
+          path: toolchain
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: bin-darwin_*
+          merge-multiple: true
+          path: dist/bin
+      - run: chmod +x toolchain/bin/xtask
+      - run: toolchain/bin/xtask notarize "$VERSION" --commit "$COMMIT" --dist dist
+        env:
+          COMMIT: ${{ needs.validate.outputs.commit }}
+          MACOS_CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
+          MACOS_CERTIFICATE_PASSWORD: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
+          MACOS_AC_LOGIN: ${{ secrets.MACOS_AC_LOGIN }}
+          MACOS_AC_PASSWORD: ${{ secrets.MACOS_AC_PASSWORD }}
+          MACOS_AC_PROVIDER: ${{ secrets.MACOS_AC_PROVIDER }}
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: notarized
+          path: dist/bin
+          if-no-files-found: error
+          overwrite: true
+
+  fill:
+    name: Package, sign, upload and verify
+    # Also when notarization was skipped, but after no failure.
+    if: ${{ !failure() && !cancelled() }}
+    needs: [validate, test, build, notarize]
+    environment: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90 # a rate limit can last an hour
+    permissions:
+      contents: write # to fill the draft
+    env:
+      COMMIT: ${{ needs.validate.outputs.commit }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: toolchain
+          path: toolchain
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: bin-*
+          merge-multiple: true
+          path: dist/bin
+      - if: ${{ !inputs.skip_notarize }}
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: notarized
+          path: dist/bin
+      - run: chmod +x toolchain/bin/xtask
+      - run: toolchain/bin/xtask package "$VERSION" --commit "$COMMIT" --dist dist ${SKIP_NOTARIZE:+--skip-notarize}
+      - run: toolchain/bin/xtask sign "$VERSION" --dist dist --cert toolchain/cert.asc
+        env:
+          GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
+          GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+      - run: >-
+          toolchain/bin/xtask upload "$VERSION" --commit "$COMMIT" --dist dist --cert toolchain/cert.asc
+          ${SKIP_NOTARIZE:+--skip-notarize}
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - run: >-
+          toolchain/bin/xtask verify "$VERSION" --commit "$COMMIT" --cert toolchain/cert.asc
+          ${SKIP_NOTARIZE:+--skip-notarize}
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: assets
+          path: dist
+          if-no-files-found: error
+          overwrite: true
+
+  attest:
+    name: Attest provenance
+    if: ${{ !cancelled() && needs.fill.result == 'success' }}
+    needs: [validate, fill]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      id-token: write # to sign the attestation
+      attestations: write # to store it
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: assets
+          path: dist
+      - if: ${{ needs.validate.outputs.commit == github.sha }}
+        uses: actions/attest-build-provenance@0f67c3f4856b2e3261c31976d6725780e5e4c373 # v4.1.1
+        with:
+          subject-path: |
+            dist/*.zip
+            dist/*_SHA256SUMS
+      - if: ${{ needs.validate.outputs.commit != github.sha }}
+        run: |
+          why="No provenance attestation: it would name this run's commit, $GITHUB_SHA, but the draft targets $COMMIT."
+          why="$why For one, run the workflow from a branch at that commit."
+          echo "::warning::$why"
+          echo "$why" >>"$GITHUB_STEP_SUMMARY"
+        env:
+          COMMIT: ${{ needs.validate.outputs.commit }}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# A whole release of HEAD against a GitHub on loopback, with a throwaway key. Run it with `make rehearse`.
+# Arguments: platforms such as linux_amd64, or `all`. This machine's is always built, since it is run at the end.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly REPOSITORY=acme/terragrunt-engine-terraform
+readonly DIST=dist/rehearsal
+readonly CERT=dist/rehearsal-cert.asc
+readonly PROGRAMS=${CARGO_TARGET_DIR:-target}/debug
+
+step() {
+  printf '\n==> rehearsal: %s\n' "$1" >&2
+}
+
+this_platform() {
+  case "$(uname -s) $(uname -m)" in
+    "Linux x86_64") echo linux_amd64 ;;
+    "Linux aarch64") echo linux_arm64 ;;
+    "Linux i686") echo linux_386 ;;
+    "Darwin x86_64") echo darwin_amd64 ;;
+    "Darwin arm64") echo darwin_arm64 ;;
+    *)
+      echo "error: no engine is released for $(uname -sm); rehearse on Linux or macOS" >&2
+      return 1
+      ;;
+  esac
+}
+
+clean_up() {
+  if [[ -n $server ]]; then
+    kill "$server" 2>/dev/null || true
+  fi
+  gpgconf --kill all || true
+  rm -rf "$scratch"
+}
+
+start_github() {
+  mkfifo "$scratch/url"
+  "$PROGRAMS/fake-github" >"$scratch/url" &
+  server=$!
+  read -r GITHUB_API_URL <"$scratch/url"
+  export GITHUB_API_URL GITHUB_REPOSITORY=$REPOSITORY GH_TOKEN=write-token
+}
+
+make_key() {
+  mkdir -m 700 "$GNUPGHOME"
+  gpg --batch --quiet --passphrase '' --quick-generate-key 'Rehearsal <rehearsal@example.invalid>' rsa3072 sign never
+  gpg --armor --export >"$CERT"
+}
+
+download_engine() {
+  GH_HOST=github.localhost GH_REPO=$REPOSITORY GH_CONFIG_DIR=$scratch/gh \
+    HTTP_PROXY=$GITHUB_API_URL NO_PROXY='' no_proxy='' \
+    gh release download "$version" --pattern "*_$platform.zip" --output "$scratch/engine.zip"
+  unzip -q "$scratch/engine.zip" -d "$scratch/engine"
+}
+
+plan_a_unit() {
+  mkdir "$scratch/unit"
+  echo 'resource "terraform_data" "rehearsal" {}' >"$scratch/unit/main.tf"
+  printf 'terraform_binary = "terraform"\n\nengine {\n  source = "%s"\n}\n' "$1" >"$scratch/unit/terragrunt.hcl"
+  env -u TF_CLI_CONFIG_FILE -u TG_TF_PATH TG_EXPERIMENTAL_ENGINE=1 TG_ENGINE_CACHE_PATH="$scratch/cache" \
+    terragrunt plan --non-interactive --working-dir "$scratch/unit"
+}
+
+platform=$(this_platform)
+flags=(--dist "$DIST" --cert "$CERT" --skip-notarize)
+if [[ $* != all ]]; then
+  for name in "$platform" "$@"; do
+    flags+=(--platform "$name")
+  done
+fi
+
+step "build the toolchain"
+cargo build --locked --package xtask --package fake-github
+version=v$("$PROGRAMS/xtask" --version | cut -d ' ' -f 2)
+
+# In /tmp, since gpg's socket needs a shorter path than macOS's TMPDIR leaves.
+scratch=$(mktemp -d /tmp/rehearsal.XXXXXX)
+server=
+export GNUPGHOME=$scratch/gnupg
+trap clean_up EXIT
+rm -rf "$DIST"
+mkdir -p dist
+
+step "start a GitHub on loopback, and make a key"
+start_github
+make_key
+
+step "draft and release $version"
+"$PROGRAMS/xtask" draft "$version"
+GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) "$PROGRAMS/xtask" release "$version" "${flags[@]}"
+
+step "plan a unit with Terragrunt, through the engine from the draft's zip"
+download_engine
+engine=("$scratch"/engine/*)
+"${engine[0]}" --version
+plan_a_unit "${engine[0]}"
+
+step "passed. The assets are in $DIST, and the key's certificate is $CERT"
