@@ -56,7 +56,8 @@ impl Keyring {
     }
 
     pub fn gpg(&self, arguments: &[&str]) -> Expression {
-        let options = ["--batch", "--quiet", "--pinentry-mode", "loopback", "--no-auto-key-retrieve"];
+        let options =
+            ["--batch", "--quiet", "--no-permission-warning", "--pinentry-mode", "loopback", "--no-auto-key-retrieve"];
         duct::cmd(tool("gpg"), options.iter().chain(arguments)).env("GNUPGHOME", self.path())
     }
 
