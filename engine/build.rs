@@ -6,7 +6,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     tonic_prost_build::configure()
         .build_client(false)
         // Requests carry the user's environment, so they must not be printable.
-        .skip_debug([".proto.SessionRequest", ".proto.RunRequest"])
+        .skip_debug([".proto.SessionRequest", ".proto.RunRequest", ".proto.MetaValue"])
         .compile_fds(schema)?;
     Ok(())
 }

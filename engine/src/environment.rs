@@ -1,15 +1,23 @@
 //! The variables that a child is to run with.
 
 use std::collections::HashMap;
+use std::env;
 
 /// Has no `Debug`, because the values include credentials.
+#[derive(Clone)]
 pub struct Environment(HashMap<String, String>);
 
 impl Environment {
+    /// This process's own, without those that are not UTF-8.
+    pub fn current() -> Self {
+        Self(env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect())
+    }
+
+    /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         // Windows ignores case in names, and usually spells PATH as `Path`.
         let matches = |key: &str| if cfg!(windows) { key.eq_ignore_ascii_case(name) } else { key == name };
-        self.iter().find_map(|(key, value)| matches(key).then_some(value))
+        self.iter().find_map(|(key, value)| matches(key).then_some(value)).filter(|value| !value.is_empty())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -20,5 +28,12 @@ impl Environment {
 impl From<HashMap<String, String>> for Environment {
     fn from(variables: HashMap<String, String>) -> Self {
         Self(variables)
+    }
+}
+
+#[cfg(test)]
+impl Environment {
+    pub fn of(variables: &[(&str, &str)]) -> Self {
+        Self(variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect())
     }
 }

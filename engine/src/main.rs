@@ -1,30 +1,44 @@
-//! A Terragrunt engine that runs Terraform.
+//! A Terragrunt engine that runs Terraform or OpenTofu.
 //!
-//! `plugin` speaks to Terragrunt, `binary` decides what to run and `process` runs it. The last two know
-//! nothing of gRPC. Three things always hold:
+//! `plugin` speaks to Terragrunt, `choice` decides what to run, `run` has the order of one run, and `process` sees the
+//! child to its end. Only `plugin` knows of gRPC. Four things always hold:
 //!
 //! - A run reads as a success only if the child exited with 0.
 //! - A cancelled child gets one interrupt and as long as it needs to save its state.
+//! - One tool never stands in for the other.
 //! - No value from the environment is logged.
 
-mod binary;
+mod caller;
+mod choice;
 mod cli;
 mod environment;
 mod plugin;
 mod process;
+mod run;
+mod settings;
 mod stamp;
+mod unit;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::Result;
+
 const NAME: &str = env!("CARGO_PKG_NAME");
 
 fn main() -> ExitCode {
-    // Terragrunt starts an engine for each unit, so that path doesn't pay for building a command line parser.
-    let outcome = if plugin::started_by_terragrunt() { plugin::serve() } else { cli::run() };
-    outcome.unwrap_or_else(|error| {
+    start().unwrap_or_else(|error| {
         // Not `eprintln!`, which panics once Terragrunt has closed the pipe.
         let _ = writeln!(io::stderr(), "{NAME}: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+/// Terragrunt starts an engine for each unit, so that path doesn't pay for building a command line parser.
+fn start() -> Result<ExitCode> {
+    #[cfg(unix)]
+    if let Some(child) = process::guardian::ward() {
+        return process::guardian::stand_by(child);
+    }
+    if plugin::started_by_terragrunt() { plugin::serve() } else { cli::run() }
 }

@@ -22,7 +22,7 @@ use tonic::transport::Server;
 use self::service::Service;
 use self::session::Session;
 use self::wire::engine_server::EngineServer;
-use crate::process::{self, Parent};
+use crate::process::{Parent, Signals};
 
 /// Terragrunt hangs up as soon as it has read Shutdown's answer. This bounds the wait for a client that doesn't.
 const HANG_UP_LIMIT: Duration = Duration::from_secs(1);
@@ -34,14 +34,17 @@ pub fn started_by_terragrunt() -> bool {
 
 pub fn serve() -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.context("cannot start the event loop")?.block_on(serve_unit())?;
-    Ok(ExitCode::SUCCESS)
+    let runtime = runtime.context("cannot start the event loop")?;
+    let served = runtime.block_on(serve_unit());
+    // A cancelled run may have left a thread waiting for a lock.
+    runtime.shutdown_background();
+    served.map(|()| ExitCode::SUCCESS)
 }
 
 async fn serve_unit() -> Result<()> {
-    let _signals = process::survive_signals().context("cannot handle signals")?;
+    let _signals = Signals::catch().context("cannot handle signals")?;
     let terragrunt = Parent::find().context("cannot find the Terragrunt that started this engine")?;
-    let (endpoint, connections) = endpoint::listen()?;
+    let (endpoint, connections) = endpoint::listen(&terragrunt)?;
     announce(&endpoint.address()).context("cannot send the handshake to Terragrunt")?;
 
     let session = Arc::new(Session::default());

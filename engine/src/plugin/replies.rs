@@ -6,9 +6,9 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
 use super::wire::reply::Kind;
-use super::wire::{ExitResult, Reply, Text};
+use super::wire::{ExitResult, Log, Reply, Text, log};
 use crate::NAME;
-use crate::process::Stream;
+use crate::caller::{Notice, Stream};
 
 const FAILURE: i32 = 1;
 
@@ -47,6 +47,14 @@ impl Replies {
         Ok(())
     }
 
+    pub async fn notify(&self, notice: Notice) {
+        let (level, content) = match notice {
+            Notice::Info(content) => (log::Level::Info, content),
+            Notice::Warning(content) => (log::Level::Warn, content),
+        };
+        self.send(Kind::Log(Log { level: level.into(), content })).await;
+    }
+
     /// Ends the stream with an exit code, or with an error and a failure.
     pub async fn finish(self, outcome: Result<i32>) {
         match outcome {
@@ -64,12 +72,12 @@ impl Replies {
         self.0.closed().await;
     }
 
-    pub fn is_cancelled(&self) -> bool {
-        self.0.is_closed()
+    async fn exit(&self, code: i32) {
+        self.send(Kind::ExitResult(ExitResult { code })).await;
     }
 
-    async fn exit(&self, code: i32) {
+    async fn send(&self, kind: Kind) {
         // A cancelled call has nobody left to tell.
-        let _ = self.0.send(Ok(Reply { kind: Some(Kind::ExitResult(ExitResult { code })) })).await;
+        let _ = self.0.send(Ok(Reply { kind: Some(kind) })).await;
     }
 }

@@ -1,16 +1,18 @@
 //! Init, Run and Shutdown. None returns a gRPC error, because Terragrunt ignores those.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tonic::{Request, Response, Status};
 
 use super::replies::{Replies, ReplyStream};
 use super::session::Session;
 use super::wire::engine_server::Engine;
-use super::wire::{RunRequest, SessionRequest};
-use crate::binary;
-use crate::process::{self, Caller, Invocation, Stream};
+use super::wire::{MetaValue, RunRequest, SessionRequest};
+use crate::caller::{Caller, Notice, Stream};
+use crate::run::{self, Job};
+use crate::settings::{self, Settings};
 
 type Answer = Result<Response<ReplyStream>, Status>;
 
@@ -30,9 +32,17 @@ impl Engine for Service {
     type RunStream = ReplyStream;
     type ShutdownStream = ReplyStream;
 
-    async fn init(&self, _: Request<SessionRequest>) -> Answer {
+    async fn init(&self, request: Request<SessionRequest>) -> Answer {
         let (replies, stream) = Replies::open();
-        tokio::spawn(replies.finish(Ok(0)));
+        let SessionRequest { meta, env_vars, .. } = request.into_inner();
+        tokio::spawn(async move {
+            for warning in settings::unknown_keys(meta.keys()) {
+                replies.notify(Notice::Warning(warning)).await;
+            }
+            // Run would refuse bad settings too, but under -detailed-exitcode Terragrunt ignores its failure.
+            let checked = Settings::from_meta(json_texts(&meta), &env_vars.into()).map(|_| 0);
+            replies.finish(checked).await;
+        });
         Ok(Response::new(stream))
     }
 
@@ -71,11 +81,16 @@ impl RunCall {
     async fn execute(&self, request: RunRequest) -> Result<i32> {
         self.replies.presume_failure().await;
         let _running = self.session.begin_run().context("nothing was run, as the engine is shutting down")?;
-        let folder = process::existing_folder(&request.working_dir)?;
         let environment = request.env_vars.into();
-        let program = binary::choose(&request.command, &environment, &folder)?;
-        ensure!(!self.replies.is_cancelled(), "nothing was run, as Terragrunt cancelled the call");
-        process::run(&Invocation { program, arguments: request.args, folder, environment }, self).await
+        let job = Job {
+            settings: Settings::from_meta(json_texts(&request.meta), &environment)?,
+            command: request.command,
+            arguments: request.args,
+            folder: request.working_dir.into(),
+            environment,
+            is_interactive: request.allocate_pseudo_tty,
+        };
+        run::run(job, self).await
     }
 }
 
@@ -86,10 +101,18 @@ impl Caller for RunCall {
         }
     }
 
+    async fn notify(&self, notice: Notice) {
+        self.replies.notify(notice).await;
+    }
+
     async fn cancelled(&self) {
         tokio::select! {
             () = self.replies.cancelled() => {}
             () = self.session.stopping() => {}
         }
     }
+}
+
+fn json_texts(meta: &HashMap<String, MetaValue>) -> impl Iterator<Item = (&str, &str)> {
+    meta.iter().map(|(key, any)| (key.as_str(), any.value.as_ref().map_or("", |value| value.json.as_str())))
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::{RwLock, RwLockReadGuard, SetOnce};
 
-use crate::process::Stream;
+use crate::caller::Stream;
 
 const LATE_OUTPUT_LIMIT: usize = 256 * 1024;
 

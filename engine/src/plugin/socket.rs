@@ -10,6 +10,8 @@ use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio_stream::wrappers::UnixListenerStream;
 
+use crate::process::Parent;
+
 /// Removes the socket and its folder when dropped.
 pub struct Endpoint {
     socket: String,
@@ -23,7 +25,7 @@ impl Endpoint {
     }
 }
 
-pub fn listen() -> Result<(Endpoint, UnixListenerStream)> {
+pub fn listen(_: &Parent) -> Result<(Endpoint, UnixListenerStream)> {
     // A socket's path is limited to about 100 bytes, which a build system's TMPDIR can use up.
     listen_under(&env::temp_dir())
         .or_else(|error| listen_under(Path::new("/tmp")).map_err(|_| error))

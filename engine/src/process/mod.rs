@@ -1,67 +1,67 @@
 //! Running one child to its end.
 //!
-//! The child is kept out of reach of the signals that Terragrunt's process group receives. That makes this
-//! module its only source of interrupts, which matters because a second one stops Terraform from saving state.
+//! Terraform saves its state after one interrupt and gives that up after a second. Each platform's `Leash` sees to it
+//! that a cancelled child gets exactly one.
 
+#[cfg(unix)]
+pub mod guardian;
+mod lines;
+mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod utf8;
 
+use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
-use anyhow::{Context, Result, bail};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use anyhow::{Context, Result};
 use tokio::process::{Child, Command};
+use tokio::sync::SetOnce;
 
-pub use self::platform::{Parent, survive_signals};
-use self::utf8::Decoder;
+use self::lines::Lines;
+use self::platform::Leash;
+pub use self::platform::{Parent, Signals};
+use crate::caller::{Caller, Stream};
 use crate::environment::Environment;
 
-const READ_SIZE: usize = 32 * 1024;
-
-pub struct Invocation {
-    pub program: PathBuf,
-    pub arguments: Vec<String>,
-    pub folder: PathBuf,
-    pub environment: Environment,
+pub struct Invocation<'a> {
+    pub program: &'a Path,
+    pub arguments: &'a [String],
+    pub folder: &'a Path,
+    pub environment: &'a Environment,
+    pub terminal: Terminal,
+    pub json_on_one_line: bool,
 }
 
-#[derive(Clone, Copy)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
-
-/// Whoever asked for the run.
-pub trait Caller {
-    /// Takes a piece of output. Waiting here slows the child down, which keeps memory flat.
-    async fn output(&self, stream: Stream, text: String);
-
-    /// Resolves when the run is no longer wanted.
-    async fn cancelled(&self);
-}
-
-/// Starting a child in a missing folder fails just as a missing program does, so it is checked apart.
-pub fn existing_folder(path: &str) -> Result<PathBuf> {
-    if !Path::new(path).is_dir() {
-        bail!("the working folder `{path}` does not exist; check that no hook or other run removes it");
-    }
-    Ok(path.into())
+/// How much of Terragrunt's terminal, if it has one, the child gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Terminal {
+    /// Stdin, but none of the terminal's signals: the safest for state.
+    InputOnly,
+    /// Also `/dev/tty`, where git and ssh ask for passwords.
+    ForPrompts,
+    /// Also the output.
+    Whole,
 }
 
 /// Returns the child's exit code, once it has exited and all of its output is handed over.
-pub async fn run(invocation: &Invocation, caller: &impl Caller) -> Result<i32> {
+pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i32> {
     let program = invocation.program.display();
-    let mut child = spawn(invocation).with_context(|| format!("cannot start `{program}`"))?;
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let (mut child, mut leash) = spawn(invocation).with_context(|| format!("cannot start `{program}`"))?;
+    let (stdout, stderr, exited) = (child.stdout.take(), child.stderr.take(), SetOnce::new());
     // Not `try_join!`: the child is waited for even if reading from it fails.
     let (status, stdout, stderr) = tokio::join!(
-        wait(&mut child, caller),
-        forward(stdout, Stream::Stdout, caller),
-        forward(stderr, Stream::Stderr, caller),
+        async {
+            let status = wait(&mut child, &mut leash, caller).await;
+            let _ = exited.set(());
+            leash.release().await;
+            status
+        },
+        output::forward(stdout, Lines::new(Stream::Stdout, invocation.json_on_one_line), &exited, caller),
+        output::forward(stderr, Lines::new(Stream::Stderr, false), &exited, caller),
     );
     stdout.and(stderr).with_context(|| format!("cannot read the output of `{program}`"))?;
     let status = status.with_context(|| format!("cannot wait for `{program}`"))?;
@@ -70,45 +70,40 @@ pub async fn run(invocation: &Invocation, caller: &impl Caller) -> Result<i32> {
         .with_context(|| format!("`{program}` was killed ({status}); check its state and lock before retrying"))
 }
 
-fn spawn(invocation: &Invocation) -> io::Result<Child> {
-    let mut command = Command::new(&invocation.program);
+fn spawn(invocation: &Invocation<'_>) -> io::Result<(Child, Leash)> {
+    let output = || {
+        let terminal = (invocation.terminal == Terminal::Whole).then(open_terminal).flatten();
+        terminal.map_or_else(Stdio::piped, Stdio::from)
+    };
+    let mut command = Command::new(invocation.program);
     command
-        .args(&invocation.arguments)
-        .current_dir(&invocation.folder)
+        .args(invocation.arguments)
+        .current_dir(invocation.folder)
         .env_clear()
         .envs(invocation.environment.iter())
         // The protocol carries no input, but our stdin is Terragrunt's.
         .stdin(Stdio::inherit())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    platform::isolate(&mut command);
-    command.spawn()
+        .stdout(output())
+        .stderr(output());
+    Leash::spawn(&mut command, invocation.terminal != Terminal::InputOnly && open_terminal().is_some())
 }
 
-async fn wait(child: &mut Child, caller: &impl Caller) -> io::Result<ExitStatus> {
+fn open_terminal() -> Option<File> {
+    File::options().read(true).write(true).open(platform::TERMINAL).ok()
+}
+
+async fn wait(child: &mut Child, leash: &mut Leash, caller: &impl Caller) -> io::Result<ExitStatus> {
+    let Some(id) = child.id() else { return child.wait().await };
+    let interrupted = async {
+        caller.cancelled().await;
+        leash.interrupt(id).await
+    };
     tokio::select! {
         status = child.wait() => return status,
-        () = caller.cancelled() => {}
-    }
-    if let Some(Err(error)) = child.id().map(platform::interrupt) {
-        caller.output(Stream::Stderr, format!("cannot interrupt the run, so it goes on to its end: {error}\n")).await;
+        Err(error) = interrupted => {
+            let text = format!("cannot interrupt the run, so it goes on to its end: {error}\n");
+            caller.output(Stream::Stderr, text).await;
+        }
     }
     child.wait().await
-}
-
-async fn forward(pipe: Option<impl AsyncRead + Unpin>, stream: Stream, caller: &impl Caller) -> io::Result<()> {
-    let Some(mut pipe) = pipe else { return Ok(()) };
-    let mut decoder = Decoder::default();
-    let mut bytes = Vec::with_capacity(READ_SIZE);
-    loop {
-        bytes.clear();
-        let ended = pipe.read_buf(&mut bytes).await? == 0;
-        let text = if ended { decoder.finish() } else { decoder.decode(&bytes) };
-        if !text.is_empty() {
-            caller.output(stream, text).await;
-        }
-        if ended {
-            return Ok(());
-        }
-    }
 }

@@ -5,8 +5,8 @@ use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::time::Duration;
 
-use tokio::process::Command;
-use tokio::signal::windows::{ctrl_break, ctrl_c};
+use tokio::process::{Child, Command};
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use windows_sys::Win32::Foundation::{INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
@@ -18,27 +18,46 @@ use windows_sys::Win32::System::Threading::{
 
 const PARENT_POLL: Duration = Duration::from_millis(250);
 
-/// Keeps the engine alive through events meant for Terragrunt's whole console, while the result is held.
-pub fn survive_signals() -> io::Result<impl Sized> {
-    Ok((ctrl_c()?, ctrl_break()?))
+pub const TERMINAL: &str = "CONOUT$";
+
+/// While it is held, the engine survives the events meant for Terragrunt's whole console.
+pub struct Signals {
+    _handlers: (CtrlC, CtrlBreak),
 }
 
-/// A new group keeps the console but doesn't receive its Ctrl-C.
-pub fn isolate(command: &mut Command) {
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
-}
-
-/// Ctrl-Break is the only event that can be sent to one group. Go programs take it as an interrupt.
-pub fn interrupt(child: u32) -> io::Result<()> {
-    // SAFETY: the call takes no pointers.
-    match unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child) } {
-        0 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self { _handlers: (ctrl_c()?, ctrl_break()?) })
     }
 }
 
+/// Gives one child one interrupt.
+pub struct Leash;
+
+impl Leash {
+    /// A new group keeps the console, but doesn't receive its Ctrl-C.
+    pub fn spawn(command: &mut Command, _wants_terminal: bool) -> io::Result<(Child, Self)> {
+        Ok((command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?, Self))
+    }
+
+    /// Ctrl-Break is the only event that can be sent to one group. Go programs take it as an interrupt.
+    pub async fn interrupt(&mut self, child: u32) -> io::Result<()> {
+        // SAFETY: the call takes no pointers.
+        match unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child) } {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn release(self) {}
+}
+
 /// The process that started this one.
-pub struct Parent(OwnedHandle);
+pub struct Parent {
+    pub id: u32,
+    /// While it is open, no other process can get the id.
+    handle: OwnedHandle,
+}
 
 impl Parent {
     pub fn find() -> io::Result<Self> {
@@ -49,12 +68,12 @@ impl Parent {
             return Err(io::Error::last_os_error());
         }
         // SAFETY: the handle is open and nothing else owns it.
-        Ok(Self(unsafe { OwnedHandle::from_raw_handle(handle) }))
+        Ok(Self { id, handle: unsafe { OwnedHandle::from_raw_handle(handle) } })
     }
 
     pub async fn exited(&self) {
         // SAFETY: the handle stays open for as long as `self` lives.
-        while unsafe { WaitForSingleObject(self.0.as_raw_handle(), 0) } == WAIT_TIMEOUT {
+        while unsafe { WaitForSingleObject(self.handle.as_raw_handle(), 0) } == WAIT_TIMEOUT {
             tokio::time::sleep(PARENT_POLL).await;
         }
     }

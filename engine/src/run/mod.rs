@@ -1,0 +1,98 @@
+//! One run, in order.
+
+mod exit_record;
+mod plugin_cache;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use tokio::sync::mpsc;
+
+use self::exit_record::ExitRecord;
+use self::plugin_cache::Turn;
+use crate::caller::{Caller, Notice};
+use crate::choice::{Question, Tool};
+use crate::environment::Environment;
+use crate::process::{self, Invocation, Terminal};
+use crate::settings::Settings;
+
+/// What Terragrunt asked for.
+pub struct Job {
+    pub settings: Settings,
+    pub command: String,
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+    pub environment: Environment,
+    /// For `console` on a terminal.
+    pub is_interactive: bool,
+}
+
+/// Returns the child's exit code.
+pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
+    // Starting a child in a missing folder fails just as a missing program does, so it is checked apart.
+    ensure!(
+        job.folder.is_dir(),
+        "the working folder `{}` does not exist; check that no hook or other run removes it",
+        job.folder.display()
+    );
+    if let Some(warning) = exit_record::warning(&job) {
+        caller.notify(Notice::Warning(warning)).await;
+    }
+    let record = ExitRecord::begin(&job)?;
+
+    let job = Arc::new(job);
+    let (program, _turn) = prepare_unless_cancelled(job.clone(), caller).await?;
+    let invocation = Invocation {
+        program: &program,
+        arguments: &job.arguments,
+        folder: &job.folder,
+        environment: &job.environment,
+        terminal: job.terminal(),
+        // How Terragrunt reads a dependency's outputs.
+        json_on_one_line: job.arguments == ["output", "-json"],
+    };
+    let code = process::run(&invocation, caller).await?;
+    record.finish(code)?;
+    Ok(code)
+}
+
+/// On a thread, since it may wait long, and Terragrunt must be answered meanwhile.
+async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result<(PathBuf, Option<Turn>)> {
+    let (sender, mut notices) = mpsc::unbounded_channel();
+    let prepared = tokio::task::spawn_blocking(move || prepare(&job, &|notice| drop(sender.send(notice))));
+    let relayed = async {
+        while let Some(notice) = notices.recv().await {
+            caller.notify(notice).await;
+        }
+        prepared.await?
+    };
+    tokio::select! {
+        biased;
+        () = caller.cancelled() => bail!("nothing was run, as Terragrunt cancelled the call"),
+        prepared = relayed => prepared,
+    }
+}
+
+fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)> {
+    let Job { settings, command, folder, environment, .. } = job;
+    let choice = Question { settings, command, folder, environment }.choose()?;
+    // OpenTofu locks the cache itself.
+    let takes_turns = job.subcommand() == "init" && choice.tool != Some(Tool::OpenTofu);
+    let turn = if takes_turns { Turn::wait_for(environment, folder, notify)? } else { None };
+    Ok((choice.program, turn))
+}
+
+impl Job {
+    fn subcommand(&self) -> &str {
+        self.arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str)
+    }
+
+    fn terminal(&self) -> Terminal {
+        match self.subcommand() {
+            _ if self.is_interactive => Terminal::Whole,
+            "init" | "get" => Terminal::ForPrompts,
+            _ => Terminal::InputOnly,
+        }
+    }
+}
