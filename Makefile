@@ -13,7 +13,7 @@ MISE := env mise
 WITH_TOOLS := $(MISE) exec --
 SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
 
-.PHONY: check tools programs lint test test-scripts rehearse
+.PHONY: check tools programs lint test test-scripts rehearse bench
 .NOTPARALLEL:
 
 check: lint test test-scripts
@@ -43,3 +43,7 @@ test-scripts: tools programs
 
 rehearse: tools
 	$(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
+
+# The harness only starts and times programs, so it needs no optimizing. `make bench ONLY=engine` runs one group.
+bench: tools programs
+	$(WITH_TOOLS) cargo bench --locked --workspace --profile dev --bench bench -- $(ONLY)

@@ -6,6 +6,8 @@
 pub mod gpg;
 mod outcome;
 pub mod release;
+pub mod server;
+pub mod terminal;
 pub mod terragrunt;
 
 use std::env;
@@ -15,6 +17,24 @@ pub use outcome::Outcome;
 
 pub fn workspace_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+}
+
+/// The code blocks of one language in a file of the repository.
+pub fn code_blocks(document: &str, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(workspace_root().join(document)).unwrap();
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+/// The limit only turns a hang into a failure.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    for _ in 0..3000 {
+        if condition() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    panic!("gave up waiting until {what}");
 }
 
 /// One of this workspace's programs, from the profile that the caller was built in.

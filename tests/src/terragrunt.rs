@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::net::TcpListener;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::thread;
 
@@ -36,7 +36,7 @@ impl Unit {
         }
         unit.install("terraform");
         unit.write("main.tf", main_tf);
-        unit.write("terragrunt.hcl", &format!("engine {{\n  source = {source:?}\n}}\n"));
+        unit.write("terragrunt.hcl", &engine_block(source, ""));
         unit
     }
 
@@ -45,9 +45,24 @@ impl Unit {
         self.root.path().join(name)
     }
 
-    /// Writes a file in the unit's own folder.
+    /// Writes a file in the unit's own folder, or relative to it.
     pub fn write(&self, name: &str, text: &str) {
-        fs::write(self.path("unit").join(name), text).unwrap();
+        let path = self.path("unit").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub fn write_program(&self, name: &str, script: &str) {
+        // Through another process: a file that this one holds open while any test forks could not be run at once.
+        let path = self.path("unit").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let write = duct::cmd!("sh", "-c", r#"rm -f "$0" && cat >"$0" && chmod +x "$0""#, path);
+        write.stdin_bytes(format!("#!/bin/sh\n{script}\n")).run().unwrap();
+    }
+
+    /// Starts terragrunt.hcl anew, with these attributes in `meta`.
+    pub fn set_meta(&self, attributes: &str) {
+        self.write("terragrunt.hcl", &engine_block(&built(ENGINE), attributes));
     }
 
     /// Appends to terragrunt.hcl.
@@ -64,20 +79,24 @@ impl Unit {
     /// Replaces Terraform with a shell script, for behaviour that the real one can't be made to show.
     /// Terragrunt's version probe and `init` are answered before the script runs.
     pub fn replace_terraform(&self, script: &str) {
-        let program = self.path("bin/terraform");
-        // Writing through the link would overwrite the pinned tool.
-        fs::remove_file(&program).unwrap();
-        let preamble = "#!/bin/sh\ncase $1 in -version) echo 'Terraform v1.5.7'; exit ;; init) exit ;; esac";
-        fs::write(&program, format!("{preamble}\n{script}\n")).unwrap();
-        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        let preamble = "case $1 in -version) echo 'Terraform v1.5.7'; exit ;; init) exit ;; esac";
+        self.write_program("../bin/terraform", &format!("{preamble}\n{script}"));
     }
 
     /// Terragrunt with nothing of the caller's environment. `variables` add to the unit's own or replace them.
     pub fn command(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Expression {
+        self.program(&self.terragrunt, arguments, variables).stdin_null().stdout_capture().stderr_capture().unchecked()
+    }
+
+    /// Any program in the unit's folder and environment, with its streams still to be chosen.
+    pub fn program(&self, program: &Path, arguments: &[&str], variables: &[(&str, &str)]) -> Expression {
         let variables = variables.iter().map(|&(name, value)| (name, value.into()));
-        let command = duct::cmd(&self.terragrunt, arguments).dir(self.path("unit"));
-        let command = command.full_env(self.environment().into_iter().chain(variables));
-        command.stdin_null().stdout_capture().stderr_capture().unchecked()
+        duct::cmd(program, arguments).dir(self.path("unit")).full_env(self.environment().into_iter().chain(variables))
+    }
+
+    /// The engine, started by hand.
+    pub fn engine(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
+        self.program(&built(ENGINE), arguments, variables).stdin_null().into()
     }
 
     pub fn run_with(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
@@ -96,12 +115,26 @@ impl Unit {
             ("SANDBOX", self.root.path().into()),
             ("HTTP_PROXY", (&self.proxy).into()),
             ("HTTPS_PROXY", (&self.proxy).into()),
+            ("NO_PROXY", "127.0.0.1".into()),
             ("CHECKPOINT_DISABLE", "1".into()),
             ("TG_EXPERIMENTAL_ENGINE", "1".into()),
             ("TG_NON_INTERACTIVE", "true".into()),
             ("TG_NO_COLOR", "true".into()),
         ]
     }
+}
+
+pub fn engine_block(source: &Path, meta: &str) -> String {
+    format!("engine {{\n  source = {source:?}\n  meta = {{\n{meta}\n}}\n}}\n")
+}
+
+/// Makes a printed set-up use this workspace's engine, and changes nothing else in it.
+pub fn with_local_engine(set_up: &str) -> String {
+    let local = |line: &str| match line.trim_start().starts_with("source ") && line.contains("engine-terraform") {
+        true => format!("source = {:?}\n", built(ENGINE)),
+        false => format!("{line}\n"),
+    };
+    set_up.lines().map(local).collect()
 }
 
 /// The URL of a proxy that hangs up on everyone, so that no tool reaches its default host.

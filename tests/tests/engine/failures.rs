@@ -3,8 +3,9 @@
 use std::fs;
 
 use end_to_end::terragrunt::Unit;
+use end_to_end::wait_until;
 
-use crate::observe::{recorded, wait_until};
+use crate::observe::recorded;
 
 #[test]
 fn a_broken_configuration_fails_with_terraforms_error() {
@@ -29,7 +30,7 @@ fn a_killed_child_fails_with_the_signal() {
 #[test]
 fn a_killed_engine_fails_although_the_child_succeeds() {
     let unit = Unit::new("");
-    unit.replace_terraform("kill -KILL $PPID && echo killed >$SANDBOX/events");
+    unit.replace_terraform("trap '' INT; kill -KILL $PPID && echo killed >$SANDBOX/events");
     unit.run(&["plan"]).failed().printed("exit code 1");
     wait_until("the child has killed its parent", || recorded(&unit, "events") == "killed\n");
 }
@@ -41,7 +42,8 @@ fn a_missing_terraform_is_named_and_opentofu_does_not_stand_in() {
     fs::remove_file(unit.path("bin/terraform")).unwrap();
     unit.run_with(&["plan"], &[("PATH", unit.path("bin").to_str().unwrap())])
         .failed()
-        .printed("`terraform` is not on PATH");
+        .printed("`terraform` is not on PATH")
+        .printed(r#"set `tool = "opentofu"`"#);
 }
 
 #[test]
@@ -67,4 +69,41 @@ fn a_request_over_grpcs_default_limit_is_not_dropped() {
     unit.configure(&format!("inputs = {{ large = file({:?}) }}", unit.path("large")));
     // Linux and macOS both refuse so large an environment. Had gRPC refused it first, Terragrunt would exit 0.
     unit.run(&["plan"]).failed().printed("cannot start").printed("Argument list too long");
+}
+
+#[test]
+fn a_request_over_grpcs_default_limit_works() {
+    let unit = Unit::new("");
+    fs::write(unit.path("large"), "x".repeat(5 << 20)).unwrap();
+    unit.set_meta(&format!("padding = file({:?})", unit.path("large")));
+    unit.run(&["plan"]).succeeded().printed("No changes");
+}
+
+#[test]
+fn a_bad_meta_value_fails_even_where_terragrunt_ignores_exit_codes() {
+    let unit = Unit::new("");
+    unit.run(&["init"]).succeeded();
+    unit.set_meta(r#"tool = "pulumi""#);
+    for arguments in [&["plan"][..], &["plan", "-detailed-exitcode"]] {
+        unit.run(arguments).failed().printed("bad value for `tool`").printed("terraform or opentofu");
+    }
+}
+
+#[test]
+fn an_unknown_meta_key_is_warned_about_once_with_the_nearest() {
+    let unit = Unit::new("");
+    unit.set_meta(r#"exitcode_file = "x""#);
+    let outcome = unit.run(&["plan"]).succeeded();
+    assert_eq!(outcome.stderr.matches("the nearest known one is `exit_code_file`").count(), 1, "{outcome}");
+}
+
+#[test]
+fn no_value_from_the_environment_is_logged() {
+    let unit = Unit::new("");
+    let arguments = ["plan", "--log-level", "trace"];
+    unit.run_with(&arguments, &[("TOKEN", "s3cret")]).succeeded().never_printed("s3cret");
+    unit.run_with(&arguments, &[("TF_ENGINE_TOOL", "s3cret")])
+        .failed()
+        .printed("TF_ENGINE_TOOL")
+        .never_printed("s3cret");
 }

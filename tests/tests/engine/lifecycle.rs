@@ -45,14 +45,6 @@ fn a_resource_is_created_read_and_destroyed_through_the_engine() {
 }
 
 #[test]
-fn terraform_runs_although_terragrunt_prefers_an_installed_opentofu() {
-    let unit = Unit::new("");
-    unit.install("tofu");
-    unit.run(&["init"]).succeeded().printed("Terraform has been successfully initialized");
-    unit.run_with(&["init"], &[("TG_TF_PATH", "tofu")]).succeeded().printed("OpenTofu has been successfully");
-}
-
-#[test]
 fn a_temporary_folder_too_deep_for_a_socket_is_no_obstacle() {
     let unit = Unit::new("");
     let deep = unit.path(&"deep".repeat(30));

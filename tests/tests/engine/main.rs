@@ -2,9 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod by_hand;
+mod choice;
+mod exit_codes;
 mod failures;
 mod lifecycle;
 mod observe;
 mod output;
+mod prompts;
 mod shutdown;
 mod signals;
+mod stacks;
+mod state;

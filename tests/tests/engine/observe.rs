@@ -1,23 +1,24 @@
 //! Watching an engine from the outside.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::thread;
-use std::time::Duration;
 
+use duct::Handle;
 use end_to_end::terragrunt::Unit;
 use rustix::process::Pid;
 
-/// The limit only turns a hang into a failure.
-#[track_caller]
-pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    for _ in 0..3000 {
-        if condition() {
-            return;
-        }
-        thread::sleep(Duration::from_millis(20));
-    }
-    panic!("gave up waiting until {what}");
+/// As a shell starts it, so that its group can be signalled.
+pub fn start_in_own_group(unit: &Unit, arguments: &[&str]) -> Handle {
+    let command = unit.command(arguments, &[]).before_spawn(|command| {
+        command.process_group(0);
+        Ok(())
+    });
+    command.start().unwrap()
+}
+
+pub fn pid_of(process: &Handle) -> Pid {
+    Pid::from_raw(process.pids()[0].try_into().unwrap()).unwrap()
 }
 
 /// What a script wrote to `$SANDBOX/name`, or nothing yet.

@@ -34,3 +34,18 @@ fn output_far_larger_than_any_buffer_arrives_in_order() {
     let expected: String = (1..=20_000).map(|line| format!("{line} {}\n", "│".repeat(20))).collect();
     assert!(outcome.stdout == expected, "{} of {} bytes arrived", outcome.stdout.len(), expected.len());
 }
+
+#[test]
+fn a_pause_does_not_split_a_line_of_stdout() {
+    assert_eq!(plan_with("printf '{\"half\": '; sleep 0.4; echo '1}'").succeeded().stdout, "{\"half\": 1}\n");
+}
+
+#[test]
+fn a_background_process_that_holds_the_pipes_does_not_hold_up_the_run() {
+    // Each lives until the test's folder is removed, so a run that waited for it would never end.
+    for body in ["sleep 0.05", "echo chatter; sleep 0.01", "echo flood flood flood flood flood flood flood flood flood"]
+    {
+        let script = format!("seq 5000; (while [ -d $SANDBOX ]; do {body}; done) &");
+        assert!(plan_with(&script).succeeded().stdout.contains("4999\n5000\n"));
+    }
+}

@@ -1,13 +1,11 @@
 //! However Terragrunt is stopped, the child gets one interrupt and time to finish.
 
-use std::os::unix::process::CommandExt;
-
-use end_to_end::Outcome;
 use end_to_end::terragrunt::Unit;
+use end_to_end::{Outcome, wait_until};
 use rustix::io::Result;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::observe::{is_running, recorded, recorded_pid, socket_folders, wait_until};
+use crate::observe::{is_running, pid_of, recorded, recorded_pid, socket_folders, start_in_own_group};
 
 /// Once interrupted, it lingers so that a second interrupt would be recorded, and prints more than a pipe holds.
 const SLOW_TO_STOP: &str = r#"
@@ -21,11 +19,7 @@ seq 20000 && echo 'the state is saved' && echo finished >>$SANDBOX/events
 fn stop_an_apply(send: fn(Pid, Signal) -> Result<()>, signal: Signal) -> Outcome {
     let unit = Unit::new("");
     unit.replace_terraform(SLOW_TO_STOP);
-    let in_its_own_group = unit.command(&["apply"], &[]).before_spawn(|command| {
-        command.process_group(0);
-        Ok(())
-    });
-    let terragrunt = in_its_own_group.start().unwrap();
+    let terragrunt = start_in_own_group(&unit, &["apply"]);
     wait_until("the child runs", || {
         if let Some(output) = terragrunt.try_wait().unwrap() {
             panic!("Terragrunt ended early with {}", Outcome::from(output.clone()));
@@ -33,7 +27,7 @@ fn stop_an_apply(send: fn(Pid, Signal) -> Result<()>, signal: Signal) -> Outcome
         recorded(&unit, "engine").ends_with('\n')
     });
 
-    send(Pid::from_raw(terragrunt.pids()[0].try_into().unwrap()).unwrap(), signal).unwrap();
+    send(pid_of(&terragrunt), signal).unwrap();
 
     wait_until("the engine exits", || !is_running(recorded_pid(&unit, "engine")));
     assert_eq!(recorded(&unit, "events"), "interrupted\nfinished\n");

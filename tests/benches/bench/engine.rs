@@ -1,0 +1,87 @@
+//! Terragrunt through the engine, beside Terragrunt with none.
+
+use std::fs;
+use std::process::Command;
+use std::time::Duration;
+
+use end_to_end::terragrunt::{Unit, engine_block};
+
+use crate::client::Plugin;
+use crate::measure::{added_row, medians, milliseconds, peak_memory, ratio_row, row, size_row, time};
+use crate::shipped::ENGINE;
+
+/// Terragrunt looks this often whether an engine has exited, for one unit after another.
+const EXIT_POLL: Duration = Duration::from_millis(50);
+const ONE_RESOURCE: &str = r#"resource "terraform_data" "one" {}"#;
+/// A hundred bytes a line.
+const FIVE_MEGABYTES: &str = r#"
+    output "large" {
+      value = join("\n", flatten([for a in range(50) : [for b in range(1000) : format("%091d", a * 1000 + b)]]))
+    }"#;
+
+pub fn run() {
+    compare("plan, 1 unit", &Unit::with_engine(&ENGINE, ONE_RESOURCE), &["plan"], 1, 1.4);
+
+    let stack = Unit::with_engine(&ENGINE, "");
+    fs::remove_file(stack.path("unit/terragrunt.hcl")).unwrap();
+    for number in 0..20 {
+        stack.write(&format!("{number}/terragrunt.hcl"), &engine_block(&ENGINE, ""));
+        stack.write(&format!("{number}/main.tf"), ONE_RESOURCE);
+    }
+    compare("plan, 20 units", &stack, &["run", "--all", "plan"], 20, 2.2);
+
+    let large = Unit::with_engine(&ENGINE, FIVE_MEGABYTES);
+    assert!(large.run(&["plan"]).succeeded().stdout.len() > 5_000_000);
+    compare("plan, 5 MB of output", &large, &["plan"], 1, 2.0);
+
+    without_terragrunt();
+}
+
+fn compare(work: &str, unit: &Unit, arguments: &[&str], units: u32, target: f64) {
+    let run = |engine: &str| {
+        let command = unit.program(&unit.terragrunt, arguments, &[("TG_EXPERIMENTAL_ENGINE", engine)]);
+        time(|| drop(command.stdin_null().stdout_null().stderr_null().run().unwrap()))
+    };
+    let [ours, beside] = medians(15, [&mut || run("true"), &mut || run("false")]);
+    ratio_row(work, [ours, beside], target);
+    let without_poll = ours.saturating_sub(EXIT_POLL * units);
+    let ratio = format!("{:.2}×", without_poll.as_secs_f64() / beside.as_secs_f64());
+    row(
+        "… less Terragrunt's exit polls",
+        [milliseconds(without_poll), milliseconds(beside), ratio, String::new()],
+        true,
+    );
+}
+
+fn without_terragrunt() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let whole_unit = async || {
+        let mut plugin = Plugin::start(&ENGINE).await;
+        plugin.init().await;
+        plugin.run("/bin/true", &[], Duration::ZERO).await;
+        plugin.shut_down().await;
+    };
+    let directly = || assert!(Command::new("/bin/true").status().unwrap().success());
+    let times = medians(201, [&mut || time(|| runtime.block_on(whole_unit())), &mut || time(directly)]);
+    added_row(
+        "the engine's own time a unit, from start to exit, beside running `true`",
+        times,
+        Duration::from_millis(5),
+    );
+
+    runtime.block_on(async {
+        let mut plugin = Plugin::start(&ENGINE).await;
+        size_row("resident at the handshake", peak_memory(plugin.process.id()), 4e6);
+        for megabytes in [5, 500] {
+            let script = format!("/usr/bin/yes 'a line of output' | /usr/bin/head -c {megabytes}000000");
+            assert!(plugin.run("/bin/sh", &["-c", &script], Duration::from_millis(10)).await > megabytes * 1_000_000);
+            size_row(
+                &format!("peak with {megabytes} MB of output and a slow reader"),
+                peak_memory(plugin.process.id()),
+                6e6,
+            );
+        }
+        plugin.shut_down().await;
+    });
+    size_row("the shipped binary", fs::metadata(&*ENGINE).unwrap().len() as f64, 5e6);
+}

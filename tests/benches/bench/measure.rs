@@ -1,0 +1,58 @@
+//! Timing, memory, and the rows that report them.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+pub fn time(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+/// Each contender's median. They take turns, so that a busy moment hits all alike; the first round only warms up.
+pub fn medians<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut() -> Duration; N]) -> [Duration; N] {
+    let results: Vec<[Duration; N]> = (0..=rounds).map(|_| contenders.each_mut().map(|run| run())).skip(1).collect();
+    std::array::from_fn(|contender| {
+        let mut own: Vec<Duration> = results.iter().map(|round| round[contender]).collect();
+        own.sort();
+        own[rounds / 2]
+    })
+}
+
+/// The most that a running process has had resident, in bytes.
+pub fn peak_memory(process: u32) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0
+}
+
+pub fn milliseconds(time: Duration) -> String {
+    let milliseconds = time.as_secs_f64() * 1000.0;
+    format!("{milliseconds:.*} ms", usize::from(milliseconds < 100.0))
+}
+
+pub fn megabytes(bytes: f64) -> String {
+    format!("{:.1} MB", bytes / 1e6)
+}
+
+pub fn ratio_row(work: &str, [ours, beside]: [Duration; 2], target: f64) {
+    let ratio = ours.as_secs_f64() / beside.as_secs_f64();
+    row(
+        work,
+        [milliseconds(ours), milliseconds(beside), format!("{ratio:.2}×"), format!("{target}×")],
+        ratio <= target,
+    );
+}
+
+pub fn added_row(work: &str, [ours, beside]: [Duration; 2], target: Duration) {
+    let added = ours.saturating_sub(beside);
+    row(work, [ours, beside, added, target].map(milliseconds), added <= target);
+}
+
+pub fn size_row(work: &str, bytes: f64, target: f64) {
+    row(work, [String::new(), String::new(), megabytes(bytes), megabytes(target)], bytes <= target);
+}
+
+pub fn row(work: &str, [ours, beside, result, target]: [String; 4], is_met: bool) {
+    println!("| {work} | {ours} | {beside} | {result} | {target}{} |", if is_met { "" } else { " (missed)" });
+}

@@ -1,0 +1,88 @@
+//! `exit_code_file`, and the manual's hook that gives back `-detailed-exitcode`.
+
+use std::fs;
+
+use end_to_end::terragrunt::{Unit, with_local_engine};
+use end_to_end::{Outcome, code_blocks};
+
+use crate::observe::recorded;
+
+const CLEAN: &str = "";
+const CHANGED: &str = r#"resource "terraform_data" "new" {}"#;
+const BROKEN: &str = r#"output "broken" { value = var.absent }"#;
+const UNREADABLE: &str = "resource {";
+const WARNING: &str = "Terragrunt exits 0 for -detailed-exitcode";
+
+fn set_up_from_the_manual() -> String {
+    with_local_engine(code_blocks("docs/engine.md", "hcl").iter().find(|block| block.contains("after_hook")).unwrap())
+}
+
+#[test]
+fn the_hook_gives_back_each_code_and_never_an_older_one() {
+    let unit = Unit::new("");
+    unit.write("terragrunt.hcl", &set_up_from_the_manual());
+    for (main_tf, code) in [(CLEAN, 0), (BROKEN, 1), (CHANGED, 2), (UNREADABLE, 1), (CLEAN, 0)] {
+        unit.write("main.tf", main_tf);
+        let outcome = unit.run(&["plan", "-detailed-exitcode"]).never_printed(WARNING);
+        assert_eq!(outcome.code, Some(code), "{main_tf}: {outcome}");
+    }
+}
+
+#[test]
+fn run_all_ends_with_the_worst_code() {
+    for (units, code) in [(&[CLEAN, CLEAN][..], 0), (&[CLEAN, CHANGED], 2), (&[CLEAN, CHANGED, BROKEN], 1)] {
+        let stack = Unit::new("");
+        fs::remove_file(stack.path("unit/terragrunt.hcl")).unwrap();
+        for (number, main_tf) in units.iter().enumerate() {
+            stack.write(&format!("{number}/terragrunt.hcl"), &set_up_from_the_manual());
+            stack.write(&format!("{number}/main.tf"), main_tf);
+        }
+        stack.install("terragrunt");
+        let script = code_blocks("docs/engine.md", "sh").into_iter().find(|block| block.contains("--all")).unwrap();
+        let outcome = Outcome::from(stack.program("/bin/sh".as_ref(), &["-c", &script], &[]).stdin_null());
+        assert_eq!(outcome.code, Some(code), "{units:?}: {outcome}");
+        let without_the_script = stack.run(&["run", "--all", "--", "plan", "-detailed-exitcode"]);
+        assert_eq!(without_the_script.code == Some(0), code == 0, "{units:?}: {without_the_script}");
+    }
+}
+
+#[test]
+fn hooks_and_dependency_reads_leave_the_record_alone() {
+    let unit = Unit::new(r#"output "name" { value = "a" }"#);
+    unit.set_meta(&format!("exit_code_file = {:?}", unit.path("record")));
+    unit.configure(
+        r#"terraform {
+          after_hook "validate" {
+            commands     = ["plan"]
+            execute      = ["terraform", "validate"]
+            run_on_error = true
+          }
+        }"#,
+    );
+    unit.run(&["apply", "-auto-approve"]).succeeded();
+    unit.write("more.tf", CHANGED);
+    unit.run(&["plan", "-detailed-exitcode"]).printed("The configuration is valid");
+    assert_eq!(recorded(&unit, "record"), "2\n");
+
+    let dependency = "dependency \"unit\" { config_path = \"../unit\" }\ninputs = dependency.unit.outputs";
+    unit.write("../reader/terragrunt.hcl", dependency);
+    unit.write("../reader/main.tf", "variable \"name\" {}\noutput \"read\" { value = var.name }");
+    unit.run(&["plan", "--working-dir", "../reader"]).succeeded().printed("read = \"a\"");
+    assert_eq!(recorded(&unit, "record"), "2\n");
+}
+
+#[test]
+fn the_record_is_1_while_the_child_runs_and_after_it_is_killed() {
+    let unit = Unit::new("");
+    unit.set_meta(&format!("exit_code_file = {:?}", unit.path("record")));
+    fs::write(unit.path("record"), "0\n").unwrap();
+    unit.replace_terraform("cp $SANDBOX/record $SANDBOX/meanwhile; kill -KILL $$");
+    unit.run(&["plan", "-detailed-exitcode"]);
+    assert_eq!([recorded(&unit, "meanwhile"), recorded(&unit, "record")], ["1\n", "1\n"]);
+}
+
+#[test]
+fn the_flag_without_a_record_is_warned_about() {
+    Unit::new(BROKEN).run(&["plan", "-detailed-exitcode"]).printed(WARNING).printed("exit_code_file");
+    Unit::new(CLEAN).run(&["plan"]).succeeded().never_printed(WARNING);
+}
