@@ -26,7 +26,8 @@ pub fn refuse_switch(choice: &Choice, question: &Question<'_>) -> Result<()> {
         bail!(
             "{NAME} was last written by {writer}, but {chosen} would run; nothing was run. A switch silently moves \
              provider addresses from {from} to {to} in the lock file and in the state, and drops the locked checksums. \
-             To stay with {writer}, set {}. To switch, back up the state and set `allow_tool_switch = true` for one `init`",
+             To stay with {writer}, set {}. To switch, back up the state and set `allow_tool_switch = true` for one `init`; \
+             if the first line of the lock file still names {writer} then, edit it",
             writer.setting()
         );
     }

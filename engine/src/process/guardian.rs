@@ -3,17 +3,22 @@
 //! Terraform dies at its first write to a pipe that nobody reads, with its state unsaved. The guardian holds the pipes
 //! as its stdout and stderr, and sleeps on its stdin, which closes when the engine dies.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
+use std::sync::OnceLock;
 use std::{env, io, thread};
 
 use anyhow::Result;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Pid;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
 const WARD: &str = "ENGINE_GUARDIAN_OF";
+
+/// The engine's socket, which the guardian removes with its folder.
+pub static SOCKET: OnceLock<String> = OnceLock::new();
 
 pub struct Guardian(Child);
 
@@ -23,7 +28,7 @@ impl Guardian {
             return Err(io::ErrorKind::InvalidInput.into());
         };
         let mut command = Command::new(env::current_exe()?);
-        command.env_clear().env(WARD, id.to_string()).process_group(0).stdin(Stdio::piped());
+        command.args(SOCKET.get()).env_clear().env(WARD, id.to_string()).process_group(0).stdin(Stdio::piped());
         command.stdout(stdout.as_fd().try_clone_to_owned()?).stderr(stderr.as_fd().try_clone_to_owned()?);
         command.spawn().map(Self)
     }
@@ -48,8 +53,11 @@ pub fn ward() -> Option<Pid> {
 
 pub fn stand_by(child: Pid) -> Result<ExitCode> {
     let was_interrupted = io::copy(&mut io::stdin(), &mut io::sink())? > 0;
+    if let Some(socket) = env::args_os().nth(1).map(PathBuf::from) {
+        let _ = (fs::remove_file(&socket), socket.parent().map(fs::remove_dir));
+    }
     if !was_interrupted {
-        kill_process_group(child, Signal::INT)?;
+        super::platform::interrupt_group(child)?;
     }
     thread::scope(|scope| {
         scope.spawn(|| drain(rustix::stdio::stdout()));

@@ -51,18 +51,29 @@ pub enum Terminal {
 pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i32> {
     let program = invocation.program.display();
     let (mut child, mut leash) = spawn(invocation).with_context(|| format!("cannot start `{program}`"))?;
-    let (stdout, stderr, exited) = (child.stdout.take(), child.stderr.take(), SetOnce::new());
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let (exited, drained) = (SetOnce::new(), SetOnce::new());
+    let lifetime = async {
+        let status = wait(&mut child, &mut leash, caller).await;
+        // An interrupt can end a wrapper at once, while Terraform behind it is still saving its state.
+        tokio::select! {
+            () = leash.all_interrupted_have_exited() => {}
+            _ = drained.wait() => {}
+        }
+        let _ = exited.set(());
+        leash.release().await;
+        status
+    };
+    let output = async {
+        let results = tokio::join!(
+            output::forward(stdout, Lines::new(Stream::Stdout, invocation.json_on_one_line), &exited, caller),
+            output::forward(stderr, Lines::new(Stream::Stderr, false), &exited, caller),
+        );
+        let _ = drained.set(());
+        results
+    };
     // Not `try_join!`: the child is waited for even if reading from it fails.
-    let (status, stdout, stderr) = tokio::join!(
-        async {
-            let status = wait(&mut child, &mut leash, caller).await;
-            let _ = exited.set(());
-            leash.release().await;
-            status
-        },
-        output::forward(stdout, Lines::new(Stream::Stdout, invocation.json_on_one_line), &exited, caller),
-        output::forward(stderr, Lines::new(Stream::Stderr, false), &exited, caller),
-    );
+    let (status, (stdout, stderr)) = tokio::join!(lifetime, output);
     stdout.and(stderr).with_context(|| format!("cannot read the output of `{program}`"))?;
     let status = status.with_context(|| format!("cannot wait for `{program}`"))?;
     status
@@ -93,14 +104,9 @@ fn open_terminal() -> Option<File> {
 }
 
 async fn wait(child: &mut Child, leash: &mut Leash, caller: &impl Caller) -> io::Result<ExitStatus> {
-    let Some(id) = child.id() else { return child.wait().await };
-    let interrupted = async {
-        caller.cancelled().await;
-        leash.interrupt(id).await
-    };
     tokio::select! {
         status = child.wait() => return status,
-        Err(error) = interrupted => {
+        Err(error) = leash.interrupt_when(caller.cancelled()) => {
             let text = format!("cannot interrupt the run, so it goes on to its end: {error}\n");
             caller.output(Stream::Stderr, text).await;
         }

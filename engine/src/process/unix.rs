@@ -3,15 +3,16 @@
 use std::io;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group, setsid};
+use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group, setsid, test_kill_process_group};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{self, SignalKind, signal};
+use tokio::time::sleep;
 
 use super::guardian::Guardian;
 
 pub const TERMINAL: &str = "/dev/tty";
 
-const PARENT_POLL: Duration = Duration::from_millis(250);
+const EXIT_POLL: Duration = Duration::from_millis(250);
 /// Terragrunt's cancellation can overtake the signal that caused it.
 const SIGNAL_LAG: Duration = Duration::from_millis(300);
 
@@ -34,49 +35,91 @@ impl Signals {
 }
 
 /// Gives one child one interrupt.
-pub enum Leash {
+pub struct Leash {
+    child: Pid,
+    place: Place,
+    has_interrupted: bool,
+}
+
+enum Place {
     /// The child has a session of its own, so no signal reaches it but ours.
-    Apart(Option<Guardian>),
+    Apart { guardian: Option<Guardian>, suspend: unix::Signal, resume: unix::Signal },
     /// The child is in Terragrunt's group, and gets every signal that we get.
     Beside(Signals),
 }
 
 impl Leash {
     pub fn spawn(command: &mut Command, wants_terminal: bool) -> io::Result<(Child, Self)> {
-        if wants_terminal {
+        let (child, place) = if wants_terminal {
             let signals = Signals::catch()?;
-            return Ok((command.spawn()?, Self::Beside(signals)));
-        }
-        start_in_own_session(command);
-        let child = command.spawn()?;
-        // The child is running by now; a spare that can't be had is no reason to abandon it.
-        let guardian = Guardian::spawn(&child).ok();
-        Ok((child, Self::Apart(guardian)))
+            (command.spawn()?, Place::Beside(signals))
+        } else {
+            let catch = |kind: Signal| signal(kind.as_raw().into());
+            let (suspend, resume) = (catch(Signal::TSTP)?, catch(Signal::CONT)?);
+            start_in_own_session(command);
+            let child = command.spawn()?;
+            // The child is running by now; a spare that can't be had is no reason to abandon it.
+            let guardian = Guardian::spawn(&child).ok();
+            (child, Place::Apart { guardian, suspend, resume })
+        };
+        let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::InvalidData)?;
+        Ok((child, Self { child: id, place, has_interrupted: false }))
     }
 
-    pub async fn interrupt(&mut self, child: u32) -> io::Result<()> {
-        let child = i32::try_from(child).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
-        match self {
-            Self::Apart(guardian) => {
+    pub async fn interrupt_when(&mut self, cancelled: impl Future<Output = ()>) -> io::Result<()> {
+        match &mut self.place {
+            Place::Apart { guardian, suspend, resume } => {
+                tokio::select! {
+                    () = cancelled => {}
+                    () = relay_job_control(self.child, suspend, resume) => {}
+                }
                 if let Some(guardian) = guardian {
                     guardian.note_interrupt().await;
                 }
-                // The whole group, as Ctrl-C would, so that Terraform is reached behind a wrapper script too.
-                Ok(kill_process_group(child, Signal::INT)?)
+                self.has_interrupted = true;
+                interrupt_group(self.child)
             }
-            Self::Beside(signals) => tokio::select! {
-                biased;
-                _ = signals.interrupt.recv() => Ok(()),
-                _ = signals.terminate.recv() => Ok(()),
-                () = tokio::time::sleep(SIGNAL_LAG) => Ok(kill_process(child, Signal::INT)?),
-            },
+            Place::Beside(signals) => {
+                cancelled.await;
+                tokio::select! {
+                    biased;
+                    _ = signals.interrupt.recv() => Ok(()),
+                    _ = signals.terminate.recv() => Ok(()),
+                    () = sleep(SIGNAL_LAG) => Ok(kill_process(self.child, Signal::INT)?),
+                }
+            }
+        }
+    }
+
+    pub async fn all_interrupted_have_exited(&self) {
+        while self.has_interrupted && test_kill_process_group(self.child).is_ok() {
+            sleep(EXIT_POLL).await;
         }
     }
 
     pub async fn release(self) {
-        if let Self::Apart(Some(guardian)) = self {
+        if let Place::Apart { guardian: Some(guardian), .. } = self.place {
             guardian.dismiss().await;
         }
+    }
+}
+
+/// The whole group, as Ctrl-C would, so that Terraform is reached behind a wrapper script too.
+pub(super) fn interrupt_group(group: Pid) -> io::Result<()> {
+    kill_process_group(group, Signal::INT)?;
+    // It may have been suspended, and may be gone already.
+    let _ = kill_process_group(group, Signal::CONT);
+    Ok(())
+}
+
+/// Otherwise the child would go on after Ctrl-Z, and take what is typed to the shell for its answer. Never returns.
+async fn relay_job_control(group: Pid, suspend: &mut unix::Signal, resume: &mut unix::Signal) {
+    loop {
+        let _ = tokio::select! {
+            biased;
+            _ = suspend.recv() => kill_process_group(group, Signal::STOP),
+            _ = resume.recv() => kill_process_group(group, Signal::CONT),
+        };
     }
 }
 
@@ -98,7 +141,7 @@ impl Parent {
     pub async fn exited(&self) {
         // An orphan is adopted by another process.
         while getppid() == self.0 {
-            tokio::time::sleep(PARENT_POLL).await;
+            sleep(EXIT_POLL).await;
         }
     }
 }

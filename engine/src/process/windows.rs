@@ -32,22 +32,28 @@ impl Signals {
 }
 
 /// Gives one child one interrupt.
-pub struct Leash;
+pub struct Leash(u32);
 
 impl Leash {
     /// A new group keeps the console, but doesn't receive its Ctrl-C.
     pub fn spawn(command: &mut Command, _wants_terminal: bool) -> io::Result<(Child, Self)> {
-        Ok((command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?, Self))
+        let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        let id = child.id().ok_or(io::ErrorKind::InvalidData)?;
+        Ok((child, Self(id)))
     }
 
     /// Ctrl-Break is the only event that can be sent to one group. Go programs take it as an interrupt.
-    pub async fn interrupt(&mut self, child: u32) -> io::Result<()> {
+    pub async fn interrupt_when(&mut self, cancelled: impl Future<Output = ()>) -> io::Result<()> {
+        cancelled.await;
         // SAFETY: the call takes no pointers.
-        match unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child) } {
+        match unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, self.0) } {
             0 => Err(io::Error::last_os_error()),
             _ => Ok(()),
         }
     }
+
+    /// Windows cannot tell whether a group has members.
+    pub async fn all_interrupted_have_exited(&self) {}
 
     pub async fn release(self) {}
 }

@@ -49,8 +49,7 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
         folder: &job.folder,
         environment: &job.environment,
         terminal: job.terminal(),
-        // How Terragrunt reads a dependency's outputs.
-        json_on_one_line: job.arguments == ["output", "-json"],
+        json_on_one_line: job.reads_all_outputs(),
     };
     let code = process::run(&invocation, caller).await?;
     record.finish(code)?;
@@ -86,6 +85,12 @@ fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)
 impl Job {
     fn subcommand(&self) -> &str {
         self.arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str)
+    }
+
+    /// As Terragrunt does for a dependency, with any `extra_arguments` added.
+    fn reads_all_outputs(&self) -> bool {
+        let mut words = self.arguments.iter().filter(|argument| !argument.starts_with('-'));
+        self.subcommand() == "output" && words.nth(1).is_none() && self.arguments.iter().any(|flag| flag == "-json")
     }
 
     fn terminal(&self) -> Terminal {

@@ -86,3 +86,16 @@ fn the_flag_without_a_record_is_warned_about() {
     Unit::new(BROKEN).run(&["plan", "-detailed-exitcode"]).printed(WARNING).printed("exit_code_file");
     Unit::new(CLEAN).run(&["plan"]).succeeded().never_printed(WARNING);
 }
+
+#[test]
+fn the_hook_catches_an_engine_that_is_killed_between_two_runs() {
+    let unit = Unit::new("");
+    let kill = r#"terraform {
+      before_hook "kill_the_engine" {
+        commands = ["plan"]
+        execute  = ["sh", "-c", "id=$(cat $SANDBOX/engine); kill -STOP $id; (sleep 0.3; kill -KILL $id) >/dev/null 2>&1 &"]
+      }"#;
+    unit.write("terragrunt.hcl", &set_up_from_the_manual().replace("terraform {", kill));
+    unit.write_program("../bin/terraform", "echo $PPID >$SANDBOX/engine; echo 'Terraform v1.5.7'");
+    unit.run(&["plan"]).failed().printed("true_exit_code");
+}

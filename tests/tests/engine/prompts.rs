@@ -72,3 +72,14 @@ fn an_init_that_shares_the_terminal_gets_one_interrupt_too() {
         assert_eq!(recorded(&unit, "events"), "interrupted\n");
     }
 }
+
+#[test]
+fn after_ctrl_z_the_shell_gets_what_is_typed_until_fg() {
+    let unit = Unit::new(r#"resource "terraform_data" "one" {}"#);
+    unit.install("terragrunt");
+    let mut shell = Dialogue::on_terminal(&unit.program("/bin/bash".as_ref(), &["--norc", "-i"], &[]));
+    shell.send("TG_NON_INTERACTIVE=false terragrunt apply\n").expect("Enter a value:").send("\x1a").expect("Stopped");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    shell.send("echo $((1234 * 2))\n").expect("2468").send("fg\n").expect("terragrunt apply");
+    assert_eq!(shell.send("yes\n").expect("1 added").send("exit\n").finish(), Some(0));
+}

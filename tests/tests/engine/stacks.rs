@@ -27,6 +27,8 @@ fn a_dependencys_outputs_arrive_intact_from_local_state() {
         "app/main.tf",
         &format!("variable \"json\" {{}}\noutput \"intact\" {{\n value = var.json == jsonencode({VALUE})\n}}"),
     );
+    let extra = "terraform {\nextra_arguments \"plain\" {\ncommands = [\"output\"]\narguments = [\"-no-color\"]\n}\n}";
+    stack.write("network/terragrunt.hcl", &(engine_block(&built(ENGINE), "") + extra));
     let dependency = r#"
         dependency "network" { config_path = "../network" }
         inputs = { json = jsonencode(dependency.network.outputs.value) }"#;

@@ -81,6 +81,7 @@ impl Apply {
         let backend = self.backend.lock().unwrap();
         assert!(String::from_utf8_lossy(&backend.state).contains("must not be lost"), "the state was not saved");
         assert!(!backend.is_locked, "the lock was not freed");
+        wait_until("the socket is removed", || socket_folders(&self.unit).is_empty());
     }
 }
 
@@ -91,7 +92,6 @@ fn stop_an_apply(stop: impl FnOnce(Pid)) -> Outcome {
     stop(pid_of(&terragrunt));
     let outcome = Outcome::from(terragrunt.into_output().unwrap()).failed();
     apply.assert_nothing_is_lost();
-    assert!(socket_folders(&apply.unit).is_empty());
     outcome.never_printed("Two interrupts received")
 }
 
@@ -141,4 +141,21 @@ fn a_killed_engine() {
         Outcome::from(terragrunt.into_output().unwrap()).failed();
         apply.assert_nothing_is_lost();
     }
+}
+
+#[test]
+fn a_wrapper_that_dies_of_the_interrupt() {
+    let apply = Apply::new();
+    let wrapper = "import subprocess, sys; sys.exit(subprocess.Popen(['terraform'] + sys.argv[1:]).wait())";
+    apply.unit.write_program("../bin/wrapper", &format!(r#"exec {:?} -c "{wrapper}" "$@""#, python()));
+    apply.unit.set_meta("binary = \"wrapper\"\ntool = \"terraform\"");
+    let terragrunt = start_in_own_group(&apply.unit, &["apply", "-auto-approve"]);
+    apply.wait_until_it_hangs();
+    kill_process(pid_of(&terragrunt), Signal::TERM).unwrap();
+    Outcome::from(terragrunt.into_output().unwrap()).failed();
+    apply.assert_nothing_is_lost();
+}
+
+fn python() -> String {
+    duct::cmd!("python3", "-c", "import sys; print(sys.executable)").read().unwrap()
 }
