@@ -124,6 +124,8 @@ if (($# == 0)); then
   exit 2
 fi
 check_secrets
+python3 -c '' || fail "python3 does not run, and Apple's reply is read with it; run \`xcode-select --install\`"
+command -v zip >/dev/null || fail "zip is not on PATH"
 for binary; do
   [[ -f $binary ]] || fail "$binary is not a file"
 done

@@ -55,7 +55,8 @@ impl Found {
     pub fn into_draft(self, plan: &Plan) -> Result<Draft> {
         ensure!(
             self.release.draft,
-            "{} is already published, and users may hold its files; release a new version instead",
+            "{0} is already published, and users may hold its files; release a new version instead, or check it with \
+             `cargo xtask verify {0}`",
             plan.tag
         );
         Ok(Draft { commit: self.commit(plan)?, release: self.release })

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use memchr::memmem;
 use serde::Serialize;
 use serde_json::json;
@@ -50,9 +50,7 @@ impl Trust {
 
     /// Accepts what Terragrunt accepts.
     pub fn check_signature(&self, sums: &[u8], signature: &[u8]) -> Result<()> {
-        self.certificate.verify_sums(sums, signature)?;
-        ensure!(str::from_utf8(signature).is_err(), "it is armoured, and Terragrunt reads only a binary signature");
-        Ok(self.certificate.check_current()?)
+        Ok(self.certificate.verify_sums_strictly(sums, signature).map(drop)?)
     }
 }
 

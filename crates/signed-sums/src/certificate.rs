@@ -6,11 +6,11 @@ use sequoia_openpgp::parse::stream::{
 use sequoia_openpgp::policy::StandardPolicy;
 use sequoia_openpgp::serialize::SerializeInto;
 use sequoia_openpgp::types::RevocationStatus;
-use sequoia_openpgp::{Cert, KeyHandle};
+use sequoia_openpgp::{Cert, Fingerprint, KeyHandle};
 
 use crate::{Sums, SumsError};
 
-pub(crate) const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
+const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
 
 /// The public half of one OpenPGP key.
 #[derive(Debug, Clone)]
@@ -21,6 +21,8 @@ pub struct Certificate(pub(crate) Cert);
 pub enum CertificateError {
     #[error("it is not an OpenPGP certificate ({0}); make one with `gpg --armor --export KEY`")]
     Unreadable(String),
+    #[error("it is UTF-16, as PowerShell's `>` writes; export it with gpg's `--output FILE`")]
+    Utf16,
     #[error("it holds a secret key; give only the public half, from `gpg --armor --export KEY`")]
     Secret,
     #[error("it holds several keys ({0}); export only the one that signs")]
@@ -38,11 +40,13 @@ pub enum CertificateError {
 pub enum SignatureError {
     #[error("it is not an OpenPGP signature ({0})")]
     Unreadable(String),
+    #[error("it is armoured, and Terragrunt reads only a binary signature")]
+    Armored,
     #[error("it was made by key {found}, not by the trusted key {trusted}")]
     OtherSigner { found: String, trusted: String },
     #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]
     Mismatch(String),
-    #[error("its key was not valid for signing ({0})")]
+    #[error("its key is not valid for signing ({0})")]
     UnusableKey(String),
     #[error("it is good, but the file that it signs is not a list of checksums: {0}")]
     Sums(#[from] SumsError),
@@ -94,16 +98,39 @@ impl Certificate {
 
     /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
     pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
+        Self::verify(sums, signature, SignedBy { cert: &self.0, only_by: None })
+    }
+
+    /// The same, but as Terragrunt does it: the signature is binary, and its key is still valid now.
+    pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
+        self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
+        let verified = Self::verify(sums, signature, SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)) })?;
+        // A signature packet's first byte, in the old and the new format.
+        let is_binary = matches!(signature.first(), Some(0x88..=0x8b | 0xc2));
+        if is_binary { Ok(verified) } else { Err(SignatureError::Armored) }
+    }
+
+    fn verify(sums: &[u8], signature: &[u8], signer: SignedBy<'_>) -> Result<VerifiedSums, SignatureError> {
         DetachedVerifierBuilder::from_bytes(signature)
-            .and_then(|builder| builder.with_policy(POLICY, None, SignedBy(&self.0)))
+            .and_then(|builder| builder.with_policy(POLICY, None, signer))
             .and_then(|mut verifier| verifier.verify_bytes(sums))
             .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))?;
         Ok(VerifiedSums(Sums::parse(sums)?))
     }
 }
 
+/// Those that may sign now.
+pub(crate) fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
+    let usable = cert.keys().with_policy(POLICY, None).supported().alive().revoked(false).for_signing();
+    usable.map(|key| key.key().fingerprint()).collect()
+}
+
 pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
     let unreadable = |error: &dyn std::fmt::Display| CertificateError::Unreadable(error.to_string());
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(CertificateError::Utf16);
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut copies = CertParser::from_bytes(bytes).map_err(|error| unreadable(&error))?;
     let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(|error| unreadable(&error))?;
     copies.try_fold(first, |merged, copy| {
@@ -116,11 +143,14 @@ pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
 }
 
 /// Accepts a file if any of its signatures is a good one by this key.
-struct SignedBy<'a>(&'a Cert);
+struct SignedBy<'a> {
+    cert: &'a Cert,
+    only_by: Option<Vec<Fingerprint>>,
+}
 
 impl VerificationHelper for SignedBy<'_> {
     fn get_certs(&mut self, _: &[KeyHandle]) -> sequoia_openpgp::Result<Vec<Cert>> {
-        Ok(vec![self.0.clone()])
+        Ok(vec![self.cert.clone()])
     }
 
     fn check(&mut self, structure: MessageStructure) -> sequoia_openpgp::Result<()> {
@@ -129,7 +159,13 @@ impl VerificationHelper for SignedBy<'_> {
             let MessageLayer::SignatureGroup { results } = layer else { continue };
             for result in results {
                 match result {
-                    Ok(_) => return Ok(()),
+                    Ok(good) => {
+                        let signer = good.ka.key().fingerprint();
+                        if self.only_by.as_ref().is_none_or(|allowed| allowed.contains(&signer)) {
+                            return Ok(());
+                        }
+                        refusal = SignatureError::UnusableKey(format!("subkey {signer:X} has expired or is revoked"));
+                    }
                     Err(error) => refusal = self.explain(error),
                 }
             }
@@ -143,7 +179,7 @@ impl SignedBy<'_> {
         match error {
             VerificationError::MissingKey { sig } => SignatureError::OtherSigner {
                 found: sig.get_issuers().first().map_or_else(|| "(unnamed)".into(), KeyHandle::to_hex),
-                trusted: self.0.fingerprint().to_hex(),
+                trusted: self.cert.fingerprint().to_hex(),
             },
             VerificationError::BadSignature { error, .. } => SignatureError::Mismatch(format!("{error:#}")),
             VerificationError::UnboundKey { error, .. } | VerificationError::BadKey { error, .. } => {

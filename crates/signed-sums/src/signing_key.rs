@@ -2,13 +2,13 @@ use std::io::Write;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use sequoia_openpgp::Cert;
 use sequoia_openpgp::crypto::KeyPair;
 use sequoia_openpgp::packet::Key;
 use sequoia_openpgp::packet::key::{SecretParts, UnspecifiedRole};
 use sequoia_openpgp::serialize::stream::{Message, Signer};
-use sequoia_openpgp::{Cert, Fingerprint};
 
-use crate::certificate::{POLICY, read_one_key};
+use crate::certificate::{read_one_key, signing_keys};
 use crate::{Certificate, CertificateError};
 
 /// An unlocked key whose signatures the trusted certificate accepts.
@@ -101,15 +101,10 @@ fn decode(pasted: &str) -> Result<Cert, KeyError> {
         BASE64_STANDARD_NO_PAD.decode(unwrapped.trim_end_matches('=')).map_err(|_| KeyError::Unreadable)?
     };
     read_one_key(&bytes).map_err(|error| match error {
-        CertificateError::Several(_) => error.into(),
+        CertificateError::Several(_) | CertificateError::Utf16 => error.into(),
         // The parser's own words may quote the input.
         _ => KeyError::Unreadable,
     })
-}
-
-fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
-    let usable = cert.keys().with_policy(POLICY, None).supported().alive().revoked(false).for_signing();
-    usable.map(|key| key.key().fingerprint()).collect()
 }
 
 /// gpg exports a placeholder for a key that is kept offline or on a card.

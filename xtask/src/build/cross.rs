@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Checkout, Rust};
 use crate::outcome::Faults;
@@ -32,6 +32,7 @@ impl CrossCompiler {
     pub fn find(root: &Path, pinned_in: &Path) -> Result<Self> {
         let mut faults = Faults::default();
         let rust = faults.keep(Rust::find(pinned_in));
+        faults.keep(check_own_cargo_settings());
         let mut tool =
             |name: &str, file: &str| faults.keep(process::pinned_tool(root, pinned_in, name)).map(|at| at.join(file));
         let rust_source = tool("conda:rust-src", "lib/rustlib/src");
@@ -90,11 +91,31 @@ impl CrossCompiler {
     }
 }
 
+fn cargo_home() -> Result<PathBuf> {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    home.context("neither HOME nor CARGO_HOME is set")
+}
+
+/// cargo always reads the builder's own settings, which it needs for mirrors and proxies. Some would change the bytes.
+fn check_own_cargo_settings() -> Result<()> {
+    let home = cargo_home()?;
+    for path in ["config", "config.toml"].map(|name| home.join(name)).iter().filter(|path| path.is_file()) {
+        let settings = toml::Value::from(files::read_toml(path)?);
+        for name in ["profile.release", "patch", "paths", "unstable"] {
+            ensure!(
+                name.split('.').try_fold(&settings, |table, key| table.get(key)).is_none(),
+                "`{name}` in {} would change the binaries; remove it, or release with another CARGO_HOME",
+                path.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 fn rust_flags(checkout: &Checkout, platform: &Platform) -> Result<Vec<String>> {
-    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let mut flags = vec![
         format!("--remap-path-prefix={}=/src", checkout.folder.display()),
-        format!("--remap-path-prefix={}=/cargo", cargo_home.context("neither HOME nor CARGO_HOME is set")?.display()),
+        format!("--remap-path-prefix={}=/cargo", cargo_home()?.display()),
     ];
     match platform.os {
         // rustc's own start files are not built with the standard library; zig has them.

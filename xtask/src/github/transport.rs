@@ -20,11 +20,12 @@ use url::{Host, Url};
 use super::retry::{Failure, Retry};
 use crate::{process, secrets};
 
-/// A connection is given up when no byte moves for this long. A slow transfer may take any time.
+/// A connection is given up when no byte moves for this long. A transfer that moves may take any time.
 const SILENCE: Duration = Duration::from_secs(15);
 /// A page of 100 releases with long notes and many assets is a few megabytes.
 const MAX_REPLY: u64 = 64 << 20;
 const MAX_PAGES: usize = 100;
+const CHUNK: usize = 16 << 10;
 const JSON: &str = "application/vnd.github+json";
 const BYTES: &str = "application/octet-stream";
 
@@ -90,11 +91,10 @@ impl Transport {
         let activity = Arc::new(Notify::new());
         let sending = Arc::clone(&activity);
         let chunks = std::iter::from_fn(move || {
-            sending.notify_one();
-            let mut chunk = Vec::with_capacity(64 << 10);
-            match (&mut file).take(64 << 10).read_to_end(&mut chunk) {
+            let mut chunk = Chunk { bytes: Vec::with_capacity(CHUNK), sent: sending.clone() };
+            match (&mut file).take(CHUNK as u64).read_to_end(&mut chunk.bytes) {
                 Ok(0) => None,
-                read => Some(read.map(|_| Frame::data(Bytes::from(chunk)))),
+                read => Some(read.map(|_| Frame::data(Bytes::from_owner(chunk)))),
             }
         });
         let request =
@@ -183,6 +183,24 @@ impl Transport {
             _ => "",
         };
         Failure { status: Some(status), retry, error: anyhow!("GitHub answered {status} ({message}){advice}") }
+    }
+}
+
+/// A piece of an upload. The client reads far ahead, so only dropping one shows that its bytes have left.
+struct Chunk {
+    bytes: Vec<u8>,
+    sent: Arc<Notify>,
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.sent.notify_one();
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The signature goes first and comes back last, so that a half-done draft never looks whole.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
@@ -32,16 +32,25 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 
 pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
     progress::step("upload");
+    let remedy = format!("run `cargo xtask release {}`, or its steps from `build` to `sign`", plan.tag);
+    ensure!(plan.dist.is_dir(), "there is no {} to upload; {remedy}", plan.dist.display());
     let faults = verify::folder(plan, trust, Some(&draft.commit))?.all_faults();
     ensure!(
         faults.is_empty(),
-        "nothing was uploaded, since {} is not right:\n- {}",
+        "nothing was uploaded, since {} is not right; {remedy}:\n- {}",
         plan.dist.display(),
         faults.join("\n- ")
     );
     // The build may have taken an hour, and a published release must not be touched.
     let (assets, ()) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
 
+    let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
+    if let Some(zip) = plan.omitted_platforms().map(|platform| plan.zip_name(platform)).find(is_there) {
+        bail!(
+            "nothing was uploaded, since the new sums would leave out {zip}, while the draft would still look whole; \
+             drop --platform, or delete the other platforms' zips"
+        );
+    }
     let ours = plan.asset_names();
     let others: Vec<String> =
         assets.iter().map(|asset| asset.name.clone()).filter(|name| !ours.contains(name)).collect();

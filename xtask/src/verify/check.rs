@@ -46,6 +46,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         faults,
         strays: evidence.names.iter().filter(|name| !known.contains(name)).cloned().collect(),
         not_checked: not_checked(plan, evidence),
+        engine_block: None,
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Evidence {
     pub faults: Vec<String>,
     /// Every file's name, ours or not.
     pub names: Vec<String>,
+    /// The release and its assets, if it is public.
+    pub published: Option<(Release, Vec<Asset>)>,
     /// For each of our files that is there: where to read it, or why it can't be read.
     files: BTreeMap<String, Result<PathBuf, String>>,
     scratch: TempDir,
@@ -49,6 +51,7 @@ impl Evidence {
             faults: Vec::new(),
             files: plan.asset_names().into_iter().filter(|name| names.contains(name)).map(locate).collect(),
             names,
+            published: None,
             scratch: scratch_folder()?,
         })
     }
@@ -76,7 +79,8 @@ impl Evidence {
             subject: format!("the {kind} in {}", plan.repository),
             commit: commit.ok(),
             faults,
-            names: assets.into_iter().map(|asset| asset.name).collect(),
+            names: assets.iter().map(|asset| asset.name.clone()).collect(),
+            published: (!release.draft).then(|| (release.clone(), assets)),
             files,
             scratch,
         })

@@ -17,8 +17,8 @@ use crate::draft::{Draft, Found};
 use crate::github::GitHub;
 use crate::outcome::Outcome;
 use crate::plan::Plan;
-use crate::progress;
 use crate::trust::Trust;
+use crate::{engine_block, progress};
 
 pub async fn command(version: &str, rebuild: bool, flags: &Flags) -> Result<Outcome> {
     let plan = Plan::new(version, flags)?;
@@ -36,6 +36,9 @@ pub async fn command(version: &str, rebuild: bool, flags: &Flags) -> Result<Outc
         rebuild::compare(&plan, &evidence, &mut report);
     } else {
         report.not_checked.push("that the binaries are what the commit builds: pass --rebuild".into());
+    }
+    if let Some((release, assets)) = evidence.published.as_ref().filter(|_| report.is_ok()) {
+        report.engine_block = Some(engine_block::for_users(&plan, &trust, &report, release, assets)?);
     }
     report.into_outcome()
 }

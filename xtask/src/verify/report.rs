@@ -25,6 +25,8 @@ pub struct Report {
     /// Files that are no part of a release. Terragrunt never reads them, so they are no fault.
     pub strays: Vec<String>,
     pub not_checked: Vec<String>,
+    /// What users write to get it, once it is published and verifies.
+    pub engine_block: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -101,6 +103,7 @@ impl Report {
         lines.extend(self.assets.iter().map(table_row));
         lines.push(String::new());
         lines.extend(self.remarks().iter().map(|remark| format!("- {}", escape_markdown(remark))));
+        lines.extend(self.engine_block.iter().map(|block| format!("\n```hcl\n{block}```")));
         lines.join("\n") + "\n\n"
     }
 }
@@ -113,6 +116,10 @@ impl fmt::Display for Report {
         {
             writeln!(formatter, "{}", format!("{name:<width$}  {size:>9}  {result:<6}  {found}").trim_end())?;
         }
-        write!(formatter, "\n{}\n\n{}", self.remarks().join("\n"), self.verdict())
+        writeln!(formatter, "\n{}\n", self.remarks().join("\n"))?;
+        if let Some(block) = &self.engine_block {
+            writeln!(formatter, "{block}")?;
+        }
+        formatter.write_str(&self.verdict())
     }
 }
