@@ -35,7 +35,13 @@ lint: tools
 	$(WITH_TOOLS) actionlint
 	$(WITH_TOOLS) zizmor --offline --quiet --persona pedantic .github
 
-test: tools programs
+# Signs Mach-O files in the tests. It has no ready-made package, and only the tests need it.
+RCODESIGN := .tools/bin/rcodesign
+$(RCODESIGN):
+	cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
+	  --config profile.dev.debug=false
+
+test: tools programs $(RCODESIGN)
 	$(WITH_TOOLS) cargo test --locked --workspace
 
 test-scripts: tools programs

@@ -3,7 +3,9 @@
 bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
-TARGET=$(cd "$ROOT" && cd "${CARGO_TARGET_DIR:-target}" && pwd)
+# Exported, since tests point CARGO_TARGET_DIR elsewhere and this file is loaded again for each.
+TARGET=${PROGRAMS_TARGET:-$(cd "$ROOT" && cd "${CARGO_TARGET_DIR:-target}" && pwd)}
+export PROGRAMS_TARGET=$TARGET
 
 xtask() {
   "$TARGET/debug/xtask" "$@"

@@ -41,6 +41,13 @@ static SIGNED: LazyLock<BTreeMap<PathBuf, Vec<u8>>> = LazyLock::new(|| {
     files_in(&desk.dist()).into_iter().chain(bin).map(|(name, bytes)| (name.into(), bytes)).collect()
 });
 
+/// A self-signed certificate with Developer ID's extensions, and its key.
+static DEVELOPER_ID: LazyLock<String> = LazyLock::new(|| {
+    let arguments =
+        ["generate-self-signed-certificate", "--profile", "developer-id-application", "--person-name", "Test"];
+    duct::cmd(workspace_root().join(".tools/bin/rcodesign"), arguments).stderr_null().read().unwrap()
+});
+
 /// The files at a folder's top level.
 pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
@@ -90,6 +97,23 @@ impl Desk {
             fs::write(desk.dist().join(path), bytes).unwrap();
         }
         desk
+    }
+
+    /// Puts stand-ins for Apple's tools on PATH, with its secrets, and stops skipping notarization.
+    pub fn become_a_mac(&mut self) {
+        let rcodesign = workspace_root().join(".tools/bin/rcodesign");
+        let (apple, stand_ins) = (self.path("apple"), workspace_root().join("bats/stand-ins"));
+        fs::create_dir(&apple).unwrap();
+        fs::write(apple.join("identity.pem"), &*DEVELOPER_ID).unwrap();
+        let path = env::var_os("PATH").unwrap();
+        self.set("PATH", env::join_paths([stand_ins].into_iter().chain(env::split_paths(&path))).unwrap());
+        self.set("APPLE", apple);
+        self.set("RCODESIGN", rcodesign);
+        self.set("MACOS_CERTIFICATE", "cDEy");
+        for name in ["MACOS_CERTIFICATE_PASSWORD", "MACOS_AC_LOGIN", "MACOS_AC_PASSWORD", "MACOS_AC_PROVIDER"] {
+            self.set(name, format!("secret {name}"));
+        }
+        self.flags.clear();
     }
 
     /// Makes an empty draft at the clone's commit, and returns its id.

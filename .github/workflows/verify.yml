@@ -1,0 +1,32 @@
+# Checks what users can really download, however the release was published.
+name: Verify
+run-name: Verify ${{ github.event.release.tag_name }}
+
+on:
+  release:
+    types: [published]
+
+permissions: {}
+
+concurrency:
+  group: verify-${{ github.event.release.tag_name }}
+
+jobs:
+  verify:
+    name: Verify the published release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: make tools
+      - run: cargo install --locked --debug --path xtask --root toolchain
+      - run: toolchain/bin/xtask verify ${SKIP_NOTARIZE:+--skip-notarize} -- "$VERSION"
+        env:
+          VERSION: ${{ github.event.release.tag_name }}
+          SKIP_NOTARIZE: ${{ vars.SKIP_NOTARIZE == 'true' && '--skip-notarize' || '' }}
+          RELEASE_CERT: ${{ vars.RELEASE_CERT }}
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,155 @@
+#!/usr/bin/env bats
+# The release checks through the command line: real gh and curl prepare each case on a GitHub on loopback.
+
+load common
+
+VERSION=v1.2.3
+PREFIX=terragrunt-iac-engine-terraform_rpc_$VERSION
+OTHER_COMMIT=1111111111111111111111111111111111111111
+
+setup_file() {
+  export GITHUB_REPOSITORY=acme/terragrunt-engine-terraform CARGO_TARGET_DIR=$TARGET/tiny
+  GNUPGHOME=$(mktemp -d /tmp/gpg.XXXXXX)
+  export GNUPGHOME
+  gpg --batch --quiet --passphrase '' --quick-generate-key Test rsa3072 sign never 3>&-
+  RELEASE_CERT=$(gpg --armor --export)
+  "$ROOT/tests/fixtures/tiny/create.sh" "$BATS_FILE_TMPDIR/clone"
+  cd "$BATS_FILE_TMPDIR/clone" || return
+  COMMIT=$(git rev-parse HEAD)
+  export RELEASE_CERT COMMIT
+  xtask build $VERSION --commit "$COMMIT"
+  xtask package $VERSION --skip-notarize
+  GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) xtask sign $VERSION
+}
+
+teardown_file() {
+  gpgconf --kill all
+  rm -rf "$GNUPGHOME"
+}
+
+setup() {
+  cp -R "$BATS_FILE_TMPDIR/clone" "$BATS_TEST_TMPDIR/clone"
+  cd "$BATS_TEST_TMPDIR/clone" || return
+  mkfifo ../url
+  "$TARGET/debug/fake-github" >../url 3>&- &
+  SERVER=$!
+  read -r GITHUB_API_URL <../url
+  export GITHUB_API_URL GH_TOKEN=write-token
+}
+
+teardown() {
+  kill "$SERVER"
+}
+
+release() {
+  GH_HOST=github.localhost GH_REPO=$GITHUB_REPOSITORY GH_CONFIG_DIR=$BATS_TEST_TMPDIR/gh \
+    HTTP_PROXY=$GITHUB_API_URL NO_PROXY='' no_proxy='' gh release "$1" $VERSION "${@:2}"
+}
+
+draft() {
+  release create --draft --notes '' --target "${1:-$COMMIT}"
+}
+
+filled_draft() {
+  draft
+  release upload dist/$VERSION/"$PREFIX"_*
+}
+
+tag() {
+  curl --fail --silent --noproxy '*' --header "Authorization: Bearer $GH_TOKEN" \
+    --json "{\"ref\": \"refs/tags/$1\", \"sha\": \"$2\"}" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/git/refs"
+}
+
+verify() {
+  xtask verify $VERSION --skip-notarize
+}
+
+@test "version: a bad one is refused by every command" {
+  for command in release draft test build notarize package sign upload verify publish; do
+    run -1 xtask $command 1.2.3
+    printed 'is not a release version'
+  done
+}
+
+@test "target: a SHA is accepted and printed" {
+  draft
+  run -0 --separate-stderr xtask validate draft $VERSION
+  [ "$output" = "$COMMIT" ]
+}
+
+@test "target: a branch is refused" {
+  draft main
+  run -1 xtask validate draft $VERSION
+  printed 'looks like a branch'
+  printed "gh release edit $VERSION --target SHA"
+}
+
+@test "tag: one at the target is accepted, and one with a longer name is no obstacle" {
+  draft
+  tag $VERSION-rc1 $OTHER_COMMIT
+  run -0 xtask validate draft $VERSION
+  tag $VERSION "$COMMIT"
+  run -0 xtask validate draft $VERSION
+}
+
+@test "tag: one at another commit is refused" {
+  draft
+  tag $VERSION $OTHER_COMMIT
+  run -1 xtask validate draft $VERSION
+  printed "already points at $OTHER_COMMIT"
+}
+
+@test "assets: all nine verify, and a missing one is named" {
+  filled_draft
+  run -0 verify
+  [ "$(grep -c "^$PREFIX.* ok " <<<"$output")" = 9 ]
+  release delete-asset "${PREFIX}_windows_386.zip" --yes
+  run -1 verify
+  printed "${PREFIX}_windows_386.zip: it is missing"
+}
+
+@test "assets: binaries of another commit are refused" {
+  filled_draft
+  release edit --target $OTHER_COMMIT
+  run -1 verify
+  printed "but the release is $VERSION commit $OTHER_COMMIT"
+}
+
+@test "sums: a zip that differs from them is named" {
+  echo more >>"dist/$VERSION/${PREFIX}_linux_386.zip"
+  filled_draft
+  run -1 verify
+  printed "${PREFIX}_linux_386.zip: it has the checksum"
+}
+
+@test "signature: altered sums are refused" {
+  echo >>"dist/$VERSION/${PREFIX}_SHA256SUMS"
+  filled_draft
+  run -1 verify
+  printed 'does not match the checksums'
+}
+
+@test "signature: gpg's is accepted, unless it is armoured" {
+  sums=dist/$VERSION/${PREFIX}_SHA256SUMS
+  gpg --batch --yes --detach-sign --output "$sums.sig" "$sums"
+  filled_draft
+  run -0 verify
+  gpg --batch --yes --detach-sign --armor --comment $'\xe9' --output "$sums.sig" "$sums"
+  release upload --clobber "$sums.sig"
+  run -1 verify
+  printed 'it is armoured'
+}
+
+@test "the manual's recipe with gpg, unzip and shasum accepts a release and rejects an altered one" {
+  # shellcheck disable=SC2016 # the backticks are Markdown's
+  sed -n '/^## Without xtask/,$p' "$ROOT/docs/verifying.md" | sed -n '/^```sh/,/^```$/p' | grep -v '^```' >../recipe
+  echo "$RELEASE_CERT" >"dist/$VERSION/cert.asc"
+  cp -R "dist/$VERSION" ../altered
+  cd "dist/$VERSION"
+  run -0 bash "$BATS_TEST_TMPDIR/recipe"
+  [ "$(grep -c ': OK$' <<<"$output")" = 14 ]
+  cd "$BATS_TEST_TMPDIR/altered"
+  echo >>"${PREFIX}_SHA256SUMS"
+  run ! bash "$BATS_TEST_TMPDIR/recipe"
+  printed 'BAD signature'
+}
