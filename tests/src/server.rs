@@ -16,11 +16,13 @@ pub struct Request {
     pub body: Vec<u8>,
 }
 
+type SendBody = Box<dyn FnOnce(&mut TcpStream) -> io::Result<()>>;
+
 pub struct Reply {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     /// Gets the connection once the head is sent, so that it can stall or stop short.
-    pub send_body: Box<dyn FnOnce(&mut TcpStream) -> io::Result<()>>,
+    pub send_body: SendBody,
 }
 
 impl Reply {
