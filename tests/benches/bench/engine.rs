@@ -13,11 +13,6 @@ use crate::shipped::ENGINE;
 /// Terragrunt looks this often whether an engine has exited, for one unit after another.
 const EXIT_POLL: Duration = Duration::from_millis(50);
 const ONE_RESOURCE: &str = r#"resource "terraform_data" "one" {}"#;
-/// A hundred bytes a line.
-const FIVE_MEGABYTES: &str = r#"
-    output "large" {
-      value = join("\n", flatten([for a in range(50) : [for b in range(1000) : format("%091d", a * 1000 + b)]]))
-    }"#;
 
 pub fn run() {
     compare("plan, 1 unit", &Unit::with_engine(&ENGINE, ONE_RESOURCE), &["plan"], 1, 1.4);
@@ -30,9 +25,12 @@ pub fn run() {
     }
     compare("plan, 20 units", &stack, &["run", "--all", "plan"], 20, 2.2);
 
-    let large = Unit::with_engine(&ENGINE, FIVE_MEGABYTES);
-    assert!(large.run(&["plan"]).succeeded().stdout.len() > 5_000_000);
-    compare("plan, 5 MB of output", &large, &["plan"], 1, 2.0);
+    // From a script, since Terraform's own time to render so much would hide the engine's.
+    let large = Unit::with_engine(&ENGINE, "");
+    fs::write(large.path("lines"), format!("{}\n", "x".repeat(99)).repeat(50_000)).unwrap();
+    large.replace_terraform("exec cat $SANDBOX/lines");
+    assert!(large.run(&["plan"]).succeeded().stdout.len() >= 5_000_000);
+    compare("5 MB of output", &large, &["plan"], 1, 2.0);
 
     without_terragrunt();
 }
@@ -42,7 +40,7 @@ fn compare(work: &str, unit: &Unit, arguments: &[&str], units: u32, target: f64)
         let command = unit.program(&unit.terragrunt, arguments, &[("TG_EXPERIMENTAL_ENGINE", engine)]);
         time(|| drop(command.stdin_null().stdout_null().stderr_null().run().unwrap()))
     };
-    let [ours, beside] = medians(15, [&mut || run("true"), &mut || run("false")]);
+    let [ours, beside] = medians(9, [&mut || run("true"), &mut || run("false")]);
     ratio_row(work, [ours, beside], target);
     let without_poll = ours.saturating_sub(EXIT_POLL * units);
     let ratio = format!("{:.2}×", without_poll.as_secs_f64() / beside.as_secs_f64());
