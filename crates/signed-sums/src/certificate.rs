@@ -1,16 +1,14 @@
 use sequoia_openpgp::cert::CertParser;
 use sequoia_openpgp::parse::Parse;
-use sequoia_openpgp::parse::stream::{
-    DetachedVerifierBuilder, MessageLayer, MessageStructure, VerificationError, VerificationHelper,
-};
 use sequoia_openpgp::policy::StandardPolicy;
 use sequoia_openpgp::serialize::SerializeInto;
 use sequoia_openpgp::types::RevocationStatus;
-use sequoia_openpgp::{Cert, Fingerprint, KeyHandle};
+use sequoia_openpgp::{Cert, Fingerprint};
 
+use crate::verifier::SignedBy;
 use crate::{Sums, SumsError};
 
-const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
+pub(crate) const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
 
 /// The public half of one OpenPGP key.
 #[derive(Debug, Clone)]
@@ -74,6 +72,11 @@ impl Certificate {
         Ok(Self(cert))
     }
 
+    /// With everything that either copy of the key knows.
+    pub fn merge(self, other: Self) -> Result<Self, CertificateError> {
+        self.0.merge_public(other.0).map(Self).map_err(|error| CertificateError::Unreadable(error.to_string()))
+    }
+
     /// The primary key's fingerprint, in upper-case hex.
     pub fn fingerprint(&self) -> String {
         self.0.fingerprint().to_hex()
@@ -98,24 +101,17 @@ impl Certificate {
 
     /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
     pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
-        Self::verify(sums, signature, SignedBy { cert: &self.0, only_by: None })
+        SignedBy { cert: &self.0, only_by: None, data: sums }.verify(signature)?;
+        Ok(VerifiedSums(Sums::parse(sums)?))
     }
 
     /// The same, but as Terragrunt does it: the signature is binary, and its key is still valid now.
     pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
-        let verified = Self::verify(sums, signature, SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)) })?;
+        SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), data: sums }.verify(signature)?;
         // A signature packet's first byte, in the old and the new format.
         let is_binary = matches!(signature.first(), Some(0x88..=0x8b | 0xc2));
-        if is_binary { Ok(verified) } else { Err(SignatureError::Armored) }
-    }
-
-    fn verify(sums: &[u8], signature: &[u8], signer: SignedBy<'_>) -> Result<VerifiedSums, SignatureError> {
-        DetachedVerifierBuilder::from_bytes(signature)
-            .and_then(|builder| builder.with_policy(POLICY, None, signer))
-            .and_then(|mut verifier| verifier.verify_bytes(sums))
-            .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))?;
-        Ok(VerifiedSums(Sums::parse(sums)?))
+        if is_binary { Ok(VerifiedSums(Sums::parse(sums)?)) } else { Err(SignatureError::Armored) }
     }
 }
 
@@ -140,52 +136,4 @@ pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
         }
         merged.merge_public_and_secret(copy).map_err(|error| unreadable(&error))
     })
-}
-
-/// Accepts a file if any of its signatures is a good one by this key.
-struct SignedBy<'a> {
-    cert: &'a Cert,
-    only_by: Option<Vec<Fingerprint>>,
-}
-
-impl VerificationHelper for SignedBy<'_> {
-    fn get_certs(&mut self, _: &[KeyHandle]) -> sequoia_openpgp::Result<Vec<Cert>> {
-        Ok(vec![self.cert.clone()])
-    }
-
-    fn check(&mut self, structure: MessageStructure) -> sequoia_openpgp::Result<()> {
-        let mut refusal = SignatureError::Unreadable("no signature in it".into());
-        for layer in structure {
-            let MessageLayer::SignatureGroup { results } = layer else { continue };
-            for result in results {
-                match result {
-                    Ok(good) => {
-                        let signer = good.ka.key().fingerprint();
-                        if self.only_by.as_ref().is_none_or(|allowed| allowed.contains(&signer)) {
-                            return Ok(());
-                        }
-                        refusal = SignatureError::UnusableKey(format!("subkey {signer:X} has expired or is revoked"));
-                    }
-                    Err(error) => refusal = self.explain(error),
-                }
-            }
-        }
-        Err(refusal.into())
-    }
-}
-
-impl SignedBy<'_> {
-    fn explain(&self, error: VerificationError<'_>) -> SignatureError {
-        match error {
-            VerificationError::MissingKey { sig } => SignatureError::OtherSigner {
-                found: sig.get_issuers().first().map_or_else(|| "(unnamed)".into(), KeyHandle::to_hex),
-                trusted: self.cert.fingerprint().to_hex(),
-            },
-            VerificationError::BadSignature { error, .. } => SignatureError::Mismatch(format!("{error:#}")),
-            VerificationError::UnboundKey { error, .. } | VerificationError::BadKey { error, .. } => {
-                SignatureError::UnusableKey(format!("{error:#}"))
-            }
-            other => SignatureError::Unreadable(other.to_string()),
-        }
-    }
 }

@@ -7,6 +7,7 @@ mod certificate;
 mod digest;
 mod signing_key;
 mod sums;
+mod verifier;
 
 pub use certificate::{Certificate, CertificateError, SignatureError, VerifiedSums};
 pub use digest::{Digest, HashingWriter};

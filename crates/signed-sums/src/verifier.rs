@@ -1,0 +1,88 @@
+use sequoia_openpgp::cert::amalgamation::key::ValidErasedKeyAmalgamation;
+use sequoia_openpgp::packet::Signature;
+use sequoia_openpgp::packet::key::PublicParts;
+use sequoia_openpgp::parse::Parse;
+use sequoia_openpgp::parse::stream::{
+    DetachedVerifierBuilder, MessageLayer, MessageStructure, VerificationError, VerificationHelper,
+};
+use sequoia_openpgp::policy::{HashAlgoSecurity, Policy};
+use sequoia_openpgp::types::RevocationStatus;
+use sequoia_openpgp::{Cert, Fingerprint, KeyHandle};
+
+use crate::SignatureError;
+use crate::certificate::POLICY;
+
+/// Accepts a file if any of its signatures is a good one by this key.
+pub struct SignedBy<'a> {
+    pub cert: &'a Cert,
+    pub only_by: Option<Vec<Fingerprint>>,
+    pub data: &'a [u8],
+}
+
+impl VerificationHelper for SignedBy<'_> {
+    fn get_certs(&mut self, _: &[KeyHandle]) -> sequoia_openpgp::Result<Vec<Cert>> {
+        Ok(vec![self.cert.clone()])
+    }
+
+    fn check(&mut self, structure: MessageStructure) -> sequoia_openpgp::Result<()> {
+        let mut refusal = SignatureError::Unreadable("no signature in it".into());
+        for layer in structure {
+            let MessageLayer::SignatureGroup { results } = layer else { continue };
+            for result in results {
+                let signer = match result {
+                    Ok(good) => Ok(good.ka.key().fingerprint()),
+                    Err(
+                        error @ (VerificationError::UnboundKey { sig, .. } | VerificationError::BadKey { sig, .. }),
+                    ) => self.signer_by_todays_bindings(sig).ok_or(error),
+                    Err(error) => Err(error),
+                };
+                refusal = match signer {
+                    Ok(signer) if self.only_by.as_ref().is_none_or(|keys| keys.contains(&signer)) => return Ok(()),
+                    Ok(signer) => SignatureError::UnusableKey(format!("subkey {signer:X} has expired or is revoked")),
+                    Err(error) => self.explain(error),
+                };
+            }
+        }
+        Err(refusal.into())
+    }
+}
+
+impl SignedBy<'_> {
+    pub fn verify(self, signature: &[u8]) -> Result<(), SignatureError> {
+        let data = self.data;
+        DetachedVerifierBuilder::from_bytes(signature)
+            .and_then(|builder| builder.with_policy(POLICY, None, self))
+            .and_then(|mut verifier| verifier.verify_bytes(data))
+            .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))
+    }
+
+    /// gpg drops a key's old self-signatures when it extends it, and Sequoia then finds none for the time of an old
+    /// signature. As for gpg, today's count, if the key was within its lifetime then and has never been revoked.
+    fn signer_by_todays_bindings(&self, signature: &Signature) -> Option<Fingerprint> {
+        POLICY.signature(signature, HashAlgoSecurity::CollisionResistance).ok()?;
+        signature.signature_alive(None, None).ok()?;
+        let (made, cert) = (signature.signature_creation_time()?, self.cert.with_policy(POLICY, None).ok()?);
+        let was_alive = |key: &ValidErasedKeyAmalgamation<'_, PublicParts>| {
+            key.key().creation_time() <= made && key.key_expiration_time().is_none_or(|end| made < end)
+        };
+        if matches!(cert.revocation_status(), RevocationStatus::Revoked(_)) || !was_alive(&cert.primary_key().into()) {
+            return None;
+        }
+        let mut keys = cert.keys().revoked(false).for_signing().filter(was_alive);
+        keys.find(|key| signature.verify_message(key.key(), self.data).is_ok()).map(|key| key.key().fingerprint())
+    }
+
+    fn explain(&self, error: VerificationError<'_>) -> SignatureError {
+        match error {
+            VerificationError::MissingKey { sig } => SignatureError::OtherSigner {
+                found: sig.get_issuers().first().map_or_else(|| "(unnamed)".into(), KeyHandle::to_hex),
+                trusted: self.cert.fingerprint().to_hex(),
+            },
+            VerificationError::BadSignature { error, .. } => SignatureError::Mismatch(format!("{error:#}")),
+            VerificationError::UnboundKey { error, .. } | VerificationError::BadKey { error, .. } => {
+                SignatureError::UnusableKey(format!("{error:#}"))
+            }
+            other => SignatureError::Unreadable(other.to_string()),
+        }
+    }
+}
