@@ -1,0 +1,85 @@
+//! A file's bytes, and places in it.
+
+use std::fmt;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::tree::{Item, SyntaxError};
+use crate::{Error, Pin, hcl, json, pins};
+
+/// Generated JSON configurations reach some tens of megabytes.
+const MAX_SIZE: u64 = 256 << 20;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+pub struct File {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub path: PathBuf,
+    pub line: usize,
+}
+
+impl File {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let read = || {
+            let file = std::fs::File::open(path)?;
+            let size = file.metadata()?.len();
+            let mut bytes = Vec::with_capacity(size.min(1 << 20) as usize + 1);
+            if size > MAX_SIZE || file.take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_SIZE {
+                return Err(io::Error::other(format!("it is over the limit of {} MiB", MAX_SIZE >> 20)));
+            }
+            Ok(bytes)
+        };
+        read()
+            .map(|bytes| Self { path: path.to_owned(), bytes })
+            .map_err(|cause| Error::Read { path: path.into(), cause })
+    }
+
+    pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, Error> {
+        match Self::read(path) {
+            Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    /// In the order in which they stand. The file's name says whether it is JSON.
+    pub fn pins(&self) -> Result<Vec<Pin>, Error> {
+        Ok(pins::find(&self.items()?))
+    }
+
+    pub fn place(&self, offset: usize) -> Place {
+        let before = self.bytes.get(..offset).unwrap_or(&self.bytes);
+        Place { path: self.path.clone(), line: memchr::memchr_iter(b'\n', before).count() + 1 }
+    }
+
+    pub(crate) fn invalid(&self, offset: usize, problem: impl fmt::Display) -> Error {
+        Error::Invalid { place: self.place(offset), problem: problem.to_string() }
+    }
+
+    /// The offset of the first character.
+    pub(crate) fn start(&self) -> Result<usize, Error> {
+        if matches!(self.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
+            return Err(self.invalid(0, "it is UTF-16 or UTF-32; save it as UTF-8"));
+        }
+        if let Some(offset) = memchr::memchr(b'\r', &self.bytes).filter(|_| !self.bytes.contains(&b'\n'))
+            && offset + 1 < self.bytes.len()
+        {
+            return Err(self.invalid(offset, "its lines end in CR alone; save it with LF or CRLF"));
+        }
+        Ok(if self.bytes.starts_with(BOM) { BOM.len() } else { 0 })
+    }
+
+    pub(crate) fn items(&self) -> Result<Vec<Item<'_>>, Error> {
+        let parse = if self.path.extension().is_some_and(|end| end == "json") { json::parse } else { hcl::parse };
+        parse(&self.bytes, self.start()?).map_err(|SyntaxError { offset, problem }| self.invalid(offset, problem))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.path.display(), self.line)
+    }
+}

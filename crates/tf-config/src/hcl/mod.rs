@@ -1,0 +1,169 @@
+//! HCL's blocks, attributes and objects. Other expressions are only stepped over, so a fault inside one may pass.
+//!
+//! The parser crates reject files that Terraform accepts: a BOM, a repeated object key, a huge integer.
+
+mod tokens;
+
+use std::borrow::Cow;
+
+use self::tokens::{Kind, Token, Tokens};
+use crate::tree::{Expression, Item, Shape, SyntaxError};
+
+type Parsed<T> = Result<T, SyntaxError>;
+
+pub fn parse(bytes: &[u8], start: usize) -> Parsed<Vec<Item<'_>>> {
+    Parser { tokens: Tokens::new(bytes, start), peeked: None }.body(None)
+}
+
+struct Parser<'a> {
+    tokens: Tokens<'a>,
+    peeked: Option<Token>,
+}
+
+/// Where an expression stands, which decides what ends it.
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Attribute,
+    Key,
+    Member,
+}
+
+impl<'a> Parser<'a> {
+    fn next(&mut self) -> Parsed<Token> {
+        self.peeked.take().map_or_else(|| self.tokens.next(), Ok)
+    }
+
+    fn peek(&mut self) -> Parsed<Token> {
+        let token = self.next()?;
+        Ok(*self.peeked.insert(token))
+    }
+
+    fn next_after_line_ends(&mut self) -> Parsed<Token> {
+        loop {
+            let token = self.next()?;
+            if token.kind != Kind::LineEnd {
+                return Ok(token);
+            }
+        }
+    }
+
+    /// Up to the brace that closes `open`, which is left to be peeked, or else to the end of the file.
+    fn body(&mut self, open: Option<Token>) -> Parsed<Vec<Item<'a>>> {
+        let mut items = Vec::new();
+        loop {
+            let token = self.next_after_line_ends()?;
+            match (token.kind, open) {
+                (Kind::End, None) | (Kind::Close(b'}'), Some(_)) => {
+                    self.peeked = Some(token);
+                    return Ok(items);
+                }
+                (Kind::End, Some(open)) => return open.fail("this block is never closed"),
+                (Kind::Word, _) => items.push(self.item(token)?),
+                _ => return token.fail("expected an attribute or a block"),
+            }
+        }
+    }
+
+    fn item(&mut self, name: Token) -> Parsed<Item<'a>> {
+        let mut labels = Vec::new();
+        let value = loop {
+            let token = self.next()?;
+            match token.kind {
+                Kind::Equals if labels.is_empty() => break self.expression(Context::Attribute)?,
+                Kind::Word | Kind::Text => labels.push(self.tokens.text(token).0),
+                Kind::Open(b'{') => {
+                    self.tokens.descend(token)?;
+                    let items = self.body(Some(token))?;
+                    self.tokens.ascend();
+                    break Expression { span: token.start..self.next()?.end, shape: Shape::Items(items) };
+                }
+                _ => return token.fail("expected `=` or a block's `{`"),
+            }
+        };
+        Ok(Item { name: self.tokens.text(name).0, labels, span: name.start..value.span.end, value })
+    }
+
+    fn expression(&mut self, context: Context) -> Parsed<Expression<'a>> {
+        let (mut found, mut open_conditions): (Option<Expression<'a>>, usize) = (None, 0);
+        loop {
+            let token = self.peek()?;
+            match (token.kind, context) {
+                (Kind::Colon, _) if open_conditions > 0 => open_conditions -= 1,
+                (Kind::Question, _) => open_conditions += 1,
+                (Kind::LineEnd | Kind::End | Kind::Close(b'}'), _)
+                | (Kind::Equals | Kind::Colon, Context::Key)
+                | (Kind::Comma, Context::Member) => return found.map_or_else(|| token.fail("expected a value"), Ok),
+                (Kind::Equals | Kind::Colon | Kind::Comma | Kind::Close(_), _) => {
+                    return token.fail("expected the end of the line");
+                }
+                _ => {}
+            }
+            let term = self.term()?;
+            found = Some(match found {
+                Some(before) => Expression { span: before.span.start..term.span.end, shape: Shape::Other },
+                None => term,
+            });
+        }
+    }
+
+    /// One token, or all that one pair of brackets holds.
+    fn term(&mut self) -> Parsed<Expression<'a>> {
+        let first = self.next()?;
+        let (shape, end) = match first.kind {
+            Kind::Text | Kind::Heredoc => (self.literal(first), first.end),
+            Kind::Open(b'{') => self.object(first)?,
+            Kind::Open(bracket) => {
+                let (end, only) = self.tokens.skip_brackets(first)?;
+                let only = only.filter(|only| bracket == b'(' && only.kind == Kind::Text);
+                (only.map_or(Shape::Other, |only| self.literal(only)), end)
+            }
+            _ => (Shape::Other, first.end),
+        };
+        Ok(Expression { span: first.start..end, shape })
+    }
+
+    fn literal(&self, token: Token) -> Shape<'a> {
+        let (text, inside) = self.tokens.text(token);
+        Shape::Text(text, inside)
+    }
+
+    fn object(&mut self, open: Token) -> Parsed<(Shape<'a>, usize)> {
+        let mut token = self.next_after_line_ends()?;
+        if token.kind == Kind::Word && self.tokens.text(token).0 == "for" {
+            return Ok((Shape::Other, self.tokens.skip_brackets(open)?.0));
+        }
+        self.tokens.descend(open)?;
+        let mut members = Vec::new();
+        while token.kind != Kind::Close(b'}') {
+            if token.kind == Kind::End {
+                return open.fail("this `{` is never closed");
+            }
+            self.peeked = Some(token);
+            members.push(self.member(token)?);
+            if self.peek()?.kind == Kind::Comma {
+                self.next()?;
+            }
+            token = self.next_after_line_ends()?;
+        }
+        self.tokens.ascend();
+        Ok((Shape::Items(members), token.end))
+    }
+
+    fn member(&mut self, first: Token) -> Parsed<Item<'a>> {
+        let key = self.expression(Context::Key)?;
+        let separator = self.next()?;
+        if !matches!(separator.kind, Kind::Equals | Kind::Colon) {
+            return separator.fail("expected `=` after the key");
+        }
+        let name = match key.shape {
+            Shape::Text(name, _) => name,
+            _ if first.kind == Kind::Word && key.span.end == first.end => self.tokens.text(first).0,
+            _ => Cow::Borrowed(""),
+        };
+        let value = self.expression(Context::Member)?;
+        Ok(Item { name, labels: Vec::new(), span: first.start..value.span.end, value })
+    }
+}
+
+#[cfg(test)]
+mod tests;

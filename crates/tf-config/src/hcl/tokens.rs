@@ -1,0 +1,203 @@
+//! HCL's tokens. A string or a heredoc is one token, whatever it holds, and comments are none.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::{memchr, memmem};
+
+use super::Parsed;
+use crate::tree::SyntaxError;
+
+/// Real files stay under 20.
+const MAX_DEPTH: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A name or a number.
+    Word,
+    Text,
+    Heredoc,
+    /// A string or a heredoc that holds `${…}` or `%{…}`.
+    Template,
+    Open(u8),
+    Close(u8),
+    Equals,
+    Colon,
+    Comma,
+    Question,
+    Operator,
+    LineEnd,
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub struct Token {
+    pub kind: Kind,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Token {
+    pub fn fail<T>(self, problem: &str) -> Parsed<T> {
+        fail(self.start, problem)
+    }
+}
+
+fn fail<T>(offset: usize, problem: &str) -> Parsed<T> {
+    Err(SyntaxError { offset, problem: problem.into() })
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | 0x80..)
+}
+
+pub struct Tokens<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    depth: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(bytes: &'a [u8], start: usize) -> Self {
+        Self { bytes, at: start, depth: 0 }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        self.bytes.get(self.at..).unwrap_or_default()
+    }
+
+    pub fn next(&mut self) -> Parsed<Token> {
+        self.skip_blanks()?;
+        let (start, rest) = (self.at, self.rest());
+        let (kind, length) = match *rest {
+            [] => (Kind::End, 0),
+            [b'\n', ..] => (Kind::LineEnd, 1),
+            [b'\r', b'\n', ..] => (Kind::LineEnd, 2),
+            [b'"', ..] => (self.skip_string()?, 0),
+            [b'<', b'<', ..] => (self.skip_heredoc()?, 0),
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] | [b':', b':', ..] => (Kind::Operator, 2),
+            [b'=', ..] => (Kind::Equals, 1),
+            [b':', ..] => (Kind::Colon, 1),
+            [b',', ..] => (Kind::Comma, 1),
+            [b'?', ..] => (Kind::Question, 1),
+            [byte @ (b'{' | b'[' | b'('), ..] => (Kind::Open(byte), 1),
+            [byte @ (b'}' | b']' | b')'), ..] => (Kind::Close(byte), 1),
+            [byte, ..] if is_word(byte) => (Kind::Word, rest.iter().take_while(|byte| is_word(**byte)).count()),
+            [byte, ..] if b"+*/%!<>&|.~".contains(&byte) => (Kind::Operator, 1),
+            [b'\'', ..] => return fail(start, "strings take double quotes"),
+            [byte, ..] => return fail(start, &format!("HCL has no use for {:?} here", char::from(byte))),
+        };
+        self.at += length;
+        Ok(Token { kind, start, end: self.at })
+    }
+
+    fn skip_blanks(&mut self) -> Parsed<()> {
+        loop {
+            let rest = self.rest();
+            self.at += match rest {
+                [b' ' | b'\t', ..] => 1,
+                [b'#', ..] | [b'/', b'/', ..] => memchr(b'\n', rest).unwrap_or(rest.len()),
+                [b'/', b'*', comment @ ..] => match memmem::find(comment, b"*/") {
+                    Some(length) => length + 4,
+                    None => return fail(self.at, "this comment is never closed"),
+                },
+                _ => return Ok(()),
+            };
+        }
+    }
+
+    fn skip_string(&mut self) -> Parsed<Kind> {
+        let (start, mut kind) = (self.at, Kind::Text);
+        self.at += 1;
+        loop {
+            match self.rest() {
+                [] | [b'\n', ..] | [b'\\', b'\n', ..] => return fail(start, "this string is never closed"),
+                [b'"', ..] => break,
+                [b'\\', ..] => self.at += 2,
+                [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.at += 3,
+                [b'$' | b'%', b'{', ..] => {
+                    self.at += 2;
+                    self.skip_brackets(Token { kind: Kind::Open(b'{'), start: self.at - 1, end: self.at })?;
+                    kind = Kind::Template;
+                }
+                _ => self.at += 1,
+            }
+        }
+        self.at += 1;
+        Ok(kind)
+    }
+
+    /// Stops before the line end that follows the closing marker.
+    fn skip_heredoc(&mut self) -> Parsed<Kind> {
+        let start = self.at;
+        let mut lines = self.rest().split(|byte| *byte == b'\n');
+        let opening = lines.next().unwrap_or_default();
+        let marker = opening[2..].strip_prefix(b"-").unwrap_or(&opening[2..]).trim_ascii_end();
+        if marker.is_empty() || !marker.iter().copied().all(is_word) {
+            return fail(start, "a heredoc starts with `<<NAME` and a line break");
+        }
+        let mut kind = Kind::Heredoc;
+        self.at += opening.len();
+        for line in lines {
+            if line.trim_ascii() == marker {
+                self.at += 1 + line.trim_ascii_end().len();
+                return Ok(kind);
+            }
+            if line.windows(2).any(|pair| matches!(pair, b"${" | b"%{")) {
+                kind = Kind::Template;
+            }
+            self.at += 1 + line.len();
+        }
+        fail(start, "this heredoc is never closed")
+    }
+
+    /// Steps past the bracket that closes `open`. Returns where it ends, and the token between if there is just one.
+    pub fn skip_brackets(&mut self, open: Token) -> Parsed<(usize, Option<Token>)> {
+        self.descend(open)?;
+        let (mut last, mut count) = (None, 0);
+        loop {
+            let token = self.next()?;
+            match (open.kind, token.kind) {
+                (Kind::Open(b'{'), Kind::Close(b'}'))
+                | (Kind::Open(b'['), Kind::Close(b']'))
+                | (Kind::Open(b'('), Kind::Close(b')')) => {
+                    self.ascend();
+                    return Ok((token.end, last.filter(|_| count == 1)));
+                }
+                (_, Kind::Close(_) | Kind::End) => return open.fail("this bracket is never closed"),
+                (_, Kind::LineEnd) => continue,
+                (_, Kind::Open(_)) => drop(self.skip_brackets(token)?),
+                _ => {}
+            }
+            (last, count) = (Some(token), count + 1);
+        }
+    }
+
+    pub fn descend(&mut self, open: Token) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { open.fail(&format!("this is nested over {MAX_DEPTH} deep")) } else { Ok(()) }
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// What a word, a string or a heredoc says, and where that stands.
+    pub fn text(&self, token: Token) -> (Cow<'a, str>, Range<usize>) {
+        let whole = &self.bytes[token.start..token.end];
+        let inside = match token.kind {
+            Kind::Text => token.start + 1..token.end - 1,
+            Kind::Heredoc => {
+                let from = memchr(b'\n', whole).unwrap_or(0);
+                let lines = &whole[from..memchr::memrchr(b'\n', whole).unwrap_or(from)];
+                let start = token.start + from + lines.len() - lines.trim_ascii_start().len();
+                start..start + lines.trim_ascii().len()
+            }
+            _ => token.start..token.end,
+        };
+        let text = String::from_utf8_lossy(&self.bytes[inside.clone()]);
+        // HCL's escapes are JSON's, apart from a rare one for characters that no pin holds.
+        let unescaped = (token.kind == Kind::Text && text.contains('\\')).then(|| serde_json::from_slice(whole).ok());
+        (unescaped.flatten().map_or(text, Cow::Owned), inside)
+    }
+}

@@ -1,0 +1,96 @@
+//! The places in one file that name a version.
+
+use std::ops::Range;
+
+use crate::tree::{Item, Shape};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// `required_version`.
+    Core,
+    /// An entry of `required_providers`.
+    Provider,
+    /// The old `version` in a `provider` block.
+    ProviderBlock,
+    Module,
+    /// Terragrunt's `terraform { source }`.
+    UnitSource,
+    /// Terragrunt's `engine` block.
+    Engine,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pin {
+    pub kind: Kind,
+    /// A provider's or a module's; otherwise empty.
+    pub name: String,
+    pub source: Option<Value>,
+    /// None also where the version is part of the source.
+    pub version: Option<Value>,
+    /// The block or the entry that holds it.
+    pub code: Range<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Value {
+    /// None if it is computed.
+    pub text: Option<String>,
+    /// What stands inside the quotes, or else the whole expression.
+    pub span: Range<usize>,
+    /// Where the expression ends, quotes and all.
+    pub end: usize,
+}
+
+pub(crate) fn find(blocks: &[Item<'_>]) -> Vec<Pin> {
+    let mut pins = Vec::new();
+    for block in blocks {
+        match (&*block.name, &block.labels[..]) {
+            ("terraform", []) => block.children().iter().for_each(|item| in_terraform_block(item, block, &mut pins)),
+            ("module", [name]) => pins.push(Pin::of(block, Kind::Module, name)),
+            ("provider", [name]) if block.child("version").is_some() => {
+                pins.push(Pin::of(block, Kind::ProviderBlock, name));
+            }
+            ("engine", []) => pins.push(Pin::of(block, Kind::Engine, "")),
+            _ => {}
+        }
+    }
+    pins
+}
+
+fn in_terraform_block(item: &Item<'_>, block: &Item<'_>, pins: &mut Vec<Pin>) {
+    let bare = |kind| Pin { kind, name: String::new(), source: None, version: None, code: block.span.clone() };
+    match &*item.name {
+        "required_version" => pins.push(Pin { version: Some(Value::of(item)), ..bare(Kind::Core) }),
+        "source" => pins.push(Pin { source: Some(Value::of(item)), ..bare(Kind::UnitSource) }),
+        "required_providers" => pins.extend(item.children().iter().map(|entry| match entry.value.shape {
+            Shape::Items(_) => Pin::of(entry, Kind::Provider, &entry.name),
+            // The old form: `aws = "3.0.0"`.
+            _ => Pin { version: Some(Value::of(entry)), ..Pin::of(entry, Kind::Provider, &entry.name) },
+        })),
+        _ => {}
+    }
+}
+
+impl Pin {
+    fn of(item: &Item<'_>, kind: Kind, name: &str) -> Self {
+        let value = |name| item.child(name).map(Value::of);
+        Self {
+            kind,
+            name: name.to_owned(),
+            source: value("source"),
+            version: value("version"),
+            code: item.span.clone(),
+        }
+    }
+}
+
+impl Value {
+    fn of(item: &Item<'_>) -> Self {
+        let end = item.value.span.end;
+        match &item.value.shape {
+            Shape::Text(text, inside) => Self { text: Some(text.to_string()), span: inside.clone(), end },
+            _ => Self { text: None, span: item.value.span.clone(), end },
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! One release, in order: the sums, their signature, the archive against the sums, and only then its binary.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use signed_sums::{Certificate, HashingWriter, VerifiedSums};
+use tf_versions::Version;
+use url::Url;
+
+use crate::http::{Get, without_credentials};
+use crate::store::platform;
+use crate::vendor::{Vendor, locate};
+use crate::{Error, Installer, Progress, archive};
+
+/// For sums, signatures and certificates, which are some kilobytes.
+pub const MAX_SMALL_FILE: u64 = 1 << 20;
+/// The archives are about 30 MB.
+const MAX_ARCHIVE: u64 = 512 << 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+pub struct Download<'a> {
+    pub installer: &'a Installer<'a>,
+    pub version: &'a Version,
+}
+
+impl Download<'_> {
+    pub fn install(&self) -> Result<(), Error> {
+        let Installer { options, shelf, signer, .. } = self.installer;
+        let sums = self.verified_sums()?;
+        let staging = shelf.stage(self.version)?;
+        let archive = staging.folder.join("archive");
+        let name = self.fetch_archive(&sums, &archive)?;
+        archive::extract(&archive, &name, &staging.folder.join(shelf.file_name()))?;
+        fs::remove_file(&archive).map_err(Error::store(&archive))?;
+        staging.install()?;
+        (options.progress)(format!("installed {} {}, signed by {}", options.tool, self.version, signer.fingerprint()));
+        Ok(())
+    }
+
+    fn vendor(&self) -> &'static Vendor {
+        Vendor::of(self.installer.options.tool)
+    }
+
+    fn name(&self, end: &str) -> String {
+        format!("{}_{}_{end}", self.installer.options.tool.program(), self.version)
+    }
+
+    fn url(&self, name: &str) -> Result<Url, Error> {
+        locate(&format!("{}/{name}", (self.vendor().release)(self.version)), self.installer.options.mirror)
+    }
+
+    fn small_file(&self, name: &str) -> Result<Vec<u8>, Error> {
+        Ok(self.installer.client()?.bytes(&Get { url: &self.url(name)?, bearer_token: None, limit: MAX_SMALL_FILE })?)
+    }
+
+    fn verified_sums(&self) -> Result<VerifiedSums, Error> {
+        let name = self.name("SHA256SUMS");
+        let sums = self.small_file(&name).map_err(|error| match error {
+            Error::Http(error) if error.is_absent() => {
+                let tool = self.installer.options.tool;
+                Error::Unavailable(format!(
+                    "found no {tool} {}; check the version and any `mirror` ({error})",
+                    self.version
+                ))
+            }
+            other => other,
+        })?;
+        let mut refusal = None;
+        for signature_name in self.vendor().signatures.iter().map(|end| format!("{name}{end}")) {
+            let signature = match self.small_file(&signature_name) {
+                Err(Error::Http(error)) if error.is_absent() => continue,
+                fetched => fetched?,
+            };
+            let check = |certificate: &Certificate| {
+                let verified = certificate.verify_sums(&sums, &signature);
+                verified.map_err(|cause| Error::Unverified(format!("{signature_name} is refused: {cause}")))
+            };
+            match self.installer.with_certificate(check) {
+                Ok(verified) => return Ok(verified),
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
+        }
+        let (url, ends) = (without_credentials(&self.url(&name)?), self.vendor().signatures.join(" or "));
+        Err(refusal.unwrap_or_else(|| Error::Unverified(format!("{url} has no signature ({ends}) beside it"))))
+    }
+
+    /// Returns the name of the archive that it has saved and checked.
+    fn fetch_archive(&self, sums: &VerifiedSums, path: &Path) -> Result<String, Error> {
+        let (tool, progress) = (self.installer.options.tool, self.installer.options.progress);
+        let mut absence = None;
+        for name in self.vendor().archives.iter().map(|end| self.name(&format!("{}{end}", platform()))) {
+            let Some(expected) = sums.get(&name) else { continue };
+            let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
+            let get = Get { url: &self.url(&name)?, bearer_token: None, limit: MAX_ARCHIVE };
+            let found = match self.installer.client()?.stream(&get, open) {
+                Err(error) if error.is_absent() => {
+                    absence.get_or_insert(error);
+                    continue;
+                }
+                saved => saved?.inner.finish().1,
+            };
+            if found != expected {
+                let cause = format!("{name} has the checksum {found}, but the signed sums say {expected}");
+                return Err(Error::Unverified(format!("{cause}, so it was altered or cut short")));
+            }
+            return Ok(name);
+        }
+        let unbuilt = format!("{tool} {} has no build for {}; choose another version", self.version, platform());
+        Err(absence.map_or(Error::Unavailable(unbuilt), Error::Http))
+    }
+}
+
+/// Reports a download in plain lines, which suit a terminal, a log and Terragrunt's logger alike.
+struct Meter<'a, W> {
+    inner: W,
+    received: u64,
+    of: String,
+    reported: Instant,
+    progress: Progress<'a>,
+}
+
+impl<'a, W> Meter<'a, W> {
+    fn start(inner: W, name: &str, length: Option<u64>, progress: Progress<'a>) -> Self {
+        progress(format!("downloading {name}"));
+        let of = length.map(|length| format!(" of {}", megabytes(length))).unwrap_or_default();
+        Self { inner, received: 0, of, reported: Instant::now(), progress }
+    }
+}
+
+impl<W: Write> Write for Meter<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.inner.write(bytes)?;
+        self.received += written as u64;
+        if self.reported.elapsed() >= PROGRESS_INTERVAL {
+            self.reported = Instant::now();
+            (self.progress)(format!("downloaded {}{}", megabytes(self.received), self.of));
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+fn megabytes(bytes: u64) -> String {
+    format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10)
+}

@@ -1,0 +1,65 @@
+use std::io;
+
+use url::Url;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot get {url}: {cause}")]
+pub struct Error {
+    /// Without credentials.
+    url: String,
+    pub cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    #[error("the server answered {0}{advice}", advice = advice(*.0))]
+    Status(u16),
+    #[error("the connection failed or was cut short ({0}); check the network and any proxy, and try again")]
+    Connection(String),
+    #[error("the server went silent; try again")]
+    Silence,
+    #[error("it is over the limit of {} MiB", .0 >> 20)]
+    TooLarge(u64),
+    #[error("{0}")]
+    Refused(String),
+    #[error("it cannot be saved ({0}); check the free space")]
+    Write(io::Error),
+}
+
+impl Error {
+    pub(super) fn new(url: &Url, cause: Cause) -> Self {
+        Self { url: super::without_credentials(url).into(), cause }
+    }
+
+    /// Object stores answer 403 for a file that they don't have.
+    pub fn is_absent(&self) -> bool {
+        matches!(self.cause, Cause::Status(403 | 404 | 410))
+    }
+}
+
+fn advice(status: u16) -> &'static str {
+    match status {
+        203 => " with a sign-in page: the credentials are missing or malformed",
+        401 => " Unauthorized: the credentials are missing, wrong or expired",
+        403 => " Forbidden: the credentials don't allow it, or it does not exist",
+        404 => " Not Found: it does not exist, or it is private and the credentials are missing",
+        429 | 500.. => "; try again later",
+        _ => "",
+    }
+}
+
+impl From<ureq::Error> for Cause {
+    fn from(error: ureq::Error) -> Self {
+        let is_tls = |error: &io::Error| error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
+        match error {
+            ureq::Error::Timeout(_) => Self::Silence,
+            ureq::Error::Io(error) if is_tls(&error) => {
+                Self::Refused(format!("TLS failed ({error}); for a company's own CA, set SSL_CERT_FILE"))
+            }
+            ureq::Error::Io(error) => Self::Connection(error.to_string()),
+            ureq::Error::Http(_) => Self::Refused("the token holds characters that no header can".into()),
+            other => Self::Connection(other.to_string()),
+        }
+    }
+}

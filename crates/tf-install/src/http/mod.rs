@@ -1,0 +1,114 @@
+//! The one way to download: with retries, time-outs, a size limit, the user's proxy and the user's certificates.
+//!
+//! Credentials go only to the origin that they are for, and into no message.
+
+mod agent;
+mod error;
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use backon::{BlockingRetryable, ExponentialBuilder};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use ureq::Body;
+use ureq::http::Response;
+use url::Url;
+
+pub use self::agent::Client;
+pub use self::error::{Cause, Error};
+
+const MAX_REDIRECTS: usize = 10;
+/// With three retries, a lasting fault ends after 3.5 s of pauses.
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const RETRIES: usize = 3;
+const LONGEST_NAMED_WAIT: Duration = Duration::from_secs(60);
+
+/// A request. The URL's own user and password, if it has any, are sent as Basic credentials.
+pub struct Get<'a> {
+    pub url: &'a Url,
+    pub bearer_token: Option<&'a str>,
+    /// In bytes.
+    pub limit: u64,
+}
+
+impl Client {
+    pub fn bytes(&self, get: &Get<'_>) -> Result<Vec<u8>, Error> {
+        self.stream(get, |_| Ok(Vec::new()))
+    }
+
+    /// Each try writes to a new sink, which `open` makes from the announced length.
+    pub fn stream<W: Write>(&self, get: &Get<'_>, open: impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Error> {
+        let mut silences = 0;
+        (|| self.try_once(get, &open))
+            .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
+            .when(|cause: &Cause| match cause {
+                Cause::Silence => {
+                    silences += 1;
+                    silences == 1
+                }
+                Cause::Status(status) => matches!(status, 408 | 429 | 500..),
+                other => matches!(other, Cause::Connection(_)),
+            })
+            .call()
+            .map_err(|cause| Error::new(get.url, cause))
+    }
+
+    fn try_once<W: Write>(&self, get: &Get<'_>, open: &impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Cause> {
+        let body = self.follow(get)?.into_body();
+        if body.content_length().is_some_and(|length| length > get.limit) {
+            return Err(Cause::TooLarge(get.limit));
+        }
+        let mut sink = open(body.content_length()).map_err(Cause::Write)?;
+        let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 64 << 10], 0);
+        loop {
+            let length = reader.read(&mut buffer).map_err(ureq::Error::from)?;
+            received += length as u64;
+            match length {
+                0 => return Ok(sink),
+                _ if received > get.limit => return Err(Cause::TooLarge(get.limit)),
+                _ => sink.write_all(&buffer[..length]).map_err(Cause::Write)?,
+            }
+        }
+    }
+
+    /// By hand, since each hop needs its own proxy and may not get the credentials.
+    fn follow(&self, get: &Get<'_>) -> Result<Response<Body>, Cause> {
+        let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
+        let mut url = without_credentials(get.url);
+        for _ in 0..MAX_REDIRECTS {
+            let response = self.call(&url, authorization.as_deref().filter(|_| url.origin() == get.url.origin()))?;
+            let header = |name: &str| response.headers().get(name)?.to_str().ok();
+            match (response.status().as_u16(), header("location").and_then(|location| url.join(location).ok())) {
+                (200, _) => return Ok(response),
+                (300..400, Some(next)) if next.scheme() == "https" || next.scheme() == url.scheme() => {
+                    url = without_credentials(&next);
+                }
+                (300..400, Some(_)) => return Err(Cause::Refused("it redirects away from https".into())),
+                (status, _) => {
+                    let wait = header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+                    match wait.filter(|_| matches!(status, 429 | 503)) {
+                        Some(wait) if wait > LONGEST_NAMED_WAIT => {
+                            return Err(Cause::Refused(format!("it asks to be left alone for {} s", wait.as_secs())));
+                        }
+                        wait => std::thread::sleep(wait.unwrap_or_default()),
+                    }
+                    return Err(Cause::Status(status));
+                }
+            }
+        }
+        Err(Cause::Refused(format!("it redirects over {MAX_REDIRECTS} times")))
+    }
+}
+
+fn basic(url: &Url) -> Option<String> {
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>())))
+}
+
+pub(crate) fn without_credentials(url: &Url) -> Url {
+    let mut bare = url.clone();
+    // These fail only for a URL that can hold none.
+    let _ = (bare.set_username(""), bare.set_password(None));
+    bare
+}

@@ -1,0 +1,142 @@
+//! The store's layout, which is a stored format; docs/versions.md describes it.
+
+use std::env::consts;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tf_versions::{Tool, Version};
+
+use crate::{Error, Progress};
+
+const FORMAT: &str = "v1";
+
+pub struct Store(PathBuf);
+
+pub struct Entry {
+    pub tool: Tool,
+    pub version: Version,
+    /// The fingerprint of the key that signed it.
+    pub signer: String,
+    pub program: PathBuf,
+}
+
+/// One signer's releases of one tool, for this platform.
+pub(crate) struct Shelf {
+    pub folder: PathBuf,
+    tool: Tool,
+}
+
+/// In Go's words, as the vendors name their files.
+pub(crate) fn platform() -> String {
+    let os = if consts::OS == "macos" { "darwin" } else { consts::OS };
+    let arch = match consts::ARCH {
+        "x86_64" => "amd64",
+        "x86" => "386",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    format!("{os}_{arch}")
+}
+
+impl Store {
+    pub fn at(folder: &Path) -> Self {
+        Self(folder.join(FORMAT))
+    }
+
+    /// All that is installed for this platform.
+    pub fn entries(&self) -> Result<Vec<Entry>, Error> {
+        let mut entries = Vec::new();
+        for tool in Tool::BOTH {
+            for signer in names_in(&self.0)? {
+                let shelf = self.shelf(&signer, tool);
+                let entry = |version| Entry { tool, program: shelf.program(&version), version, signer: signer.clone() };
+                entries.extend(shelf.versions()?.into_iter().map(entry));
+            }
+        }
+        entries
+            .sort_by(|one, other| one.tool.program().cmp(other.tool.program()).then(one.version.cmp(&other.version)));
+        Ok(entries)
+    }
+
+    pub(crate) fn shelf(&self, signer: &str, tool: Tool) -> Shelf {
+        Shelf { folder: self.0.join(signer).join(tool.name()).join(platform()), tool }
+    }
+}
+
+impl Shelf {
+    pub fn file_name(&self) -> String {
+        format!("{}{}", self.tool.program(), consts::EXE_SUFFIX)
+    }
+
+    pub fn program(&self, version: &Version) -> PathBuf {
+        self.folder.join(version.to_string()).join(self.file_name())
+    }
+
+    pub fn versions(&self) -> Result<Vec<Version>, Error> {
+        let versions = names_in(&self.folder)?.into_iter().flat_map(|name| name.parse::<Version>());
+        Ok(versions.filter(|version| self.program(version).is_file()).collect())
+    }
+
+    /// Held until the file is dropped or the process ends, however it ends.
+    pub fn lock(&self, name: &str, progress: Progress<'_>) -> Result<File, Error> {
+        let path = self.folder.join(format!(".{name}.lock"));
+        let lock = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).map_err(Error::store(&path))?;
+        if lock.try_lock().is_err() {
+            progress(format!("waiting for another process that is fetching {} {name}", self.tool));
+            lock.lock().map_err(Error::store(&path))?;
+        }
+        Ok(lock)
+    }
+
+    /// A small file that saves a request, and its age. Without it, the request is made again.
+    pub fn recall(&self, name: &str) -> Option<(Vec<u8>, Duration)> {
+        let path = self.folder.join(name);
+        let age = fs::metadata(&path).and_then(|file| file.modified()).ok()?.elapsed().unwrap_or(Duration::MAX);
+        Some((fs::read(path).ok()?, age))
+    }
+
+    /// The caller holds the lock of that name.
+    pub fn remember(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let (staged, path) = (self.folder.join(format!(".{name}.partial")), self.folder.join(name));
+        fs::write(&staged, bytes).and_then(|()| fs::rename(&staged, &path)).map_err(Error::store(&path))
+    }
+
+    /// The caller holds the version's lock, so anything that is there was left by a killed process.
+    pub fn stage(&self, version: &Version) -> Result<Staging, Error> {
+        let folder = self.folder.join(format!(".{version}.partial"));
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir(&folder).map_err(Error::store(&folder))?;
+        Ok(Staging { folder, destination: self.folder.join(version.to_string()) })
+    }
+}
+
+/// Removed when dropped, unless it was installed.
+pub(crate) struct Staging {
+    pub folder: PathBuf,
+    destination: PathBuf,
+}
+
+impl Staging {
+    pub fn install(self) -> Result<(), Error> {
+        // A folder that has lost its program would be in the way.
+        let _ = fs::remove_dir_all(&self.destination);
+        fs::rename(&self.folder, &self.destination).map_err(Error::store(&self.destination))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>, Error> {
+    match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(Vec::new()),
+        entries => entries
+            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect())
+            .map_err(Error::store(folder)),
+    }
+}
