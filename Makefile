@@ -42,7 +42,7 @@ $(RCODESIGN):
 	  --config profile.dev.debug=false
 
 test: tools programs $(RCODESIGN)
-	$(WITH_TOOLS) cargo test --locked --workspace
+	$(WITH_TOOLS) cargo test --locked --workspace -- $(if $(VENDOR_DATA_DIR),--include-ignored)
 
 test-scripts: tools programs
 	$(WITH_TOOLS) bats bats

@@ -20,6 +20,10 @@ impl Environment {
         self.iter().find_map(|(key, value)| matches(key).then_some(value)).filter(|value| !value.is_empty())
     }
 
+    pub fn owned(&self, name: &str) -> Option<String> {
+        self.get(name).map(String::from)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

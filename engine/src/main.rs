@@ -40,5 +40,8 @@ fn start() -> Result<ExitCode> {
     if let Some(child) = process::guardian::ward() {
         return process::guardian::stand_by(child);
     }
+    if let Some(link) = cli::Link::of_this_process() {
+        return link.run();
+    }
     if plugin::started_by_terragrunt() { plugin::serve() } else { cli::run() }
 }

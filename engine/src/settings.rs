@@ -2,19 +2,33 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use tf_install::Mirror;
+use tf_versions::{Request, Tool};
 
-use crate::choice::Tool;
 use crate::environment::Environment;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Settings {
     pub tool: Option<Tool>,
     pub binary: Option<PathBuf>,
+    pub version: Option<Wanted>,
+    pub mirror: Option<Mirror>,
+    pub signing_key: Option<PathBuf>,
+    pub install_dir: Option<PathBuf>,
+    pub offline: bool,
     pub allow_tool_switch: bool,
     pub exit_code_file: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub enum Wanted {
+    /// Whatever the unit's files ask for.
+    Auto,
+    Named(Request),
 }
 
 pub struct Key {
@@ -26,32 +40,91 @@ pub struct Key {
     pub set: fn(&mut Settings, &str) -> Result<()>,
 }
 
+#[expect(clippy::unit_arg, reason = "it keeps each setter to one line")]
 pub const KEYS: &[Key] = &[
     Key {
         name: "tool",
         value: Some("TOOL"),
         help: "terraform (the default) or opentofu",
-        set: |settings, text| text.parse().map(|tool| settings.tool = Some(tool)),
+        set: |settings, text| Ok(settings.tool = Some(text.parse()?)),
     },
     Key {
         name: "binary",
         value: Some("PATH"),
         help: "The executable to run, whatever else is set",
-        set: |settings, text| path(text).map(|path| settings.binary = path),
+        set: |settings, text| Ok(settings.binary = Some(path(text)?)),
+    },
+    Key {
+        name: "version",
+        value: Some("VERSION"),
+        help: "Install and use it: exact, a constraint, latest or auto",
+        set: |settings, text| Ok(settings.version = Some(text.parse()?)),
+    },
+    Key {
+        name: "mirror",
+        value: Some("URL"),
+        help: "Download from here, with the vendor's paths",
+        set: |settings, text| Ok(settings.mirror = Some(text.parse()?)),
+    },
+    Key {
+        name: "signing_key",
+        value: Some("FILE"),
+        help: "The certificate to trust in place of the vendor's",
+        set: |settings, text| Ok(settings.signing_key = Some(path(text)?)),
+    },
+    Key {
+        name: "install_dir",
+        value: Some("DIR"),
+        help: "The store of installed versions",
+        set: |settings, text| Ok(settings.install_dir = Some(path(text)?)),
+    },
+    Key {
+        name: "offline",
+        value: None,
+        help: "Use only what is installed",
+        set: |settings, text| Ok(settings.offline = switch(text)?),
     },
     Key {
         name: "allow_tool_switch",
         value: None,
         help: "Run although the other tool wrote the lock file",
-        set: |settings, text| switch(text).map(|is_on| settings.allow_tool_switch = is_on),
+        set: |settings, text| Ok(settings.allow_tool_switch = switch(text)?),
     },
     Key {
         name: "exit_code_file",
         value: Some("FILE"),
         help: "Where to record the tool's true exit code",
-        set: |settings, text| path(text).map(|path| settings.exit_code_file = path),
+        set: |settings, text| Ok(settings.exit_code_file = Some(path(text)?)),
+    },
+    // The OpenTofu engine's keys.
+    Key {
+        name: "tofu_version",
+        value: Some("VERSION"),
+        help: "The same as `version`, with `tool` set to opentofu",
+        set: |settings, text| {
+            ensure!(settings.tool != Some(Tool::Terraform), "it asks for OpenTofu, but `tool` is terraform; keep one");
+            ensure!(settings.version.is_none(), "`version` is set too; keep one");
+            Ok((settings.tool, settings.version) = (Some(Tool::OpenTofu), Some(text.parse()?)))
+        },
+    },
+    Key {
+        name: "tofu_install_dir",
+        value: Some("DIR"),
+        help: "The same as `install_dir`",
+        set: |settings, text| {
+            ensure!(settings.install_dir.is_none(), "`install_dir` is set too; keep one");
+            Ok(settings.install_dir = Some(path(text)?))
+        },
     },
 ];
+
+impl FromStr for Wanted {
+    type Err = tf_versions::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.eq_ignore_ascii_case("auto") { Ok(Self::Auto) } else { text.parse().map(Self::Named) }
+    }
+}
 
 impl Key {
     pub fn variable(&self) -> String {
@@ -62,16 +135,23 @@ impl Key {
 impl Settings {
     /// `given` has the `meta` keys or the flags, which override the variables. Empty text counts as not given.
     pub fn new(given: impl Fn(&Key) -> Result<Option<String>>, environment: &Environment) -> Result<Self> {
-        let mut settings = Self::default();
+        let (mut only_given, mut all) = (Self::default(), Self::default());
         for key in KEYS {
-            let in_meta = || format!("bad value for `{}` in the engine block's meta", key.name);
+            let in_meta = || format!("bad value for `{}`", key.name);
             if let Some(text) = given(key).with_context(in_meta)?.filter(|text| !text.trim().is_empty()) {
-                (key.set)(&mut settings, text.trim()).with_context(in_meta)?;
+                (key.set)(&mut only_given, text.trim()).with_context(in_meta)?;
+                (key.set)(&mut all, text.trim()).ok();
             } else if let Some(text) = environment.get(&key.variable()) {
-                (key.set)(&mut settings, text.trim()).with_context(|| format!("bad value for {}", key.variable()))?;
+                (key.set)(&mut all, text.trim()).with_context(|| format!("bad value for {}", key.variable()))?;
             }
         }
-        Ok(settings)
+        // These have two names each, and a key under one overrides a variable under the other.
+        Ok(Self {
+            tool: only_given.tool.or(all.tool),
+            version: only_given.version.or(all.version),
+            install_dir: only_given.install_dir.or(all.install_dir),
+            ..all
+        })
     }
 
     /// Terragrunt sends each value as JSON.
@@ -116,9 +196,9 @@ fn switch(text: &str) -> Result<bool> {
     }
 }
 
-fn path(text: &str) -> Result<Option<PathBuf>> {
-    anyhow::ensure!(!text.contains(['\0', '\n']), "it must be a path, on one line");
-    Ok(Some(text.into()))
+fn path(text: &str) -> Result<PathBuf> {
+    ensure!(!text.contains(['\0', '\n']), "it must be a path, on one line");
+    Ok(text.into())
 }
 
 #[cfg(test)]
@@ -138,6 +218,15 @@ mod tests {
     }
 
     #[test]
+    fn the_opentofu_engines_key_means_that_tool_and_conflicts_only_with_other_keys() {
+        let tofu = ("tofu_version", r#""v1.9.1""#);
+        let settings = read(&[tofu], &[("TF_ENGINE_TOOL", "terraform"), ("TF_ENGINE_VERSION", "auto")]).unwrap();
+        assert!(matches!(settings, Settings { tool: Some(Tool::OpenTofu), version: Some(Wanted::Named(_)), .. }));
+        assert!(read(&[tofu, ("tool", r#""terraform""#)], &[]).is_err());
+        assert!(read(&[tofu, ("version", r#""1.8.0""#)], &[]).is_err());
+    }
+
+    #[test]
     fn a_switch_is_a_boolean_or_its_text() {
         for (json, expected) in [("true", true), (r#""TRUE""#, true), ("false", false), (r#""0""#, false)] {
             assert_eq!(read(&[("allow_tool_switch", json)], &[]).unwrap().allow_tool_switch, expected, "{json}");
@@ -148,7 +237,9 @@ mod tests {
     fn a_bad_value_is_refused_with_its_key() {
         for (key, json, cause) in [
             ("tool", r#""pulumi""#, "terraform or opentofu"),
-            ("tool", "true", "in quotes"),
+            ("version", "1.10", "in quotes"),
+            ("version", r#""^1.5""#, "not a version or a constraint"),
+            ("mirror", r#""mirror.test/releases""#, "must be a URL"),
             ("binary", r#"["a"]"#, "in quotes"),
             ("binary", "a", "not the JSON"),
             ("allow_tool_switch", r#""maybe""#, "true or false"),

@@ -70,6 +70,12 @@ impl Keyring {
         self.export(passphrase)
     }
 
+    /// With the revocation that gpg prepared when it made the key.
+    pub fn revoke(&self, fingerprint: &str) {
+        let prepared = fs::read_to_string(self.path().join(format!("openpgp-revocs.d/{fingerprint}.rev"))).unwrap();
+        Outcome::from(self.gpg(&["--import"]).stdin_bytes(prepared.replace(":-----", "-----"))).succeeded();
+    }
+
     /// The one key in here.
     pub fn export(&self, passphrase: &str) -> Key {
         let listing = self.run(&["--with-colons", "--list-keys"]);

@@ -4,11 +4,13 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 pub mod gpg;
+pub mod mirror;
 mod outcome;
 pub mod release;
 pub mod server;
 pub mod terminal;
 pub mod terragrunt;
+pub mod tls;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -23,6 +25,11 @@ pub fn workspace_root() -> PathBuf {
 pub fn code_blocks(document: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(workspace_root().join(document)).unwrap();
     text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+/// One of the vendors' own files, for the tests that are ignored without them.
+pub fn vendor_data(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(&env::var_os("VENDOR_DATA_DIR").expect("VENDOR_DATA_DIR is set")).join(name)).unwrap()
 }
 
 /// The limit only turns a hang into a failure.

@@ -5,14 +5,19 @@ use std::io::{self, Read};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
+use tf_versions::Tool;
 
-use super::{Choice, Question, Tool};
+use super::{Choice, Question, setting_for};
 
 const NAME: &str = ".terraform.lock.hcl";
 /// Room for a licence header above the line.
 const HEAD: u64 = 8 << 10;
 
-pub fn refuse_switch(choice: &Choice, question: &Question<'_>) -> Result<()> {
+/// `chosen` is asked only if there is a lock file to compare with.
+pub fn refuse_switch(question: &Question<'_>, chosen: impl FnOnce() -> Result<Tool>) -> Result<()> {
+    if question.settings.allow_tool_switch {
+        return Ok(());
+    }
     let path = question.folder.join(NAME);
     let mut head = Vec::new();
     match File::open(&path).and_then(|file| file.take(HEAD).read_to_end(&mut head)) {
@@ -20,15 +25,15 @@ pub fn refuse_switch(choice: &Choice, question: &Question<'_>) -> Result<()> {
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let Some(writer) = last_writer(&String::from_utf8_lossy(&head)) else { return Ok(()) };
-    let chosen = choice.tool.map_or_else(|| ask_wrapper(choice, question), Ok)?;
+    let chosen = chosen()?;
     if chosen != writer {
-        let (from, to) = (registry(writer), registry(chosen));
+        let (from, to) = (writer.registry(), chosen.registry());
         bail!(
             "{NAME} was last written by {writer}, but {chosen} would run; nothing was run. A switch silently moves \
              provider addresses from {from} to {to} in the lock file and in the state, and drops the locked checksums. \
              To stay with {writer}, set {}. To switch, back up the state and set `allow_tool_switch = true` for one `init`; \
              if the first line of the lock file still names {writer} then, edit it",
-            writer.setting()
+            setting_for(writer)
         );
     }
     Ok(())
@@ -40,7 +45,7 @@ fn last_writer(head: &str) -> Option<Tool> {
 }
 
 /// As Terragrunt asks its own binary.
-fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
+pub fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
     let mut command = Command::new(&choice.program);
     command.arg("-version").current_dir(question.folder).env_clear().envs(question.environment.iter());
     let output = command.env("CHECKPOINT_DISABLE", "1").stdin(Stdio::null()).output();
@@ -50,13 +55,6 @@ fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
         let program = choice.program.display();
         format!("cannot tell whether `{program}` is the tool that wrote {NAME}; set `tool` beside `binary`")
     })
-}
-
-fn registry(tool: Tool) -> &'static str {
-    match tool {
-        Tool::Terraform => "registry.terraform.io",
-        Tool::OpenTofu => "registry.opentofu.org",
-    }
 }
 
 #[cfg(test)]

@@ -1,16 +1,17 @@
 //! Choosing the binary to run. One tool never stands in for the other, as that rewrites a unit's provider addresses.
 
+mod installed;
 mod lock_file;
-mod tool;
+mod on_disk;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use tf_install::Progress;
+use tf_versions::Tool;
 
-pub use self::tool::Tool;
 use crate::environment::Environment;
-use crate::settings::Settings;
-use crate::unit;
+use crate::settings::{Settings, Wanted};
 
 pub struct Question<'a> {
     pub settings: &'a Settings,
@@ -19,8 +20,12 @@ pub struct Question<'a> {
     /// Where the tool will run.
     pub folder: &'a Path,
     pub environment: &'a Environment,
+    pub progress: Progress<'a>,
+    /// Without it, the answer may name a binary that is not there yet.
+    pub may_download: bool,
 }
 
+#[derive(Clone)]
 pub struct Choice {
     pub program: PathBuf,
     /// None for a wrapper whose name doesn't tell.
@@ -28,7 +33,7 @@ pub struct Choice {
     pub reason: String,
 }
 
-/// What decided, in order of precedence.
+/// What decides, in order of precedence.
 #[derive(Debug, PartialEq)]
 enum Wish<'a> {
     Binary(&'a Path),
@@ -38,24 +43,38 @@ enum Wish<'a> {
 }
 
 impl Question<'_> {
+    /// Refuses a tool that the unit doesn't belong to.
     pub fn choose(&self) -> Result<Choice> {
-        let (program, reason) = match self.wish() {
-            Wish::Binary(path) => (self.find_binary(path).context("cannot run `binary`")?, "`binary` names it".into()),
-            Wish::Tool(tool) => (self.find_tool(tool)?, format!("`tool` is {tool}, and this is the first on PATH")),
-            Wish::Command(command) => {
-                let program =
-                    Tool::with_program(command).map_or_else(|| self.find(command), |tool| self.find_tool(tool));
-                (program?, "Terragrunt asks for it, by TG_TF_PATH, --tf-path or terraform_binary".into())
-            }
-            Wish::Default => {
-                (self.find_tool(Tool::Terraform)?, "Terraform is the default, and this is the first on PATH".into())
-            }
-        };
-        let choice = Choice { tool: Tool::of_file(&program).or(self.settings.tool), program, reason };
-        if !self.settings.allow_tool_switch {
-            lock_file::refuse_switch(&choice, self)?;
+        if self.settings.version.is_some() && self.settings.binary.is_none() {
+            // Before a download that would be for nothing.
+            lock_file::refuse_switch(self, || Ok(self.tool()))?;
+            return self.find();
         }
+        let choice = self.find()?;
+        lock_file::refuse_switch(self, || choice.tool.map_or_else(|| lock_file::ask_wrapper(&choice, self), Ok))?;
         Ok(choice)
+    }
+
+    pub fn find(&self) -> Result<Choice> {
+        let asked_for = "Terragrunt asks for it, by TG_TF_PATH, --tf-path or terraform_binary";
+        match (self.wish(), &self.settings.version) {
+            (Wish::Binary(path), _) => self.executable(path, "`binary` names it").context("cannot run `binary`"),
+            (_, Some(Wanted::Named(request))) => self.installed(self.tool(), request, "`version`"),
+            (_, Some(Wanted::Auto)) => self.pinned(self.tool())?.with_context(|| installed::no_pin(self.tool())),
+            (Wish::Tool(tool), None) => self.on_path(tool, &format!("`tool` is {tool}")),
+            (Wish::Command("terraform" | "tofu"), None) => self.on_path(self.tool(), asked_for),
+            (Wish::Command(command), None) => self.executable(Path::new(command), asked_for),
+            (Wish::Default, None) => self.on_path(Tool::Terraform, "Terraform is the default"),
+        }
+    }
+
+    /// The tool that is meant, where no `binary` is.
+    fn tool(&self) -> Tool {
+        match self.wish() {
+            Wish::Tool(tool) => tool,
+            Wish::Command(command) => on_disk::tool_named(Path::new(command)).unwrap_or(Tool::Terraform),
+            Wish::Binary(_) | Wish::Default => Tool::Terraform,
+        }
     }
 
     fn wish(&self) -> Wish<'_> {
@@ -69,29 +88,10 @@ impl Question<'_> {
             _ => Wish::Command(self.command),
         }
     }
+}
 
-    /// A relative path means what it seems to beside terragrunt.hcl, not in Terragrunt's working copy.
-    fn find_binary(&self, path: &Path) -> Result<PathBuf> {
-        if path.is_relative() && path.components().count() > 1 {
-            return self.find(unit::own_folder(self.folder, self.environment)?.join(path));
-        }
-        self.find(path)
-    }
-
-    fn find_tool(&self, tool: Tool) -> Result<PathBuf> {
-        let other = tool.other();
-        self.find(tool.program()).or_else(|error| {
-            bail!("{error}. {other} never runs in place of {tool}; if this unit is {other}'s, set {}", other.setting())
-        })
-    }
-
-    fn find(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
-        let name = name.as_ref();
-        which::which_in(name, self.environment.get("PATH"), self.folder).or_else(|_| match name.components().count() {
-            1 => bail!("`{}` is not on PATH; install it", name.display()),
-            _ => bail!("`{}` is not an executable file; check its path and its mode", name.display()),
-        })
-    }
+fn setting_for(tool: Tool) -> String {
+    format!("`tool = \"{}\"` in the engine block's meta", tool.name())
 }
 
 #[cfg(test)]
@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn the_first_thing_that_the_user_said_decides() {
         let (nothing, tofu) = (Settings::default(), Settings { tool: Some(Tool::OpenTofu), ..Settings::default() });
-        let both = Settings { binary: Some("/opt/tf".into()), tool: Some(Tool::OpenTofu), ..Settings::default() };
+        let both = Settings { binary: Some("/opt/tf".into()), ..tofu.clone() };
         for (settings, command, tf_path, expected) in [
             (&both, "terraform", "terraform", Wish::Binary(Path::new("/opt/tf"))),
             (&tofu, "terraform", "terraform", Wish::Tool(Tool::OpenTofu)),
@@ -111,8 +111,9 @@ mod tests {
             (&nothing, "tofu", "", Wish::Default),
             (&nothing, "", "", Wish::Default),
         ] {
-            let environment = &Environment::of(&[("TG_TF_PATH", tf_path)]);
-            assert_eq!(Question { settings, command, folder: Path::new("."), environment }.wish(), expected);
+            let (environment, folder) = (&Environment::of(&[("TG_TF_PATH", tf_path)]), Path::new("."));
+            let question = Question { settings, command, folder, environment, progress: &drop, may_download: false };
+            assert_eq!(question.wish(), expected);
         }
     }
 }

@@ -7,12 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use tf_versions::Tool;
 use tokio::sync::mpsc;
 
-use self::exit_record::ExitRecord;
+pub use self::exit_record::ExitRecord;
 use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
-use crate::choice::{Question, Tool};
+use crate::choice::Question;
 use crate::environment::Environment;
 use crate::process::{self, Invocation, Terminal};
 use crate::settings::Settings;
@@ -75,7 +76,8 @@ async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result
 
 fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)> {
     let Job { settings, command, folder, environment, .. } = job;
-    let choice = Question { settings, command, folder, environment }.choose()?;
+    let progress = &|line| notify(Notice::Info(line));
+    let choice = Question { settings, command, folder, environment, progress, may_download: true }.choose()?;
     // OpenTofu locks the cache itself.
     let takes_turns = job.subcommand() == "init" && choice.tool != Some(Tool::OpenTofu);
     let turn = if takes_turns { Turn::wait_for(environment, folder, notify)? } else { None };

@@ -4,10 +4,11 @@
 
 mod client;
 mod engine;
+mod install;
 mod measure;
 mod shipped;
 
-const GROUPS: &[(&str, fn())] = &[("engine", engine::run)];
+const GROUPS: &[(&str, fn())] = &[("engine", engine::run), ("install", install::run)];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

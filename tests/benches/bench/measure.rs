@@ -21,9 +21,7 @@ pub fn medians<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut() 
 
 /// The most that a running process has had resident, in bytes.
 pub fn peak_memory(process: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0
+    resident_peak(process).unwrap()
 }
 
 pub fn milliseconds(time: Duration) -> String {
@@ -55,4 +53,25 @@ pub fn size_row(work: &str, bytes: f64, target: f64) {
 
 pub fn row(work: &str, [ours, beside, result, target]: [String; 4], is_met: bool) {
     println!("| {work} | {ours} | {beside} | {result} | {target}{} |", if is_met { "" } else { " (missed)" });
+}
+
+/// The same for a whole run, which must succeed. Polling misses a peak only in its last millisecond.
+pub fn peak_memory_of(command: &duct::Expression) -> f64 {
+    let (running, mut peak) = (command.stdout_null().stderr_null().start().unwrap(), 0.0);
+    while running.try_wait().unwrap().is_none() {
+        peak = resident_peak(running.pids()[0]).unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    peak
+}
+
+fn resident_peak(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0)
+}
+
+/// A quiet run that must succeed.
+pub fn time_of(command: &duct::Expression) -> Duration {
+    time(|| drop(command.stdout_null().stderr_null().run().unwrap()))
 }

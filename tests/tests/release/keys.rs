@@ -91,8 +91,7 @@ fn an_expired_key_is_named() {
 fn a_revoked_key_is_named_even_if_only_its_owner_knows() {
     let keyring = Keyring::new();
     let before = keyring.generate("ed25519", "");
-    let prepared = fs::read_to_string(keyring.path().join(format!("openpgp-revocs.d/{}.rev", before.fingerprint)));
-    keyring.gpg(&["--import"]).stdin_bytes(prepared.unwrap().replace(":-----", "-----")).run().unwrap();
+    keyring.revoke(&before.fingerprint);
     let after = keyring.export("");
     refused(&before, &after.secret, "", "is revoked");
     refused(&after, &before.secret, "", "is revoked");

@@ -1,0 +1,84 @@
+//! Binaries that the engine installs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use tf_config::Wanted;
+use tf_install::{Installer, Options, Store};
+use tf_versions::{Request, Tool, Version};
+
+use super::{Choice, Question};
+use crate::unit;
+
+/// What each request has meant so far. Another unit's install must not change a version between `init` and `apply`.
+static SETTLED: Mutex<BTreeMap<String, Version>> = Mutex::new(BTreeMap::new());
+
+impl Question<'_> {
+    /// What the unit's files ask for, if they do.
+    pub(super) fn pinned(&self, tool: Tool) -> Result<Option<Choice>> {
+        let wanted = tf_config::wanted(tool, &unit::own_folder(self.folder, self.environment)?, self.folder)?;
+        let Some(Wanted { request, places }) = wanted else { return Ok(None) };
+        let places = places.iter().map(|place| {
+            format!("{}:{}", place.path.strip_prefix(self.folder).unwrap_or(&place.path).display(), place.line)
+        });
+        self.installed(tool, &request, &places.collect::<Vec<_>>().join(" with ")).map(Some)
+    }
+
+    pub(super) fn installed(&self, tool: Tool, request: &Request, asker: &str) -> Result<Choice> {
+        let signing_key = self.settings.signing_key.as_deref().map(|path| self.beside_the_unit(path)).transpose()?;
+        let (store, variable) = (self.store()?, |name: &str| self.environment.owned(name));
+        let installer = Installer::new(Options {
+            tool,
+            store: &store,
+            mirror: self.settings.mirror.as_ref(),
+            signing_key: signing_key.as_deref(),
+            offline: self.settings.offline,
+            variable: &variable,
+            progress: self.progress,
+        })?;
+        let version = self.settle(tool, request, &installer)?;
+        let program = if self.may_download {
+            installer.install(&version).with_context(|| format!("cannot install {tool} {version}"))?
+        } else {
+            installer.program(&version)
+        };
+        Ok(Choice { program, tool: Some(tool), reason: format!("{asker} asks for {tool} `{request}`") })
+    }
+
+    fn settle(&self, tool: Tool, request: &Request, installer: &Installer<'_>) -> Result<Version> {
+        let (mut settled, key) = (SETTLED.lock().unwrap_or_else(PoisonError::into_inner), format!("{tool} {request}"));
+        if let Some(version) = settled.get(&key) {
+            return Ok(version.clone());
+        }
+        let version = installer.resolve(request)?;
+        if !matches!(request, Request::Exact(_)) {
+            (self.progress)(format!(
+                "using {tool} {version} for `{request}`. Another machine may choose another; to pin it, write {version} \
+                 in .{}-version or in `version`",
+                tool.name()
+            ));
+        }
+        settled.insert(key, version.clone());
+        Ok(version)
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        if let Some(folder) = &self.settings.install_dir {
+            return Ok(Store::at(&self.beside_the_unit(folder)?));
+        }
+        let variable = |name| self.environment.get(name).map(Path::new).filter(|path| path.is_absolute());
+        let cache = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" }).map(Path::to_owned);
+        let cache = cache.or_else(|| Some(variable("HOME")?.join(".cache")));
+        Ok(Store::at(&cache.context("HOME is not set; set it, or `install_dir`")?.join("terragrunt-engine-terraform")))
+    }
+}
+
+pub fn no_pin(tool: Tool) -> String {
+    format!(
+        "nothing names a version of {tool} for this folder; add `required_version`, .{}-version or a line in \
+         .tool-versions, or set `version` (TF_ENGINE_VERSION) to one",
+        tool.name()
+    )
+}

@@ -1,0 +1,83 @@
+//! Binaries that the user put there.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tf_versions::Tool;
+
+use super::{Choice, Question, setting_for};
+use crate::unit;
+
+impl Question<'_> {
+    /// A bare name is looked up on PATH.
+    pub(super) fn executable(&self, name: &Path, reason: &str) -> Result<Choice> {
+        let is_bare = name.components().count() == 1;
+        let path = if is_bare { name.to_owned() } else { self.beside_the_unit(name)? };
+        let Some(program) = self.candidates(&path).next() else {
+            let problem =
+                if is_bare { "is not on PATH; install it" } else { "is not an executable file; check its mode" };
+            bail!("`{}` {problem}", path.display())
+        };
+        Ok(self.choice_of(program, reason.into()))
+    }
+
+    pub(super) fn on_path(&self, tool: Tool, reason: &str) -> Result<Choice> {
+        let mut candidates = self.candidates(Path::new(tool.program())).peekable();
+        // A link to this program stands for the folder's version.
+        if candidates.peek().is_some_and(|first| is_this_program(first)) {
+            return self.as_link(tool);
+        }
+        let program = candidates.next().with_context(|| {
+            let other = tool.other();
+            format!(
+                "`{}` is not on PATH; install it, or set `version`. {other} never runs in place of {tool}; if this unit \
+                 is {other}'s, set {}",
+                tool.program(),
+                setting_for(other)
+            )
+        })?;
+        Ok(self.choice_of(program, format!("{reason}, and this is the first on PATH")))
+    }
+
+    /// The folder's version, or else what would run if there were no link.
+    pub fn as_link(&self, tool: Tool) -> Result<Choice> {
+        if let Some(choice) = self.pinned(tool)? {
+            return Ok(choice);
+        }
+        let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
+        let program =
+            program.with_context(|| format!("{}, and no other is on PATH", super::installed::no_pin(tool)))?;
+        Ok(self
+            .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
+    }
+
+    /// A relative path means what it seems to beside terragrunt.hcl, not in Terragrunt's working copy.
+    pub(super) fn beside_the_unit(&self, path: &Path) -> Result<PathBuf> {
+        match (path.strip_prefix("~"), self.environment.get("HOME").or(self.environment.get("USERPROFILE"))) {
+            (Ok(rest), Some(home)) => Ok(Path::new(home).join(rest)),
+            _ if path.is_absolute() => Ok(path.to_owned()),
+            _ => Ok(unit::own_folder(self.folder, self.environment)?.join(path)),
+        }
+    }
+
+    fn candidates<'a>(&'a self, name: &'a Path) -> impl Iterator<Item = PathBuf> {
+        which::which_in_all(name, self.environment.get("PATH"), self.folder).into_iter().flatten()
+    }
+
+    fn choice_of(&self, program: PathBuf, reason: String) -> Choice {
+        // The target's name first, since `terraform` is often a link to OpenTofu.
+        let by_target = program.canonicalize().ok().and_then(|target| tool_named(&target));
+        Choice { tool: by_target.or_else(|| tool_named(&program)).or(self.settings.tool), program, reason }
+    }
+}
+
+/// The tool of a file such as `tofu`, `terraform.exe` or `terraform_v1.5.7`.
+pub fn tool_named(path: &Path) -> Option<Tool> {
+    let name = path.file_stem()?.to_str()?;
+    name.trim_end_matches(|character: char| !character.is_alphabetic() || character == 'v').parse().ok()
+}
+
+fn is_this_program(path: &Path) -> bool {
+    env::current_exe().and_then(|own| same_file::is_same_file(own, path)).unwrap_or(false)
+}

@@ -1,0 +1,42 @@
+//! Becoming the tool, outside Terragrunt.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{self, Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::choice::Choice;
+use crate::process::Signals;
+use crate::run::ExitRecord;
+
+/// Counts hand-overs, since a wrapper script or another copy of the engine cannot be recognized on PATH.
+const DEPTH: &str = "ENGINE_HAND_OVERS";
+const MAX_DEPTH: u32 = 16;
+
+pub fn to(choose: impl FnOnce() -> Result<Choice>, arguments: &[OsString], record: Option<&Path>) -> Result<ExitCode> {
+    let exit_record = ExitRecord::at(record, Path::new(""))?;
+    let program = choose()?.program;
+    let depth = env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    ensure!(
+        depth < MAX_DEPTH,
+        "`{}` leads back to this engine, over and over; take it off PATH, or name a version",
+        program.display()
+    );
+    let mut command = Command::new(&program);
+    command.args(arguments).env(DEPTH, (depth + 1).to_string());
+    let cannot_start = || format!("cannot start `{}`", program.display());
+
+    #[cfg(unix)]
+    if record.is_none() {
+        return Err(std::os::unix::process::CommandExt::exec(&mut command)).with_context(cannot_start);
+    }
+    // Ctrl-C reaches the tool directly, and it must be outlived.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _signals = runtime.block_on(async { Signals::catch() })?;
+    let code = command.status().with_context(cannot_start)?.code().unwrap_or(1);
+    exit_record.finish(code)?;
+    // Windows has codes that `ExitCode` cannot hold.
+    process::exit(code)
+}

@@ -1,0 +1,70 @@
+//! The engine when a person or a script starts it.
+
+mod arguments;
+mod hand_over;
+mod link;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use tf_install::Entry;
+
+pub use self::link::Link;
+use crate::NAME;
+use crate::choice::{Choice, Question};
+use crate::environment::Environment;
+use crate::settings::{Settings, Wanted};
+
+pub fn run() -> Result<ExitCode> {
+    let matches = arguments::command().get_matches();
+    let (command, own) = matches.subcommand().context("no command")?;
+    let environment = Environment::current();
+    let mut settings = Settings::new(|key| Ok(own.try_get_one(key.name).ok().flatten().cloned()), &environment)?;
+    if command == "install" {
+        settings.binary = None;
+        settings.version.get_or_insert(Wanted::Auto);
+    }
+    let tool_arguments: Vec<OsString> =
+        own.try_get_many("arguments").ok().flatten().into_iter().flatten().cloned().collect();
+    let question = Question {
+        settings: &settings,
+        command: environment.get("TG_TF_PATH").unwrap_or_default(),
+        folder: &working_folder(&tool_arguments)?,
+        environment: &environment,
+        progress: &report,
+        may_download: command != "which",
+    };
+    let result = match command {
+        "exec" => return hand_over::to(|| question.choose(), &tool_arguments, settings.exit_code_file.as_deref()),
+        "install" => format!("{}\n", question.find()?.program.display()),
+        "which" => which(&question.choose()?),
+        _ => question.store()?.entries()?.iter().map(list_line).collect(),
+    };
+    io::stdout().write_all(result.as_bytes()).context("cannot print the result")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn which(Choice { program, reason, .. }: &Choice) -> String {
+    let remark = if program.is_file() { "" } else { "; it would be installed first" };
+    format!("{}\nbecause {reason}{remark}\n", program.display())
+}
+
+fn list_line(Entry { tool, version, signer, program }: &Entry) -> String {
+    format!("{}\t{version}\t{signer}\t{}\n", tool.name(), program.display())
+}
+
+/// The tool's own `-chdir` counts, since that is the folder whose version it needs.
+fn working_folder(arguments: &[OsString]) -> Result<PathBuf> {
+    let current = env::current_dir().context("cannot read the current folder")?;
+    let mut options = arguments.iter().map_while(|argument| argument.to_str()?.strip_prefix('-'));
+    let Some(named) = options.find_map(|option| option.strip_prefix("chdir=")) else { return Ok(current) };
+    current.join(named).canonicalize().with_context(|| format!("cannot enter -chdir={named}"))
+}
+
+fn report(line: String) {
+    let _ = writeln!(io::stderr(), "{NAME}: {line}");
+}

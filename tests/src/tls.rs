@@ -1,0 +1,45 @@
+//! TLS in front of a loopback server, with a certificate that no client trusts until it is told to.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::thread;
+
+use rustls::ServerConfig;
+use rustls::pki_types::PrivateKeyDer;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+
+use crate::server::Server;
+
+pub struct Tls {
+    /// `127.0.0.1:PORT`
+    pub address: String,
+    /// In PEM.
+    pub certificate: String,
+}
+
+impl Tls {
+    pub fn in_front_of(server: &Server, host: &str) -> Self {
+        let identity = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
+        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        #[allow(deprecated, reason = "ring is the provider that the programs use")]
+        let config =
+            ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
+        let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), server.url.replace("http://", ""));
+
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let tls = Self { address: listener.local_addr().unwrap().to_string(), certificate: identity.cert.pem() };
+        let serve = async move {
+            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+            while let Ok((client, _)) = listener.accept().await {
+                let (handshake, behind) = (acceptor.accept(client), behind.clone());
+                tokio::spawn(async move {
+                    tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?).await
+                });
+            }
+        };
+        thread::spawn(|| tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(serve));
+        tls
+    }
+}

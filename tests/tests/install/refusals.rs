@@ -1,0 +1,131 @@
+//! What cannot be verified is not installed.
+
+use std::io::Write;
+
+use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
+use end_to_end::mirror::{path, zip};
+use end_to_end::release::NATIVE;
+use end_to_end::server::Reply;
+
+use crate::Machine;
+
+#[track_caller]
+fn refused(cause: &str, spoil: impl FnOnce(&Machine)) {
+    let machine = Machine::with(&["1.5.7"]);
+    spoil(&machine);
+    let outcome = machine.engine_with(&["exec", "--", "apply"], &[("TF_ENGINE_VERSION", "1.5.7")]).refused(cause);
+    assert_eq!((outcome.stdout, machine.stored()), (String::new(), Vec::new()));
+}
+
+fn file(end: &str) -> String {
+    path("terraform", "1.5.7", end)
+}
+
+#[test]
+fn a_wrong_signer() {
+    refused("not by the trusted key", |machine| machine.mirror.publish("terraform", "1.5.7", &TRUSTED));
+}
+
+#[test]
+fn an_altered_zip() {
+    refused("but the signed sums say", |machine| {
+        machine.mirror.put(&file(&format!("{NATIVE}.zip")), zip("terraform", b"#!/bin/sh\necho altered", 0));
+    });
+}
+
+#[test]
+fn altered_sums() {
+    refused("does not match the checksums", |machine| machine.mirror.put(&file("SHA256SUMS"), "\n"));
+}
+
+#[test]
+fn another_versions_signed_sums() {
+    refused("has no build for", |machine| {
+        machine.mirror.publish("terraform", "1.0.0", &STRANGER);
+        let mut files = machine.mirror.files.lock().unwrap();
+        for end in ["SHA256SUMS", "SHA256SUMS.sig", &format!("{NATIVE}.zip")] {
+            let older = files[&path("terraform", "1.0.0", end)].clone();
+            files.insert(file(end), older);
+        }
+    });
+}
+
+#[test]
+fn a_missing_signature() {
+    refused("has no signature", |machine| drop(machine.mirror.files.lock().unwrap().remove(&file("SHA256SUMS.sig"))));
+}
+
+#[test]
+fn a_cut_download() {
+    refused("cut short", |machine| {
+        machine.mirror.intercept(|request| {
+            let send_body = Box::new(|connection: &mut std::net::TcpStream| connection.write_all(b"PK"));
+            request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
+        });
+    });
+}
+
+#[test]
+fn a_version_without_this_platform() {
+    refused(&format!("Terraform 1.5.7 has no build for {NATIVE}"), |machine| {
+        machine.mirror.publish_archive("terraform", "1.5.7", "plan9_386.zip", Vec::new(), &STRANGER);
+    });
+}
+
+#[test]
+fn a_zip_without_the_binary() {
+    refused("cannot take `terraform` out of", |machine| {
+        let archive = zip("../terraform", b"", 0);
+        machine.mirror.publish_archive("terraform", "1.5.7", &format!("{NATIVE}.zip"), archive, &STRANGER);
+    });
+}
+
+#[test]
+fn a_download_over_the_limit_announced_or_not() {
+    refused("over the limit of 512 MiB", |machine| {
+        machine.mirror.intercept(|request| {
+            let huge = Reply { headers: Vec::new(), ..Reply::new(200, "") }.with("Content-Length", "9000000000");
+            request.path.ends_with(".zip").then_some(huge)
+        });
+    });
+    refused("over the limit of 1 MiB", |machine| {
+        machine.mirror.intercept(|_| Some(Reply { headers: Vec::new(), ..Reply::new(200, vec![b' '; 2 << 20]) }));
+    });
+}
+
+#[test]
+fn a_mirrors_own_certificate_does_not_replace_the_vendors() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.mirror.put("/.well-known/pgp-key.txt", STRANGER.certificate.as_str());
+    let outcome = machine.engine_with(&["install", "1.5.7"], &[("TF_ENGINE_SIGNING_KEY", "")]);
+    outcome.refused(&format!("it is key {}", STRANGER.fingerprint)).printed("C874011F0AB405110D02105534365D9472D7468F");
+    assert!(machine.stored().is_empty());
+}
+
+#[test]
+fn a_key_counts_for_its_lifetime_also_after_it_is_extended_but_not_once_it_is_revoked() {
+    let (machine, keyring) = (Machine::with(&["1.5.7"]), Keyring::new());
+    let sums = machine.mirror.files.lock().unwrap()[&file("SHA256SUMS")].to_vec();
+    let in_year = |year: u32, arguments: &[&str]| {
+        let time = format!("--faked-system-time={year}0601T000000!");
+        let gpg = keyring.gpg(&[&[time.as_str(), "--passphrase", ""], arguments].concat());
+        gpg.stdin_bytes(sums.clone()).stdout_capture().stderr_null().run().unwrap().stdout
+    };
+    let install = |signature: &[u8], certificate: &str| {
+        let _ = std::fs::remove_dir_all(machine.unit.path("home/.cache"));
+        machine.unit.write("../key.asc", certificate);
+        machine.mirror.put(&file("SHA256SUMS.sig"), signature);
+        machine.engine(&["install", "1.5.7"])
+    };
+    in_year(2020, &["--quick-generate-key", "Builds", "ed25519", "sign", "2y"]);
+    let (expired, in_time) = (keyring.export(""), in_year(2021, &["--detach-sign"]));
+    in_year(2022, &["--quick-set-expire", &expired.fingerprint, "never"]);
+    let (extended, later) = (keyring.export(""), in_year(2024, &["--detach-sign"]));
+
+    install(&in_time, &expired.certificate).succeeded();
+    install(&later, &expired.certificate).refused("its key is not valid for signing");
+    install(&in_time, &extended.certificate).succeeded();
+    install(&later, &extended.certificate).succeeded();
+    keyring.revoke(&expired.fingerprint);
+    install(&in_time, &keyring.export("").certificate).refused("its key is not valid for signing");
+}

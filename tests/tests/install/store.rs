@@ -1,0 +1,108 @@
+//! The store: its layout, its requests, and what crowds and crashes do to it.
+
+use std::fs;
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use end_to_end::gpg::{STRANGER, TRUSTED};
+use end_to_end::mirror::zip;
+use end_to_end::release::NATIVE;
+use end_to_end::server::Reply;
+use end_to_end::terragrunt::ENGINE;
+use end_to_end::{Outcome, built, wait_until};
+
+use crate::Machine;
+
+fn shelf() -> String {
+    format!("./.cache/terragrunt-engine-terraform/v1/{}/terraform/{NATIVE}", STRANGER.fingerprint)
+}
+
+#[test]
+fn format_v1_is_written_and_read() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.install(&["1.5.7"]);
+    assert_eq!(machine.stored(), [format!("{}/1.5.7/terraform", shelf())]);
+
+    machine.unit.write_program(&format!("../home/{}/1.4.0/terraform", shelf()), "echo from an older release");
+    machine.engine_with(&["exec", "--offline"], &[("TF_ENGINE_VERSION", "< 1.5")]).printed("from an older release");
+}
+
+#[test]
+fn thirty_two_installs_at_once_make_one_download() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.mirror.intercept(|_| {
+        std::thread::sleep(Duration::from_millis(200));
+        None
+    });
+    let install = machine.command(&built(ENGINE), &["install", "~> 1.5"], &[]).stdout_capture().stderr_null();
+    let running: Vec<_> = (0..32).map(|_| install.start().unwrap()).collect();
+    assert!(running.iter().all(|each| each.wait().unwrap().stdout.ends_with(b"/1.5.7/terraform\n")));
+    let requests = machine.mirror.take_requests();
+    assert_eq!([".zip", "index.json"].map(|end| requests.iter().filter(|name| name.ends_with(end)).count()), [1, 1]);
+}
+
+#[test]
+fn what_is_installed_is_used_without_a_request_and_latest_asks_again_after_an_hour() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.install(&["latest"]);
+    machine.mirror.publish("terraform", "1.6.0", &STRANGER);
+    machine.mirror.take_requests();
+    for request in ["1.5.7", ">= 1.0", "latest"] {
+        assert_eq!(machine.install(&[request]), "1.5.7");
+    }
+    for file in machine.stored() {
+        let two_hours_ago = SystemTime::now() - Duration::from_secs(7200);
+        fs::File::open(machine.unit.path("home").join(file)).unwrap().set_modified(two_hours_ago).unwrap();
+    }
+    assert_eq!(machine.install(&["latest", "--offline"]), "1.5.7");
+    machine.engine(&["install", "1.6.0", "--offline"]).refused("`offline` forbids a download");
+    assert!(machine.mirror.take_requests().is_empty());
+    assert_eq!(machine.install(&["latest"]), "1.6.0");
+}
+
+#[test]
+fn one_signers_build_never_runs_for_another() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.install(&["1.5.7"]);
+    machine.unit.write("other.asc", &TRUSTED.certificate);
+    for key in ["other.asc", ""] {
+        machine
+            .engine_with(&["install", "1.5.7", "--offline"], &[("TF_ENGINE_SIGNING_KEY", key)])
+            .refused("not installed");
+    }
+}
+
+#[test]
+fn a_killed_install_leaves_nothing_installed_and_the_next_one_clears_up() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.mirror.intercept(|request| {
+        let send_body = Box::new(|connection: &mut std::net::TcpStream| {
+            connection.write_all(b"PK")?;
+            std::io::copy(connection, &mut std::io::sink()).map(drop)
+        });
+        request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
+    });
+    let install =
+        machine.command(&built(ENGINE), &["install", "1.5.7"], &[]).stderr_null().unchecked().start().unwrap();
+    wait_until("the download has begun", || !machine.stored().is_empty());
+    install.kill().unwrap();
+    install.wait().unwrap();
+    assert_eq!(machine.engine(&["list"]).succeeded().stdout, "");
+
+    machine.mirror.intercept(|_| None);
+    machine.install(&["1.5.7"]);
+    assert_eq!(machine.stored().len(), 1);
+}
+
+#[test]
+fn a_disk_that_fills_up_leaves_nothing() {
+    // Stored, the download itself overflows; compressed, only the binary does.
+    for level in [0, 1] {
+        let machine = Machine::with(&[]);
+        let archive = zip("terraform", &vec![0; 4 << 20], level);
+        machine.mirror.publish_archive("terraform", "1.5.7", &format!("{NATIVE}.zip"), archive, &STRANGER);
+        let script = format!("trap '' XFSZ; ulimit -f 1000; exec {:?} install 1.5.7", built(ENGINE));
+        Outcome::from(machine.command("/bin/sh".as_ref(), &["-c", &script], &[])).refused("free space");
+        assert!(machine.stored().is_empty());
+    }
+}
