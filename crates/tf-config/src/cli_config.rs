@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tf_versions::Tool;
 
+use crate::tree::Item;
 use crate::{Error, File};
 
 /// Has no `Debug`, because it holds tokens.
@@ -11,6 +12,8 @@ use crate::{Error, File};
 pub struct CliConfig {
     plugin_cache_dir: Option<String>,
     tokens: Vec<(String, String)>,
+    /// Host, service and URL, from `host` blocks.
+    services: Vec<[String; 3]>,
 }
 
 impl CliConfig {
@@ -22,6 +25,12 @@ impl CliConfig {
             for item in file.items()? {
                 match (&*item.name, &item.labels[..], item.child("token").and_then(|token| token.text())) {
                     ("credentials", [host], Some(token)) => config.tokens.push((host.to_lowercase(), token.into())),
+                    ("host", [host], _) => {
+                        let services = item.child("services").map(Item::children).unwrap_or_default().iter();
+                        let entry =
+                            |each: &Item<'_>| Some([host.to_lowercase(), each.name.to_string(), each.text()?.into()]);
+                        config.services.extend(services.filter_map(entry));
+                    }
                     ("plugin_cache_dir", ..) => {
                         // `${HOME}` is a variable here, and not a template.
                         let written = String::from_utf8_lossy(&file.bytes[item.value.span.clone()]);
@@ -37,6 +46,11 @@ impl CliConfig {
     /// As written, with any `$VARIABLE` still in it.
     pub fn plugin_cache_dir(&self) -> Option<&str> {
         self.plugin_cache_dir.as_deref()
+    }
+
+    /// The URL that stands in for discovering a service, such as `modules.v1`.
+    pub fn service(&self, host: &str, service: &str) -> Option<&str> {
+        self.services.iter().rfind(|[known, name, _]| known == host && name == service).map(|[.., url]| url.as_str())
     }
 
     /// `host` is in lower case, with its port if it has one.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::tree::{Item, SyntaxError};
@@ -50,6 +51,15 @@ impl File {
         Ok(pins::find(&self.items()?))
     }
 
+    /// What follows the code on the line of `offset`, which is the end of a value: blanks and comments.
+    pub fn after_code(&self, offset: usize) -> Range<usize> {
+        if self.is_json() { offset..offset } else { hcl::after_code(&self.bytes, offset.min(self.bytes.len())) }
+    }
+
+    fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|end| end == "json")
+    }
+
     pub fn place(&self, offset: usize) -> Place {
         let before = self.bytes.get(..offset).unwrap_or(&self.bytes);
         Place { path: self.path.clone(), line: memchr::memchr_iter(b'\n', before).count() + 1 }
@@ -73,7 +83,7 @@ impl File {
     }
 
     pub(crate) fn items(&self) -> Result<Vec<Item<'_>>, Error> {
-        let parse = if self.path.extension().is_some_and(|end| end == "json") { json::parse } else { hcl::parse };
+        let parse = if self.is_json() { json::parse } else { hcl::parse };
         parse(&self.bytes, self.start()?).map_err(|SyntaxError { offset, problem }| self.invalid(offset, problem))
     }
 }

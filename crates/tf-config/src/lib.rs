@@ -7,6 +7,7 @@ mod cli_config;
 mod file;
 mod hcl;
 mod json;
+mod lock_file;
 mod modules;
 mod pins;
 mod tree;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 
 pub use cli_config::CliConfig;
 pub use file::{File, Place};
+pub use lock_file::{LOCK_FILE, lock_file_writer};
 pub use pins::{Kind, Pin, Value};
 pub use wanted::{Wanted, wanted};
 

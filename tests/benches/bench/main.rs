@@ -7,8 +7,9 @@ mod engine;
 mod install;
 mod measure;
 mod shipped;
+mod tfmesh;
 
-const GROUPS: &[(&str, fn())] = &[("engine", engine::run), ("install", install::run)];
+const GROUPS: &[(&str, fn())] = &[("engine", engine::run), ("install", install::run), ("tfmesh", tfmesh::run)];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

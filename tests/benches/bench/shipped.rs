@@ -15,3 +15,10 @@ pub static ENGINE: LazyLock<PathBuf> = LazyLock::new(|| {
     build.dir(workspace_root()).stdout_null().run().unwrap();
     dist.join("bin").join(asset(NATIVE))
 });
+
+/// An optimized build of one of the workspace's programs; `path` is below `target/release`.
+pub fn optimized(selection: &[&str], path: &str) -> PathBuf {
+    let build = duct::cmd("cargo", ["build", "--locked", "--release"].iter().chain(selection));
+    build.dir(workspace_root()).run().unwrap();
+    built("xtask").ancestors().nth(2).unwrap().join("release").join(path)
+}

@@ -2,14 +2,13 @@
 
 use std::io::{self, Write};
 use std::net::TcpStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use end_to_end::gpg::STRANGER;
 use end_to_end::mirror::{Mirror, PREFIX};
 use end_to_end::release::NATIVE;
-use end_to_end::server::{Reply, Server};
+use end_to_end::server::Reply;
 use end_to_end::tls::Tls;
 
 use crate::Machine;
@@ -67,17 +66,8 @@ fn passing_faults_are_retried_and_a_slow_download_shows_progress() {
 #[test]
 fn https_goes_through_the_proxy_and_trusts_ssl_cert_file() {
     let machine = Machine::with(&["1.5.7"]);
-    let tls = Tls::in_front_of(&machine.mirror.server, "mirror.test");
-    let address = Arc::new(tls.address.clone());
-    let proxy = Server::start(move |_| {
-        let mut mirror = TcpStream::connect(&*address).unwrap();
-        let send_body = Box::new(move |client: &mut TcpStream| {
-            let (mut from, mut to) = (client.try_clone()?, mirror.try_clone()?);
-            thread::spawn(move || io::copy(&mut from, &mut to));
-            io::copy(&mut mirror, client).and_then(|_| client.shutdown(std::net::Shutdown::Both))
-        });
-        Reply { status: 200, headers: Vec::new(), send_body }
-    });
+    let tls = Tls::in_front_of(&machine.mirror.server, &["mirror.test"]);
+    let proxy = tls.proxy();
     machine.unit.write("ca.pem", &tls.certificate);
     let install = ["install", "1.5.7", "--mirror", &format!("https://mirror.test{PREFIX}")];
     let by_proxy = ("HTTPS_PROXY", &*proxy.url.replace("http://", "me:p%40ss@"));

@@ -5,6 +5,7 @@
 mod tokens;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use self::tokens::{Kind, Token, Tokens};
 use crate::tree::{Expression, Item, Shape, SyntaxError};
@@ -13,6 +14,14 @@ type Parsed<T> = Result<T, SyntaxError>;
 
 pub fn parse(bytes: &[u8], start: usize) -> Parsed<Vec<Item<'_>>> {
     Parser { tokens: Tokens::new(bytes, start), peeked: None }.body(None)
+}
+
+/// From the end of the last token on the line that `offset` is in, to the end of that line.
+pub fn after_code(bytes: &[u8], offset: usize) -> Range<usize> {
+    let line_end = offset + memchr::memchr2(b'\r', b'\n', &bytes[offset..]).unwrap_or(bytes.len() - offset);
+    let mut tokens = Tokens::new(&bytes[..line_end], offset);
+    let last = std::iter::from_fn(|| tokens.next().ok().filter(|token| token.kind != Kind::End)).last();
+    last.map_or(offset, |token| token.end)..line_end
 }
 
 struct Parser<'a> {

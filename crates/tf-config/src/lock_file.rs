@@ -1,0 +1,38 @@
+//! The lock file's first line is the only record of which tool a folder belongs to.
+
+use std::path::Path;
+
+use tf_versions::Tool;
+
+use crate::{Error, File};
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+/// The tool that last wrote the folder's lock file, if it has one that says so.
+pub fn lock_file_writer(folder: &Path) -> Result<Option<Tool>, Error> {
+    let Some(file) = File::read_if_present(&folder.join(LOCK_FILE))? else { return Ok(None) };
+    let text = String::from_utf8_lossy(&file.bytes);
+    // A licence header may stand above it.
+    let line = text.lines().find(|line| line.contains("maintained automatically by")).unwrap_or_default();
+    Ok(Tool::BOTH.into_iter().find(|tool| line.contains(&format!("\"{} init\"", tool.program()))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_writer_is_read_however_the_file_was_saved() {
+        let (line, folder) =
+            (r#"# This file is maintained automatically by "tofu init"."#, tempfile::tempdir().unwrap());
+        let writer = |text: &str| {
+            std::fs::write(folder.path().join(LOCK_FILE), text).unwrap();
+            lock_file_writer(folder.path()).unwrap()
+        };
+        for text in [format!("{line}\n"), format!("\u{feff}{line}\r\n"), format!("# Run \"terraform init\"\n\n{line}")]
+        {
+            assert_eq!(writer(&text), Some(Tool::OpenTofu), "{text:?}");
+        }
+        assert_eq!(writer("provider \"a/b/c\" {}"), None);
+    }
+}

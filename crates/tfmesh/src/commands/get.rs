@@ -1,0 +1,112 @@
+//! `get`: bare values, one a line. Only `versions` asks the network.
+
+use std::collections::HashSet;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use tf_versions::{Clause, Constraint, Operator};
+
+use crate::decision::is_allowed;
+use crate::lookup::Answers;
+use crate::options::{Options, WrongUsage};
+use crate::pin::{Pin, Target};
+use crate::report;
+use crate::scan::{self, Scan};
+
+pub const ATTRIBUTES: [&str; 13] = [
+    "target",
+    "filepath",
+    "filename",
+    "code",
+    "name",
+    "source",
+    "version",
+    "versions",
+    "constraint",
+    "lower_constraint_operator",
+    "lower_constraint",
+    "upper_constraint_operator",
+    "upper_constraint",
+];
+
+pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
+    let target = Target::named(what).context("no such command")?;
+    let values = if what.ends_with('s') {
+        let pins = Scan::run(options)?.whole()?;
+        let tracked = pins.iter().filter(|pin| pin.target == target && pin.version_text().is_some());
+        distinct(tracked.map(|pin| pin.name.clone()))
+    } else {
+        let hint = || WrongUsage(format!("name an attribute: {}", ATTRIBUTES.join(", ")));
+        let (attribute, pins) = (options.argument("attribute").with_context(hint)?, Scan::run(options)?.whole()?);
+        let pins = scan::named(&pins, target, options.argument("name"))?;
+        match attribute {
+            "versions" => versions(&pins, options)?,
+            _ => pins.iter().map(|pin| value(pin, attribute).with_context(|| pin.title())).collect::<Result<_>>()?,
+        }
+    };
+    if options.switch("json")? {
+        report::json(&json!({ "ok": true, "values": values }))?;
+    } else {
+        report::print(&String::from_iter(values.iter().map(|value| format!("{value}\n"))), false)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn value(pin: &Pin, attribute: &str) -> Result<String> {
+    Ok(match attribute {
+        "target" => pin.target.to_string(),
+        "filepath" => std::path::absolute(&pin.file.path)?.to_string_lossy().into(),
+        "filename" => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
+        "code" => String::from_utf8_lossy(&pin.file.read_again()?.bytes[pin.code.clone()]).replace("\r\n", "\n"),
+        "name" => pin.name.clone(),
+        "source" => pin.source.clone().unwrap_or_default(),
+        "version" => pin.version_text().context("it names no version")?.into(),
+        "constraint" => constraint(pin)?.map(|(text, _)| text.into()).unwrap_or_default(),
+        _ => {
+            let constraint = constraint(pin)?;
+            let clause = constraint.as_ref().and_then(|(_, all)| bound(all, attribute.starts_with("upper")));
+            let part = |clause: &Clause| match attribute.ends_with("operator") {
+                true => clause.operator.symbol().into(),
+                false => clause.version.as_str().into(),
+            };
+            clause.map(part).unwrap_or_default()
+        }
+    })
+}
+
+/// The comment's, or else a native range, with its text.
+fn constraint(pin: &Pin) -> Result<Option<(&str, Constraint)>> {
+    let commented = pin.comment.constraint(pin.rules()).map_err(|unclear| anyhow!(unclear))?;
+    let native = || {
+        let text = pin.version_text().filter(|_| pin.version().is_err())?;
+        Some((text, Constraint::parse(text, pin.rules()).ok().filter(|_| text.contains(['<', '>', '=']))?))
+    };
+    Ok(pin.comment.candidate.as_ref().map(|comment| comment.text.as_str()).zip(commented).or_else(native))
+}
+
+fn bound(constraint: &Constraint, is_upper: bool) -> Option<&Clause> {
+    let is_wanted = |clause: &&Clause| matches!(clause.operator, Operator::Less | Operator::LessOrEqual) == is_upper;
+    constraint.clauses().iter().filter(is_wanted).min_by_key(|clause| clause.operator == Operator::NotEqual)
+}
+
+fn versions(pins: &[&Pin], options: &Options<'_>) -> Result<Vec<String>> {
+    let (only_allowed, only_releases) = (options.switch("allowed")?, options.switch("exclude-prerelease")?);
+    let (top, mut all) = (options.value("top")?.unwrap_or(usize::MAX), Vec::new());
+    for (pin, answer) in pins.iter().zip(Answers::ask(pins, options)?.iter()) {
+        let mut choices =
+            answer.map_err(|cause| anyhow!("{}: {cause}", pin.title()))?.choices(pin.version().ok().as_ref());
+        let constraint = if only_allowed { constraint(pin)?.map(|(_, constraint)| constraint) } else { None };
+        choices.retain(|choice| {
+            is_allowed(choice, constraint.as_ref()) && !(only_releases && choice.version.is_prerelease())
+        });
+        all.extend(choices);
+    }
+    all.sort_by(|one, other| other.version.cmp(&one.version));
+    Ok(distinct(all.iter().map(ToString::to_string)).into_iter().take(top).collect())
+}
+
+fn distinct(values: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    values.filter(|value| seen.insert(value.clone())).collect()
+}

@@ -1,0 +1,9 @@
+//! One module a command; `plan` and `apply` are one.
+
+pub mod get;
+mod listing;
+pub mod set;
+pub mod update;
+
+/// A changed provider no longer matches the lock file, and a plain `init` refuses to mend that.
+const LOCK_FILE_NOTE: &str = "A provider has changed: run `terraform init -upgrade` to update .terraform.lock.hcl.";

@@ -1,0 +1,114 @@
+//! `set`: one value for every pin of a name, or for none.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::json;
+use tf_versions::{Constraint, Version};
+
+use super::LOCK_FILE_NOTE;
+use crate::edit::{Batch, Edit};
+use crate::lookup::{Answers, Published};
+use crate::options::Options;
+use crate::pin::{Pin, Spelled, Target};
+use crate::report;
+use crate::scan::{self, Scan};
+
+pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
+    let (attribute, value) = options.argument("attribute").zip(options.argument("value")).context("no value")?;
+    let (target, all) = (Target::named(what).context("no such command")?, Scan::run(options)?.whole()?);
+    let mut pins = scan::named(&all, target, options.argument("name"))?;
+    if pins.iter().any(|pin| pin.version_text().is_some()) {
+        pins.retain(|pin| pin.version_text().is_some());
+    }
+    let (value, is_version, is_trial) = (value.trim(), attribute == "version", options.switch("what-if")?);
+    let values = match () {
+        () if options.switch("force")? => vec![value.to_owned(); pins.len()],
+        () if is_version => checked_versions(&pins, value, options)?,
+        () => pins
+            .iter()
+            .map(|pin| checked_constraint(pin, value).with_context(|| refusal(pin)))
+            .collect::<Result<_>>()?,
+    };
+
+    let (mut edits, mut changes, mut lines) = (Vec::new(), Vec::new(), String::new());
+    for (pin, new) in pins.iter().zip(&values) {
+        let constraint = pin.comment.candidate.as_ref().map(|comment| comment.text.as_str());
+        let old = if is_version { pin.version_text() } else { constraint }.unwrap_or_default();
+        let edit = if is_version { Edit::version(pin, new) } else { Edit::constraint(pin, new) };
+        let (edit, file) = (edit.with_context(|| refusal(pin))?, pin.file.path.display().to_string());
+        let verb = if is_trial { "would change" } else { "changed" };
+        if old == new {
+            lines += &format!("{file}: the {attribute} of {} is {new:?} already\n", pin.title());
+        } else {
+            lines += &format!("{file}: {verb} the {attribute} of {} from {old:?} to {new:?}\n", pin.title());
+            changes.push(json!({ "file": file, "attribute": attribute, "from": old, "to": new }));
+            edits.push(edit);
+        }
+    }
+    let batch = Batch::new(&edits)?;
+    if !is_trial {
+        batch.write()?;
+        if is_version && target == Target::Provider && !edits.is_empty() {
+            lines += &format!("{LOCK_FILE_NOTE}\n");
+        }
+    }
+    match options.switch("json")? {
+        true => report::json(&json!({ "ok": true, "applied": !is_trial, "changes": changes }))?,
+        false => report::print(&lines, false)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn refusal(pin: &Pin) -> String {
+    format!("nothing was set, because of {} in {}", pin.title(), pin.file.path.display())
+}
+
+fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result<Vec<String>> {
+    let wanted = pins.iter().map(|pin| allowed_version(pin, value, options).with_context(|| refusal(pin)));
+    let wanted: Vec<Spelled> = wanted.collect::<Result<_>>()?;
+    let published = |wanted: &Spelled, answer: Result<&Published, &String>| {
+        let choices = answer.map_err(|cause| anyhow!("{cause}"))?.choices(Some(wanted));
+        let newest = choices.first().map_or("none".into(), ToString::to_string);
+        let is_as_typed = |choice: &&Spelled| choice.version.as_str() == wanted.version.as_str();
+        let found = choices.iter().find(is_as_typed).or_else(|| choices.iter().find(|choice| *choice == wanted));
+        found
+            .map(ToString::to_string)
+            .with_context(|| format!("{wanted} is not published; the newest is {newest}. --force sets it anyway"))
+    };
+    let answers = Answers::ask(pins, options)?;
+    let each = pins.iter().zip(&wanted).zip(answers.iter());
+    each.map(|((pin, wanted), answer)| published(wanted, answer).with_context(|| refusal(pin))).collect()
+}
+
+/// All that can be checked offline.
+fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spelled> {
+    let current = pin.version().map_err(|reason| anyhow!("{reason}; --force replaces plain text all the same"))?;
+    let version: Version =
+        value.strip_prefix(&current.prefix).unwrap_or(value).parse().with_context(|| format!("{value:?}"))?;
+    if version.is_prerelease() {
+        ensure!(!options.switch("exclude-prerelease")?, "{value} is a prerelease, and --exclude-prerelease is set");
+        ensure!(pin.target != Target::Terraform, "required_version cannot name a prerelease");
+    }
+    if !options.switch("ignore-constraints")?
+        && let Some(constraint) = pin.comment.constraint(pin.rules()).map_err(|unclear| anyhow!(unclear))?
+    {
+        ensure!(
+            constraint.allows(&version),
+            "{value} is outside `{constraint}`; change that, or pass --ignore-constraints"
+        );
+    }
+    Ok(current.with(&version))
+}
+
+fn checked_constraint(pin: &Pin, value: &str) -> Result<String> {
+    if value.is_empty() {
+        return Ok(String::new());
+    }
+    let constraint = Constraint::parse(value, pin.rules()).with_context(|| format!("{value:?}"))?;
+    if let Some(current) = pin.version().ok().filter(|current| !constraint.allows(&current.version)) {
+        report::note(&format!("note: {} is at {current}, outside `{value}`; `tfmesh apply` will move it", pin.title()));
+    }
+    // A bare version in a comment could be a note.
+    Ok(if value.starts_with(['=', '!', '<', '>', '~']) { value.into() } else { format!("={value}") })
+}

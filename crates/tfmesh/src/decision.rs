@@ -1,0 +1,101 @@
+//! What is to become of one pin.
+
+use tf_versions::{Constraint, Operator};
+
+use crate::lookup::Published;
+use crate::pin::{Pin, Spelled, Target};
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub exclude_prerelease: bool,
+    pub ignore_constraints: bool,
+}
+
+pub enum Decision {
+    /// Which may be the current version.
+    Take {
+        from: Spelled,
+        to: Spelled,
+        is_latest: bool,
+    },
+    NothingSuitable,
+    LeftAlone(String),
+    Failed(String),
+}
+
+/// A pin that is worth asking its source about.
+pub struct Movable {
+    current: Spelled,
+    constraint: Option<Constraint>,
+}
+
+impl Movable {
+    /// The error says why the pin is left alone.
+    pub fn of(pin: &Pin, policy: Policy) -> Result<Self, String> {
+        let current = pin.version()?;
+        if pin
+            .source
+            .as_ref()
+            .is_some_and(|source| source.contains("${") || !source.contains('/') && source.contains('.'))
+        {
+            return Err("its source is computed".into());
+        }
+        Ok(Self {
+            current,
+            constraint: if policy.ignore_constraints { None } else { pin.comment.constraint(pin.rules())? },
+        })
+    }
+
+    pub fn decide(self, pin: &Pin, published: &Published, policy: Policy) -> Decision {
+        if published.has_only_a_branch(&self.current) {
+            return Decision::LeftAlone("its ref is a branch".into());
+        }
+        let choices = published.choices(Some(&self.current));
+        // `required_version` cannot name a prerelease at all.
+        let takes_prerelease = !policy.exclude_prerelease && pin.target != Target::Terraform;
+        let is_suitable = |choice: &&Spelled| {
+            (takes_prerelease || !choice.version.is_prerelease()) && is_allowed(choice, self.constraint.as_ref())
+        };
+        let Some(best) = choices.iter().find(is_suitable) else { return Decision::NothingSuitable };
+        let is_latest = !choices.iter().any(|other| other.version > best.version && !other.version.is_prerelease());
+        let to = if *best == self.current { self.current.clone() } else { best.clone() };
+        Decision::Take { from: self.current, to, is_latest }
+    }
+}
+
+/// A constraint lets in a prerelease only by naming it.
+pub fn is_allowed(choice: &Spelled, constraint: Option<&Constraint>) -> bool {
+    constraint.is_none_or(|constraint| {
+        let is_named = || constraint.clauses().iter().any(|clause| clause.operator == Operator::Equal);
+        constraint.allows(&choice.version) && (!choice.version.is_prerelease() || is_named())
+    })
+}
+
+impl Decision {
+    /// The new version, if it is another.
+    pub fn change(&self) -> Option<&Spelled> {
+        match self {
+            Self::Take { from, to, .. } => (from != to).then_some(to),
+            _ => None,
+        }
+    }
+
+    /// The symbol and its word.
+    pub fn action(&self) -> (char, &'static str) {
+        match self {
+            Self::Take { from, to, .. } if to.version > from.version => ('+', "upgrade"),
+            Self::Take { from, to, .. } if to.version < from.version => ('-', "downgrade"),
+            _ => ('~', "none"),
+        }
+    }
+
+    pub fn status(&self) -> (char, &'static str) {
+        match self {
+            Self::Take { is_latest: true, .. } => ('*', "latest available"),
+            Self::Take { is_latest: false, .. } => ('.', "latest allowed"),
+            Self::NothingSuitable => ('x', "no suitable version"),
+            Self::LeftAlone(_) => ('x', "left alone"),
+            Self::Failed(_) => ('!', "failed"),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Changing a pin's bytes, and no others.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
+use tf_config::File;
+
+use crate::pin::{Pin, Written};
+
+pub struct Edit<'a> {
+    pub pin: &'a Pin,
+    span: Range<usize>,
+    text: String,
+}
+
+impl<'a> Edit<'a> {
+    pub fn version(pin: &'a Pin, text: &str) -> Result<Self> {
+        let Written::Text { span, is_ref, .. } = &pin.written else {
+            bail!("{}; edit it by hand", pin.version().err().unwrap_or_default())
+        };
+        // Anything else would end the string, start a template or start another parameter.
+        let is_plain =
+            !text.contains(|each: char| each.is_control() || "\"\\{&#?".contains(each)) && !text.contains("//");
+        ensure!(
+            is_plain && !text.trim().is_empty(),
+            "a version cannot be empty or hold `\"`, `\\`, `{{`, `&`, `#`, `?` or `//`"
+        );
+        // In a query, `+` would be read as a space.
+        let is_in_query = *is_ref && pin.source.as_ref().is_some_and(|source| source.contains("ref="));
+        Ok(Self { pin, span: span.clone(), text: if is_in_query { text.replace('+', "%2B") } else { text.into() } })
+    }
+
+    /// Empty text removes the constraint. Prose stays, after it.
+    pub fn constraint(pin: &'a Pin, text: &str) -> Result<Self> {
+        ensure!(pin.version_text().is_some(), "it names no version to bound; add one first");
+        ensure!(pin.file.path.extension().is_none_or(|end| end != "json"), "JSON has no comments to hold a constraint");
+        ensure!(!text.contains(char::is_control) && !text.contains("*/"), "a constraint is one line, without `*/`");
+        let (code_end, is_plain) = (pin.comment.code_end, pin.comment.constraint(pin.rules()).is_ok());
+        let (span, text) = match (pin.comment.candidate.as_deref().filter(|_| is_plain), text) {
+            (Some(old), "") => (code_end..old.end, String::new()),
+            (Some(old), _) => (old.span.clone(), text.into()),
+            (None, "") => (code_end..code_end, String::new()),
+            (None, _) => (code_end..code_end, format!(" # {text}")),
+        };
+        Ok(Self { pin, span, text })
+    }
+}
+
+/// The edits of each file, checked and ready to be written.
+pub struct Batch<'a>(BTreeMap<PathBuf, Vec<&'a Edit<'a>>>);
+
+impl<'a> Batch<'a> {
+    /// Fails unless every file is as it was scanned, and would still parse.
+    pub fn new(edits: &'a [Edit<'a>]) -> Result<Self> {
+        let mut by_file: BTreeMap<PathBuf, Vec<&Edit<'_>>> = BTreeMap::new();
+        for edit in edits {
+            // A link stays a link, and a file that several links share is edited once.
+            let path = &edit.pin.file.path;
+            by_file
+                .entry(path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?)
+                .or_default()
+                .push(edit);
+        }
+        for edits in by_file.values_mut() {
+            edits.sort_by_key(|edit| edit.span.start);
+            edits.dedup_by(|one, other| (&one.span, &one.text) == (&other.span, &other.text));
+            spliced(edits)?;
+        }
+        Ok(Self(by_file))
+    }
+
+    pub fn write(&self) -> Result<()> {
+        for (done, (path, edits)) in self.0.iter().enumerate() {
+            let written = spliced(edits).and_then(|bytes| Ok(replace(path, &bytes)?));
+            written
+                .with_context(|| format!("cannot change {}, after {done} of {} files", path.display(), self.0.len()))?;
+        }
+        Ok(())
+    }
+}
+
+fn spliced(edits: &[&Edit<'_>]) -> Result<Vec<u8>> {
+    let old = edits.first().context("no edit")?.pin.file.read_again()?;
+    let (mut new, mut copied) = (File { path: old.path.clone(), bytes: Vec::new() }, 0);
+    for Edit { span, text, .. } in edits {
+        let before = old.bytes.get(copied..span.start);
+        new.bytes.extend(before.with_context(|| format!("links to {} need different versions", old.path.display()))?);
+        new.bytes.extend(text.as_bytes());
+        copied = span.end;
+    }
+    new.bytes.extend(&old.bytes[copied..]);
+    let is_sound = new.pins().is_ok_and(|pins| old.pins().is_ok_and(|before| before.len() == pins.len()));
+    ensure!(is_sound, "this edit would break {}; make it by hand", old.path.display());
+    Ok(new.bytes)
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path)?;
+    let mut new = NamedTempFile::with_prefix_in(".tfmesh-", path.parent().unwrap_or(path))?;
+    new.write_all(bytes)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // For root in a container, editing a user's files. Nobody else may give a file away.
+        let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+    }
+    new.as_file().set_permissions(old.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// `@` is the version, `¶` a line end, `·` a gap and `§` the rest of a line.
+    const FORMS: [&str; 6] = [
+        "terraform {¶·required_version·=·\"@\"§¶}¶",
+        "terraform {¶required_providers {¶·a·=·{ version = \"= @\", source = \"a/b\" }§¶}¶}¶",
+        "module \"m\" {¶·version·=·\"@\"§¶·source = \"a/b/c\"¶·tag = \"1.0.0\"¶}¶",
+        "module m {¶·source·=·\"git::https://h.test/r.git//1.0.0?depth=1&ref=@&x=1.0.0\"§¶}¶",
+        "terraform { source·=·\"tfr:///a/b/c?version=@\" }§¶",
+        "# module \"m\" { version = \"1.0.0\" } é¶engine {¶·version·=·\"@\"§¶}¶",
+    ];
+
+    fn change(path: &Path, index: usize, edit: impl for<'a> Fn(&'a Pin) -> Result<Edit<'a>>) -> String {
+        let pins = Pin::all_in(&File::read(path).unwrap()).unwrap();
+        Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().write().unwrap();
+        fs::read_to_string(path).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn setting_a_pin_changes_only_its_span_and_setting_it_back_restores_the_file(
+            blocks in prop::collection::vec((0..FORMS.len(), "[ \t]{0,3}", "(| # é|\t// a 1.0.0| /\\* a \\*/|  )", any::<bool>()), 1..6),
+            bom in "\u{feff}?",
+            chosen: prop::sample::Index,
+            version in "v?[0-9]{1,3}\\.[0-9]\\.[0-9](-rc1)?",
+        ) {
+            let index = chosen.index(blocks.len());
+            let with = |version: &str, constraint: &str| {
+                let block = |(number, (form, gap, rest, crlf)): (usize, &(usize, String, String, bool))| {
+                    let (version, constraint) = if number == index { (version, constraint) } else { ("1.0.0", "") };
+                    let text = FORMS[*form].replace('@', version).replace('·', gap);
+                    text.replace('§', &format!("{constraint}{rest}")).replace('¶', if *crlf { "\r\n" } else { "\n" })
+                };
+                bom.clone() + &blocks.iter().enumerate().map(block).collect::<String>()
+            };
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("main.tf");
+            fs::write(&path, with("1.0.0", "")).unwrap();
+
+            prop_assert_eq!(change(&path, index, |pin| Edit::version(pin, &version)), with(&version, ""));
+            prop_assert_eq!(change(&path, index, |pin| Edit::version(pin, "1.0.0")), with("1.0.0", ""));
+            prop_assert_eq!(change(&path, index, |pin| Edit::constraint(pin, "<2")), with("1.0.0", " # <2"));
+            prop_assert_eq!(change(&path, index, |pin| Edit::constraint(pin, "~>1.0")), with("1.0.0", " # ~>1.0"));
+            prop_assert_eq!(change(&path, index, |pin| Edit::constraint(pin, "")), with("1.0.0", ""));
+        }
+    }
+}

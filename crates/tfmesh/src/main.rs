@@ -1,0 +1,47 @@
+//! Keeps version pins current: `scan` finds them, `lookup` asks their sources, `decision` picks, and `edit` writes.
+//!
+//! An edit changes a pin's bytes and no others. A token goes only to its own host, and into no message or command line.
+
+mod cli;
+mod commands;
+mod decision;
+mod edit;
+mod lookup;
+mod options;
+mod pin;
+mod report;
+mod scan;
+mod source;
+mod threads;
+mod variables;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::ArgMatches;
+
+use crate::options::{Options, WrongUsage};
+
+fn main() -> ExitCode {
+    let matches = cli::command().get_matches();
+    run(&matches).unwrap_or_else(|error| {
+        report::error(&error);
+        ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+    })
+}
+
+fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let options = Options::new(matches)?;
+    let as_json = options.switch("json")?;
+    let result = match options.command[..] {
+        ["get", what] => commands::get::run(what, &options),
+        ["set", what] => commands::set::run(what, &options),
+        ["plan"] => commands::update::plan(&options),
+        ["apply"] => commands::update::apply(&options),
+        _ => cli::print_completions(options.arguments),
+    };
+    if let Some(error) = result.as_ref().err().filter(|_| as_json) {
+        report::json(&serde_json::json!({ "ok": false, "errors": [format!("{error:#}")] }))?;
+    }
+    result
+}

@@ -1,0 +1,73 @@
+//! An option's value: from its flag, else from its variable.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Result, anyhow, bail};
+use clap::ArgMatches;
+
+use crate::variables::{Variables, full_name};
+
+pub struct Options<'a> {
+    /// Such as `["get", "provider"]`.
+    pub command: Vec<&'a str>,
+    pub arguments: &'a ArgMatches,
+    pub variables: Variables,
+}
+
+/// Wrong usage that clap cannot see.
+#[derive(Debug)]
+pub struct WrongUsage(pub String);
+
+impl<'a> Options<'a> {
+    pub fn new(mut arguments: &'a ArgMatches) -> Result<Self> {
+        let mut command = Vec::new();
+        while let Some((name, inner)) = arguments.subcommand() {
+            command.push(name);
+            arguments = inner;
+        }
+        Ok(Self { command, arguments, variables: Variables::new(arguments.get_many("var").into_iter().flatten())? })
+    }
+
+    /// A positional argument, if this command has it.
+    pub fn argument(&self, name: &str) -> Option<&'a str> {
+        self.arguments.try_get_one::<String>(name).ok().flatten().map(String::as_str)
+    }
+
+    pub fn value<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
+        let text = self.argument(name).or_else(|| self.variable(name));
+        let parsed = text.map(str::parse).transpose();
+        parsed.map_err(|cause| anyhow!(WrongUsage(format!("bad value for --{name} or {}: {cause}", full_name(name)))))
+    }
+
+    pub fn switch(&self, name: &str) -> Result<bool> {
+        match (self.arguments.get_flag(name), self.variable(name).map(str::to_lowercase).as_deref()) {
+            (true, _) | (_, Some("1" | "true" | "t" | "yes" | "y" | "on")) => Ok(true),
+            (_, None | Some("0" | "false" | "f" | "no" | "n" | "off")) => Ok(false),
+            _ => bail!(WrongUsage(format!("{} must be true or false", full_name(name)))),
+        }
+    }
+
+    /// Each `--target` as its words.
+    pub fn targets(&self) -> Vec<Vec<&str>> {
+        if let Some(given) = self.arguments.get_occurrences::<String>("target") {
+            return given.map(|words| words.map(String::as_str).collect()).collect();
+        }
+        let words: Vec<&str> = self.variable("target").unwrap_or_default().split_whitespace().collect();
+        words.chunks(2).map(Vec::from).collect()
+    }
+
+    /// `TFMESH_PLAN_VERBOSE` is for one command, and `TFMESH_VERBOSE` for all.
+    fn variable(&self, name: &str) -> Option<&str> {
+        let for_command = full_name(&format!("{}_{name}", self.command.join("_")));
+        self.variables.get(&for_command).or_else(|| self.variables.get(&full_name(name)))
+    }
+}
+
+impl fmt::Display for WrongUsage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}

@@ -1,0 +1,99 @@
+//! The comment after a pin, which may bound it.
+
+use std::ops::Range;
+
+use tf_config::File;
+use tf_versions::{Constraint, Rules, Version};
+
+#[derive(Default)]
+pub struct Comment {
+    /// Where the line's code ends.
+    pub code_end: usize,
+    /// Set if the comment starts as a constraint does.
+    pub candidate: Option<Box<Candidate>>,
+}
+
+pub struct Candidate {
+    /// Up to any second comment marker, after which prose may follow.
+    pub text: String,
+    pub span: Range<usize>,
+    /// Where the comment ends, or that prose begins.
+    pub end: usize,
+}
+
+impl Comment {
+    pub fn after(value_end: usize, file: &File) -> Self {
+        let rest = file.after_code(value_end);
+        Self { code_end: rest.start, candidate: Candidate::read(&file.bytes[rest.clone()], rest.start).map(Box::new) }
+    }
+
+    /// The error is for what is neither plainly a constraint nor plainly prose.
+    pub fn constraint(&self, rules: Rules) -> Result<Option<Constraint>, String> {
+        let Some(Candidate { text, .. }) = self.candidate.as_deref() else { return Ok(None) };
+        if text.parse::<Version>().is_ok() {
+            return Err(format!("its comment may be a note or a constraint; write `# ={text}` to hold it there"));
+        }
+        let unclear =
+            |cause| format!("its comment starts as a constraint does, but {cause}; put prose after a second `#`");
+        Constraint::parse(text, rules).map(Some).map_err(unclear)
+    }
+}
+
+impl Candidate {
+    fn read(rest_of_line: &[u8], offset: usize) -> Option<Self> {
+        let comment = rest_of_line.trim_ascii_start();
+        let (opening, closings): (usize, &[&[u8]]) = match comment {
+            [b'/', b'*', ..] => (2, &[b"*/"]),
+            _ => (comment.iter().take_while(|byte| b"#/".contains(byte)).count(), &[b"#", b"//", b"/*"]),
+        };
+        let inside = comment[opening..].trim_ascii_start();
+        let closed_at = (0..inside.len()).find(|at| closings.iter().any(|closing| inside[*at..].starts_with(closing)));
+        let text = inside[..closed_at.unwrap_or(inside.len())].trim_ascii_end();
+        let start = offset + rest_of_line.len() - inside.len();
+        let span = start..start + text.len();
+        let end = if comment.starts_with(b"/*") { start + closed_at? + 2 } else { span.end };
+        let text = String::from_utf8_lossy(text);
+        looks_like_a_constraint(&text).then(|| Self { text: text.into(), span, end })
+    }
+}
+
+/// An operator before a number, or nothing but a whole version.
+fn looks_like_a_constraint(text: &str) -> bool {
+    let operand = text.trim_start_matches(['=', '!', '<', '>', '~', '^', ' ', '\t']);
+    let is_number = operand.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    let is_whole = |first: &str| first.trim().parse().is_ok_and(|version: Version| version.numbers().len() > 2);
+    is_number && (operand.len() < text.len() || text.split(',').next().is_some_and(is_whole))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(rest_of_line: &str) -> String {
+        let bytes = format!("a = {{ version = \"1.0.0\"{rest_of_line}\r\n# <0.1\n").into_bytes();
+        match Comment::after(23, &File { path: "main.tf".into(), bytes }).constraint(Rules::Provider) {
+            Ok(constraint) => constraint.map_or("prose".into(), |constraint| constraint.to_string()),
+            Err(_) => "unclear".into(),
+        }
+    }
+
+    #[test]
+    fn a_comment_is_a_constraint_only_if_it_plainly_is_one() {
+        for (rest_of_line, expected) in [
+            (" # ~>3", "~>3"),
+            ("#>=1.0, <2.0, !=1.5.0  ", ">=1.0, <2.0, !=1.5.0"),
+            (", source = \"a/b#c\" } // ~> 3.0 # until v4 works", "~> 3.0"),
+            (" /* =1.0.0 */ }", "=1.0.0"),
+            ("", "prose"),
+            (" # needs >= 2.0 for tags", "prose"),
+            (" # 2024", "prose"),
+            (" # 1.2.3 broke the build", "prose"),
+            (" # <- keep", "prose"),
+            (" # 1.2.3", "unclear"),
+            (" # <2.0 until May", "unclear"),
+            (" # ^1.2", "unclear"),
+        ] {
+            assert_eq!(read(rest_of_line), expected, "{rest_of_line}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The environment, with `--var` on top.
+
+use std::collections::BTreeMap;
+use std::env;
+
+use anyhow::{Context, Result};
+
+use crate::options::WrongUsage;
+
+/// Has no `Debug`, because it holds tokens.
+pub struct Variables(BTreeMap<String, String>);
+
+impl Variables {
+    pub fn new<'a>(assignments: impl Iterator<Item = &'a String>) -> Result<Self> {
+        let inherited =
+            env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let mut variables = BTreeMap::from_iter(inherited);
+        for assignment in assignments {
+            let (name, value) = assignment.split_once('=').context(WrongUsage("--var takes NAME=VALUE".into()))?;
+            variables.insert(full_name(name), value.into());
+        }
+        Ok(Self(variables))
+    }
+
+    /// An empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        // Windows keeps names in the case in which they were set.
+        let any_case = || self.0.iter().find(|(known, _)| cfg!(windows) && known.eq_ignore_ascii_case(name));
+        self.0.get(name).or_else(|| Some(any_case()?.1)).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn owned(&self, name: &str) -> Option<String> {
+        self.get(name).map(String::from)
+    }
+
+    /// The variable that is `prefix` and the host, in which `_` may stand for a dot and `__` for a dash.
+    pub fn for_host(&self, prefix: &str, host: &str) -> Option<&str> {
+        let is_for_host = |name: &&String| {
+            name.strip_prefix(prefix)
+                .is_some_and(|rest| rest.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host))
+        };
+        self.0.keys().filter(is_for_host).find_map(|name| self.get(name))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
+/// As the original tfmesh names it, which drops digits too.
+pub fn full_name(name: &str) -> String {
+    let kept: String =
+        name.replace('-', "_").chars().filter(|each| each.is_ascii_alphabetic() || *each == '_').collect();
+    format!("TFMESH_{}", kept.to_uppercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_cleaned_and_the_last_value_counts() {
+        let assignments = ["som3-v@r=first", "som_vr=this=that"].map(String::from);
+        assert_eq!(Variables::new(assignments.iter()).unwrap().get("TFMESH_SOM_VR"), Some("this=that"));
+    }
+}

@@ -1,0 +1,9 @@
+//! tfmesh, against registries on loopback and real git repositories.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod automation;
+mod files;
+mod get_and_set;
+mod plan_and_apply;
+mod sources;
+mod world;
