@@ -33,11 +33,7 @@ impl Movable {
     /// The error says why the pin is left alone.
     pub fn of(pin: &Pin, policy: Policy) -> Result<Self, String> {
         let current = pin.version()?;
-        if pin
-            .source
-            .as_ref()
-            .is_some_and(|source| source.contains("${") || !source.contains('/') && source.contains('.'))
-        {
+        if pin.is_source_computed {
             return Err("its source is computed".into());
         }
         Ok(Self {

@@ -24,7 +24,12 @@ pub struct Candidate {
 impl Comment {
     pub fn after(value_end: usize, file: &File) -> Self {
         let rest = file.after_code(value_end);
-        Self { code_end: rest.start, candidate: Candidate::read(&file.bytes[rest.clone()], rest.start).map(Box::new) }
+        let from = |code_end: usize| {
+            let candidate = Candidate::read(&file.bytes[code_end..rest.end], code_end)?;
+            Some(Self { code_end, candidate: Some(candidate.into()) })
+        };
+        // A `/* */` can stand before more code.
+        from(value_end).or_else(|| from(rest.start)).unwrap_or(Self { code_end: rest.start, candidate: None })
     }
 
     /// The error is for what is neither plainly a constraint nor plainly prose.
@@ -44,7 +49,10 @@ impl Candidate {
         let comment = rest_of_line.trim_ascii_start();
         let (opening, closings): (usize, &[&[u8]]) = match comment {
             [b'/', b'*', ..] => (2, &[b"*/"]),
-            _ => (comment.iter().take_while(|byte| b"#/".contains(byte)).count(), &[b"#", b"//", b"/*"]),
+            [b'#' | b'/', ..] => {
+                (comment.iter().take_while(|byte| b"#/".contains(byte)).count(), &[b"#", b"//", b"/*"])
+            }
+            _ => return None,
         };
         let inside = comment[opening..].trim_ascii_start();
         let closed_at = (0..inside.len()).find(|at| closings.iter().any(|closing| inside[*at..].starts_with(closing)));
