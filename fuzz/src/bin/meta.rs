@@ -1,0 +1,30 @@
+//! The input is `NAME=VALUE` lines, taken both as `meta` keys with JSON values and as variables.
+#![no_main]
+#![allow(dead_code, reason = "the engine's modules are included whole")]
+
+// The settings need only `Mirror` of that crate, which would bring Sequoia and TLS. The `url` crate parses it.
+extern crate self as tf_install;
+type Mirror = String;
+
+#[path = "../../../engine/src/environment.rs"]
+mod environment;
+#[path = "../../../engine/src/settings.rs"]
+mod settings;
+
+use std::collections::HashMap;
+
+use environment::Environment;
+use settings::{Settings, unknown_keys};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let entries = text.split('\n').filter_map(|line| line.split_once('='));
+    let owned: HashMap<String, String> = entries.clone().map(|(name, value)| (name.into(), value.into())).collect();
+
+    for warning in unknown_keys(owned.keys()) {
+        assert!(!warning.contains(char::is_control), "{warning:?} would garble a terminal");
+    }
+    if let Ok(settings) = Settings::from_meta(entries, &Environment::from(owned)) {
+        let paths = [settings.binary, settings.signing_key, settings.install_dir, settings.exit_code_file];
+        assert!(paths.iter().flatten().all(|path| !path.to_string_lossy().contains(['\0', '\n'])));
+    }
+});
