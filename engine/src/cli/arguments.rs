@@ -40,6 +40,11 @@ pub fn command() -> Command {
                 .args(version),
             subcommand("which", "Say what would run in this folder, and why", &format!("{NAME} which --tool opentofu")),
             subcommand("list", "List what is installed: tool, version, signer and path", &format!("{NAME} list")),
+            subcommand(
+                "licenses",
+                "Print the licences of all that is linked, and where its source is",
+                &format!("{NAME} licenses"),
+            ),
             subcommand("exec", "Run what `which` names", &format!("TF_ENGINE_VERSION=auto {NAME} exec -- plan"))
                 .arg(arguments.value_parser(value_parser!(OsString))),
         ])

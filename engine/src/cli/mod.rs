@@ -14,14 +14,17 @@ use anyhow::{Context, Result};
 use tf_install::Entry;
 
 pub use self::link::Link;
-use crate::NAME;
 use crate::choice::{Choice, Question};
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
+use crate::{NAME, stamp};
 
 pub fn run() -> Result<ExitCode> {
     let matches = arguments::command().get_matches();
     let (command, own) = matches.subcommand().context("no command")?;
+    if command == "licenses" {
+        return print(&format!("{NAME} {}\n\n{}", stamp::version(), include_str!("../../licenses.txt")));
+    }
     let environment = Environment::current();
     let mut settings = Settings::new(|key| Ok(own.try_get_one(key.name).ok().flatten().cloned()), &environment)?;
     if command == "install" {
@@ -44,8 +47,15 @@ pub fn run() -> Result<ExitCode> {
         "which" => which(&question.choose()?),
         _ => question.store()?.entries()?.iter().map(list_line).collect(),
     };
-    io::stdout().write_all(result.as_bytes()).context("cannot print the result")?;
-    Ok(ExitCode::SUCCESS)
+    print(&result)
+}
+
+fn print(result: &str) -> Result<ExitCode> {
+    match io::stdout().write_all(result.as_bytes()) {
+        // A closed pipe, as with `| head`, is no failure.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot print the result"),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 fn which(Choice { program, reason, .. }: &Choice) -> String {
