@@ -13,7 +13,7 @@ MISE := env mise
 WITH_TOOLS := $(MISE) exec --
 SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
 
-.PHONY: check tools programs lint test test-scripts rehearse bench
+.PHONY: check tools programs lint test test-scripts rehearse try-install licenses bench
 .NOTPARALLEL:
 
 check: lint test test-scripts
@@ -30,6 +30,7 @@ lint: tools
 	cargo fmt --all --check
 	cargo check --locked --workspace
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(WITH_TOOLS) cargo-deny --locked --workspace check licenses bans sources
 	$(WITH_TOOLS) shellcheck --external-sources $(SHELL_FILES)
 	$(WITH_TOOLS) shfmt --diff --indent 2 --case-indent $(SHELL_FILES)
 	$(WITH_TOOLS) actionlint
@@ -49,6 +50,13 @@ test-scripts: tools programs
 
 rehearse: tools
 	$(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
+
+try-install: tools
+	$(WITH_TOOLS) scripts/try-install.sh
+
+# Rewrites engine/licenses.txt, as a change of the engine's dependencies requires.
+licenses: tools
+	UPDATE_LICENSES=1 $(WITH_TOOLS) cargo test --locked --workspace --test licenses
 
 # The harness only starts and times programs, so it needs no optimizing. `make bench ONLY=engine` runs one group.
 bench: tools programs
