@@ -141,7 +141,7 @@ impl Settings {
             if let Some(text) = given(key).with_context(in_meta)?.filter(|text| !text.trim().is_empty()) {
                 (key.set)(&mut only_given, text.trim()).with_context(in_meta)?;
                 (key.set)(&mut all, text.trim()).ok();
-            } else if let Some(text) = environment.get(&key.variable()) {
+            } else if let Some(text) = environment.get(&key.variable()).filter(|_| !only_given.overrides(key)) {
                 (key.set)(&mut all, text.trim()).with_context(|| format!("bad value for {}", key.variable()))?;
             }
         }
@@ -152,6 +152,15 @@ impl Settings {
             install_dir: only_given.install_dir.or(all.install_dir),
             ..all
         })
+    }
+
+    /// Whether these say what the OpenTofu engine's name for a setting would.
+    fn overrides(&self, key: &Key) -> bool {
+        match key.name {
+            "tofu_version" => self.version.is_some() || self.tool == Some(Tool::Terraform),
+            "tofu_install_dir" => self.install_dir.is_some(),
+            _ => false,
+        }
     }
 
     /// Terragrunt sends each value as JSON.
@@ -222,6 +231,8 @@ mod tests {
         let tofu = ("tofu_version", r#""v1.9.1""#);
         let settings = read(&[tofu], &[("TF_ENGINE_TOOL", "terraform"), ("TF_ENGINE_VERSION", "auto")]).unwrap();
         assert!(matches!(settings, Settings { tool: Some(Tool::OpenTofu), version: Some(Wanted::Named(_)), .. }));
+        let settings = read(&[("tool", r#""terraform""#)], &[("TF_ENGINE_TOFU_VERSION", "1.9.1")]).unwrap();
+        assert!(matches!(settings, Settings { tool: Some(Tool::Terraform), version: None, .. }));
         assert!(read(&[tofu, ("tool", r#""terraform""#)], &[]).is_err());
         assert!(read(&[tofu, ("version", r#""1.8.0""#)], &[]).is_err());
     }

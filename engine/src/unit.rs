@@ -30,16 +30,14 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     if let Some(unit) = hashed.ancestors().find(|path| is_the_unit(path)) {
         return Ok(unit.to_owned());
     }
-    if let Some(unit) = hashed.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent)
-        && unit.join("terragrunt.hcl").is_file()
-    {
-        return Ok(unit.to_owned());
-    }
     // Terragrunt hashes the path as the shell spelled it, links and all.
     let start = environment.get("PWD").map(PathBuf::from).map_or_else(env::current_dir, Ok)?;
     let start = start.join(environment.get("TG_WORKING_DIR").unwrap_or_default());
     let repository = start.ancestors().find(|path| path.join(".git").exists()).or(start.parent()).unwrap_or(&start);
-    [&start, repository].into_iter().flat_map(folders_below).find(|path| is_the_unit(path)).with_context(|| {
+    let found = [&start, repository].into_iter().flat_map(folders_below).find(|path| is_the_unit(path));
+    // In case a later Terragrunt hashes another way. Last, since a root folder can hold the cache of all its units.
+    let above_cache = hashed.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent);
+    found.or(above_cache.filter(|unit| unit.join("terragrunt.hcl").is_file()).map(Path::to_owned)).with_context(|| {
         format!(
             "cannot tell which unit {} is a copy of; start Terragrunt in the unit's repository, or leave \
              `download_dir` at its default",

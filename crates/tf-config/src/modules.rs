@@ -41,7 +41,7 @@ impl Module {
             let (file, mut own) = (File::read(&path)?, Vec::new());
             for pin in file.pins()? {
                 match (pin.kind, pin.version, pin.source.and_then(|source| source.text)) {
-                    (Kind::Core, Some(version), _) => own.push(Requirement::read(&file, &version)?),
+                    (Kind::Core, Some(version), _) => own.extend(Requirement::read(&file, &version)?),
                     (Kind::Module, _, Some(source)) => drop(module.sources.insert(pin.name, source)),
                     _ => {}
                 }
@@ -56,13 +56,19 @@ impl Module {
 }
 
 impl Requirement {
-    fn read(file: &File, value: &Value) -> Result<Self, Error> {
-        // Terraform takes a bare number too.
+    fn read(file: &File, value: &Value) -> Result<Option<Self>, Error> {
         let written = String::from_utf8_lossy(&file.bytes[value.span.clone()]);
-        let constraint = Constraint::parse(value.text.as_deref().unwrap_or(&written), Rules::Core);
+        let text = match (&value.text, written.parse::<f64>()) {
+            (Some(text), _) => text.clone(),
+            // Terraform takes a bare number too, so 1.10 is 1.1.
+            (None, Ok(number)) => number.to_string(),
+            _ if written == "null" => return Ok(None),
+            _ => return Err(file.invalid(value.span.start, "write required_version as a plain string")),
+        };
+        let constraint = Constraint::parse(&text, Rules::Core);
         let constraint =
             constraint.map_err(|error| file.invalid(value.span.start, format!("required_version: {error}")))?;
-        Ok(Self { constraint, place: file.place(value.span.start) })
+        Ok(Some(Self { constraint, place: file.place(value.span.start) }))
     }
 }
 

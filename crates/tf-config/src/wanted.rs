@@ -20,18 +20,26 @@ pub struct Wanted {
 /// The two folders are the same, except where Terragrunt works in a copy. None means that nothing names a version.
 pub fn wanted(tool: Tool, unit: &Path, module: &Path) -> Result<Option<Wanted>, Error> {
     let file = version_file::nearest(unit, tool)?;
-    let exact =
-        file.as_ref().and_then(|(request, _)| if let Request::Exact(exact) = request { Some(exact) } else { None });
+    let is_exact = matches!(file, Some((Request::Exact(_), _)));
     let mut requirements = match modules::requirements(module, tool) {
         // The version is known without them, and the tool explains a broken file better than we can.
-        Err(_) if exact.is_some() => Vec::new(),
+        Err(_) if is_exact => Vec::new(),
         requirements => requirements?,
     };
-    if tool == Tool::OpenTofu && exact.is_some_and(|exact| exact.numbers() >= [1, 12].as_slice()) {
-        // From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
-        requirements.retain(|Requirement { place, .. }| {
-            place.path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu")
-        });
+    // From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
+    let is_for_opentofu =
+        |each: &Requirement| each.place.path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu");
+    let lowest_of_file = file.iter().filter_map(|(request, _)| match request {
+        Request::Exact(exact) => Some(exact.clone()),
+        Request::Range(range) => range.lowest_allowed(),
+        Request::Latest(_) => None,
+    });
+    let lowest_of_own =
+        requirements.iter().filter(|each| is_for_opentofu(each)).filter_map(|each| each.constraint.lowest_allowed());
+    if tool == Tool::OpenTofu
+        && lowest_of_file.chain(lowest_of_own).any(|lowest| lowest.numbers() >= [1, 12].as_slice())
+    {
+        requirements.retain(is_for_opentofu);
     }
     let mut seen = BTreeSet::new();
     requirements.retain(|requirement| seen.insert(requirement.constraint.to_string()));

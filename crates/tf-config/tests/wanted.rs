@@ -81,6 +81,7 @@ fn opentofu_has_files_of_its_own() {
     let files = [("main.tf", "@1.5.7"), ("main.tofu", "@1.8.1")];
     assert_eq!([ask(Terraform, &files), ask(OpenTofu, &files)], ["1.5.7", "1.8.1"]);
     assert_eq!(ask(OpenTofu, &[files[0], (".opentofu-version", "1.12.0")]), "1.12.0");
+    assert_eq!(ask(OpenTofu, &[files[0], ("own.tofu", "@~> 1.12")]), "~> 1.12");
     assert!(ask(OpenTofu, &[files[0], (".opentofu-version", "1.11.5")]).starts_with("no version can"));
 }
 
@@ -104,6 +105,8 @@ fn whatever_terraform_accepts_is_read() {
         "terraform {\n required_version = <<-V\n  1.5.7\n  V\n}",
         "terraform {\n required_providers {\n a = { configuration_aliases = [a.b] }\n}\n required_version = \"1.5.7\"\n}",
         "locals {\n a = { b = 1, b = 99999999999999999999999 }\n c = provider::a::b(1)\n}\nterraform { required_version = \"1.5.7\" }",
+        "locals {\n a = <<E\n$${ ${<<E\nb\nE\n}\n\u{a0}E\n}\nterraform { required_version = \"1.5.7\" }",
+        "terraform { required_version = null }\nterraform { required_version = \"1.5.7\" }",
         "locals {\n a = <<E\nterraform { required_version = \"2\" }\nE\n}\nterraform { required_version = \"1.5.7\" }",
     ] {
         assert_eq!(ask(Terraform, &[("main.tf", text)]), "1.5.7", "{text}");

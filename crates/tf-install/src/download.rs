@@ -91,7 +91,9 @@ impl Download<'_> {
         let (tool, progress) = (self.installer.options.tool, self.installer.options.progress);
         let mut absence = None;
         for name in self.vendor().archives.iter().map(|end| self.name(&format!("{}{end}", platform()))) {
-            let Some(expected) = sums.get(&name) else { continue };
+            // As `sha256sum --binary` and `sha256sum ./*` write it too.
+            let listed = ["", "*", "./", "*./"].iter().find_map(|before| sums.get(&format!("{before}{name}")));
+            let Some(expected) = listed else { continue };
             let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
             let get = Get { url: &self.url(&name)?, bearer_token: None, limit: MAX_ARCHIVE };
             let found = match self.installer.client()?.stream(&get, open) {

@@ -95,6 +95,8 @@ impl<'a> Installer<'a> {
                 Download { installer: self, version }.install()?;
             }
         }
+        #[cfg(unix)]
+        crate::store::restore_mode(&program).map_err(Error::store(&program))?;
         Ok(program)
     }
 

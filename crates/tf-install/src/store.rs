@@ -132,6 +132,15 @@ impl Drop for Staging {
     }
 }
 
+/// A store that travels in a zip or as a CI artifact loses its executable bits.
+#[cfg(unix)]
+pub(crate) fn restore_mode(program: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mode = fs::metadata(program)?.permissions().mode();
+    if mode & 0o111 == 0 { fs::set_permissions(program, PermissionsExt::from_mode(mode | 0o111)) } else { Ok(()) }
+}
+
 fn names_in(folder: &Path) -> Result<Vec<String>, Error> {
     match fs::read_dir(folder) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(Vec::new()),

@@ -32,7 +32,9 @@ pub fn refuse_switch(question: &Question<'_>, chosen: impl FnOnce() -> Result<To
 pub fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
     let mut command = Command::new(&choice.program);
     command.arg("-version").current_dir(question.folder).env_clear().envs(question.environment.iter());
-    let output = command.env("CHECKPOINT_DISABLE", "1").stdin(Stdio::null()).output();
+    // The second keeps a wrapper that leads back to the engine from being asked again, without end.
+    let output =
+        command.env("CHECKPOINT_DISABLE", "1").env("TF_ENGINE_ALLOW_TOOL_SWITCH", "true").stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("cannot start `{}`", choice.program.display()))?;
     let version = String::from_utf8_lossy(&output.stdout);
     Tool::BOTH.into_iter().find(|tool| version.contains(&format!("{tool} v"))).with_context(|| {

@@ -46,8 +46,12 @@ impl Question<'_> {
             return Ok(choice);
         }
         let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
-        let program =
-            program.with_context(|| format!("{}, and no other is on PATH", super::installed::no_pin(tool)))?;
+        let program = program.with_context(|| {
+            format!(
+                "{}, and no other is on PATH. A link sees the variables, but no `meta`",
+                super::installed::no_pin(tool)
+            )
+        })?;
         Ok(self
             .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
     }

@@ -96,4 +96,8 @@ fn it_never_finds_itself_on_path_and_loops() {
     machine.engine_with(&["exec"], &[("PATH", &path)]).succeeded().printed("the next one");
     machine.unit.write_program("../later/terraform", &format!("exec {:?} exec", built(ENGINE)));
     machine.engine_with(&["exec"], &[("PATH", &path)]).refused("leads back to this engine");
+
+    machine.unit.write(".terraform.lock.hcl", "# This file is maintained automatically by \"terraform init\".\n");
+    machine.unit.write_program("wrapper", &format!("exec {:?} exec", built(ENGINE)));
+    machine.engine_with(&["exec"], &[("TG_TF_PATH", "./wrapper")]).refused("cannot tell whether");
 }

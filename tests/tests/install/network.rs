@@ -29,6 +29,10 @@ fn credentials_go_to_the_mirror_but_to_no_other_host_and_no_message() {
     let with = |password: &str| machine.mirror.url().replace("//", &format!("//me:{password}@")) + "/";
 
     machine.engine(&["install", "latest", "--mirror", &with("s3cret")]).refused("401").never_printed("s3cret");
+    machine
+        .engine(&["install", "latest", "--mirror", &with("/s3cret")])
+        .printed("percent-encode")
+        .never_printed("s3cret");
     machine.engine(&["install", "latest", "--mirror", &with("s3cret/")]).failed().never_printed("s3cret");
     machine.engine(&["install", "latest", "--mirror", &with("p%40ss%20s3cret")]).succeeded().never_printed("s3cret");
     let [download] = &storage.server.take_requests()[..] else { panic!("not one download") };
@@ -84,6 +88,10 @@ fn no_proxy_takes_ranges() {
     let machine = Machine::with(&["1.5.7"]);
     machine.engine_with(&["install", "1.5.7"], &[("NO_PROXY", "example.test")]).refused("the connection failed");
     machine.engine_with(&["install", "1.5.7"], &[("NO_PROXY", "example.test, 127.0.0.0/8")]).succeeded();
+    for exception in ["*", machine.mirror.server.url.trim_start_matches("http://")] {
+        let variables = [("NO_PROXY", exception), ("HTTP_PROXY", "socks5://127.0.0.1:1")];
+        machine.engine_with(&["install", "1.0.0"], &variables).refused("found no Terraform 1.0.0");
+    }
 }
 
 #[test]

@@ -24,6 +24,8 @@ fn format_v1_is_written_and_read() {
     assert_eq!(machine.stored(), [format!("{}/1.5.7/terraform", shelf())]);
 
     machine.unit.write_program(&format!("../home/{}/1.4.0/terraform", shelf()), "echo from an older release");
+    let carried_over = machine.unit.path("home").join(shelf()).join("1.4.0/terraform");
+    fs::set_permissions(carried_over, std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
     machine.engine_with(&["exec", "--offline"], &[("TF_ENGINE_VERSION", "< 1.5")]).printed("from an older release");
 }
 

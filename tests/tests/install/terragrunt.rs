@@ -63,6 +63,10 @@ fn version_files_are_found_from_the_units_own_folder_wherever_its_copy_is() {
     machine.unit.write(".terraform-version", "1.4.0");
     machine.unit.write("../home/.terraform-version", "1.5.7");
     terragrunt(&machine, &["plan"]).succeeded().printed("terraform 1.4.0: plan");
+    machine.unit.write("../terragrunt.hcl", "");
+    machine.unit.write("../.terraform-version", "1.5.7");
+    let shared = machine.unit.path(".terragrunt-cache");
+    terragrunt(&machine, &["plan", "--download-dir", shared.to_str().unwrap()]).printed("terraform 1.4.0: plan");
     let downloads = machine.unit.path("home/downloads");
     terragrunt(&machine, &["plan", "--download-dir", downloads.to_str().unwrap()]).printed("terraform 1.4.0: plan");
 }

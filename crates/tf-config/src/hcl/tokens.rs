@@ -114,13 +114,8 @@ impl<'a> Tokens<'a> {
                 [] | [b'\n', ..] | [b'\\', b'\n', ..] => return fail(start, "this string is never closed"),
                 [b'"', ..] => break,
                 [b'\\', ..] => self.at += 2,
-                [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.at += 3,
-                [b'$' | b'%', b'{', ..] => {
-                    self.at += 2;
-                    self.skip_brackets(Token { kind: Kind::Open(b'{'), start: self.at - 1, end: self.at })?;
-                    kind = Kind::Template;
-                }
-                _ => self.at += 1,
+                _ if self.skip_template_part()? => kind = Kind::Template,
+                _ => {}
             }
         }
         self.at += 1;
@@ -130,25 +125,40 @@ impl<'a> Tokens<'a> {
     /// Stops before the line end that follows the closing marker.
     fn skip_heredoc(&mut self) -> Parsed<Kind> {
         let start = self.at;
-        let mut lines = self.rest().split(|byte| *byte == b'\n');
-        let opening = lines.next().unwrap_or_default();
+        let line = |rest: &'a [u8]| &rest[..memchr(b'\n', rest).unwrap_or(rest.len())];
+        let opening = line(self.rest());
         let marker = opening[2..].strip_prefix(b"-").unwrap_or(&opening[2..]).trim_ascii_end();
         if marker.is_empty() || !marker.iter().copied().all(is_word) {
             return fail(start, "a heredoc starts with `<<NAME` and a line break");
         }
         let mut kind = Kind::Heredoc;
         self.at += opening.len();
-        for line in lines {
-            if line.trim_ascii() == marker {
-                self.at += 1 + line.trim_ascii_end().len();
-                return Ok(kind);
+        loop {
+            match self.rest() {
+                [] => return fail(start, "this heredoc is never closed"),
+                [b'\n', rest @ ..] if String::from_utf8_lossy(line(rest)).trim().as_bytes() == marker => {
+                    self.at += 1 + line(rest).trim_ascii_end().len();
+                    return Ok(kind);
+                }
+                _ if self.skip_template_part()? => kind = Kind::Template,
+                _ => {}
             }
-            if line.windows(2).any(|pair| matches!(pair, b"${" | b"%{")) {
-                kind = Kind::Template;
-            }
-            self.at += 1 + line.len();
         }
-        fail(start, "this heredoc is never closed")
+    }
+
+    /// Steps over one byte, an escaped opening, or a whole `${…}` or `%{…}`. Returns whether it was the last.
+    fn skip_template_part(&mut self) -> Parsed<bool> {
+        match self.rest() {
+            [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.at += 3,
+            [b'$' | b'%', b'{', ..] => {
+                self.at += 2;
+                return self
+                    .skip_brackets(Token { kind: Kind::Open(b'{'), start: self.at - 1, end: self.at })
+                    .map(|_| true);
+            }
+            _ => self.at += 1,
+        }
+        Ok(false)
     }
 
     /// Steps past the bracket that closes `open`. Returns where it ends, and the token between if there is just one.

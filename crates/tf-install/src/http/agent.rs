@@ -18,8 +18,10 @@ const SILENCE: Option<Duration> = Some(Duration::from_secs(15));
 
 pub struct Client {
     agent: Agent,
-    http_proxy: Option<Proxy>,
-    https_proxy: Option<Proxy>,
+    http_proxy: Option<String>,
+    https_proxy: Option<String>,
+    /// `NO_PROXY`
+    exceptions: String,
     /// Matches the addresses that `NO_PROXY` does not name.
     proxied: Matcher,
 }
@@ -28,12 +30,8 @@ impl Client {
     /// `variable` looks up the environment, and gives none for an empty value.
     pub fn new(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
-        let proxy = |name: &str| {
-            let address = either_case(name).or_else(|| either_case("ALL_PROXY"));
-            let invalid =
-                || Error::Invalid(format!("{name} or ALL_PROXY is not a proxy's URL, such as http://HOST:3128"));
-            address.map(|address| parse_proxy(&address).ok_or_else(invalid)).transpose()
-        };
+        let proxy = |name: &str| either_case(name).or_else(|| either_case("ALL_PROXY"));
+        let exceptions = either_case("NO_PROXY").unwrap_or_default();
         #[allow(
             deprecated,
             reason = "ring has no post-quantum key exchange, but it cross-builds for all seven platforms"
@@ -53,16 +51,23 @@ impl Client {
             .timeout_per_write(SILENCE);
         Ok(Self {
             agent: config.build().new_agent(),
-            http_proxy: proxy("HTTP_PROXY")?,
-            https_proxy: proxy("HTTPS_PROXY")?,
-            proxied: Matcher::builder().all("http://proxy").no(either_case("NO_PROXY").unwrap_or_default()).build(),
+            http_proxy: proxy("HTTP_PROXY"),
+            https_proxy: proxy("HTTPS_PROXY"),
+            proxied: Matcher::builder().all("http://proxy").no(&exceptions).build(),
+            exceptions,
         })
     }
 
     pub(super) fn call(&self, url: &Url, authorization: Option<&str>) -> Result<Response<Body>, Cause> {
         let uri: Uri = url.as_str().parse().map_err(|_| Cause::Refused("it is not a usable URL".into()))?;
         let proxy = if url.scheme() == "https" { &self.https_proxy } else { &self.http_proxy };
-        let proxy = proxy.clone().filter(|_| self.proxied.intercept(&uri).is_some());
+        // The matcher knows names and ranges, but neither ports nor a `*` for addresses.
+        let with_port = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
+        let is_excepted = self.exceptions.split(',').any(|entry| ["*", &with_port].contains(&entry.trim()));
+        let proxy = proxy.as_deref().filter(|_| !is_excepted && self.proxied.intercept(&uri).is_some());
+        let unusable =
+            || Cause::Refused("the proxy variable must be a URL such as http://HOST:3128, and not SOCKS".into());
+        let proxy = proxy.map(|address| parse_proxy(address).ok_or_else(unusable)).transpose()?;
         let mut request = self.agent.get(uri).config().proxy(proxy).build();
         if let Some(authorization) = authorization {
             request = request.header("authorization", authorization);
