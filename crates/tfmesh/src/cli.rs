@@ -21,8 +21,11 @@ TFMESH_AZURE_DEVOPS_TOKEN, TFMESH_GITLAB_TOKEN, TFMESH_BITBUCKET_TOKEN and TFMES
 pub fn command() -> Command {
     let universal = [
         value("terraform-folder", "DIR", "The folder to read [default: .]"),
-        value("terraform-file-pattern", "GLOB", "The files in it [default: {*.tf,*.tofu,terragrunt.hcl}]"),
-        value("var", "NAME=VALUE", "Set the variable TFMESH_NAME; repeatable").action(ArgAction::Append),
+        value(
+            "terraform-file-pattern",
+            "GLOB",
+            "The files in it [default: {*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}]",
+        ),
         value("tool", "TOOL", "terraform or opentofu [default: as a folder's files tell, else terraform]"),
         value("mirror", "URL", "Where to list that tool's releases [default: TF_ENGINE_MIRROR, else the vendor]"),
         switch("json", "Print the result as JSON"),
@@ -31,7 +34,7 @@ pub fn command() -> Command {
     let check = switch("check", "Exit 1 if an update is due");
     let approve = switch("auto-approve", "Don't ask first");
     let shell = Arg::new("shell").value_name("SHELL").required(true).value_parser(value_parser!(Shell));
-    Command::new("tfmesh")
+    let command = Command::new("tfmesh")
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .version(env!("CARGO_PKG_VERSION"))
         .after_help(ABOUT_VARIABLES)
@@ -45,7 +48,14 @@ pub fn command() -> Command {
             update("plan", "Show the updates that `apply` would make", "plan --check").arg(check),
             update("apply", "Move each pin to its newest allowed version", "apply --target provider aws").arg(approve),
             described("completions", "Print completions for a shell", "completions bash >~/.tfmesh.bash").arg(shell),
-        ])
+        ]);
+    with_var(command)
+}
+
+/// At each level, since the values of a global option at one level would hide those at another.
+fn with_var(command: Command) -> Command {
+    let var = value("var", "NAME=VALUE", "Set the variable TFMESH_NAME; repeatable").action(ArgAction::Append);
+    command.arg(var).mut_subcommands(with_var)
 }
 
 pub fn print_completions(arguments: &ArgMatches) -> Result<ExitCode> {

@@ -33,6 +33,9 @@ impl Movable {
     /// The error says why the pin is left alone.
     pub fn of(pin: &Pin, policy: Policy) -> Result<Self, String> {
         let current = pin.version()?;
+        if current.has_component_suffix() {
+            return Err("its suffix may name a component and not a prerelease".into());
+        }
         if pin.is_source_computed {
             return Err("its source is computed".into());
         }
@@ -50,9 +53,17 @@ impl Movable {
         // `required_version` cannot name a prerelease at all.
         let takes_prerelease = !policy.exclude_prerelease && pin.target != Target::Terraform;
         let is_suitable = |choice: &&Spelled| {
-            (takes_prerelease || !choice.version.is_prerelease()) && is_allowed(choice, self.constraint.as_ref())
+            (takes_prerelease || !choice.version.is_prerelease())
+                && !choice.has_component_suffix()
+                && is_allowed(choice, self.constraint.as_ref())
         };
         let Some(best) = choices.iter().find(is_suitable) else { return Decision::NothingSuitable };
+        if best.version <= self.current.version
+            && let Some(newer) =
+                published.respelled(&self.current).iter().find(is_suitable).filter(|tag| tag.version > best.version)
+        {
+            return Decision::LeftAlone(format!("newer tags have another prefix; `tfmesh set` can move it to {newer}"));
+        }
         let is_latest = !choices.iter().any(|other| other.version > best.version && !other.version.is_prerelease());
         let to = if *best == self.current { self.current.clone() } else { best.clone() };
         Decision::Take { from: self.current, to, is_latest }

@@ -41,6 +41,7 @@ impl<'a> Edit<'a> {
         ensure!(pin.file.path.extension().is_none_or(|end| end != "json"), "JSON has no comments to hold a constraint");
         ensure!(!text.contains(char::is_control) && !text.contains("*/"), "a constraint is one line, without `*/`");
         let (code_end, is_plain) = (pin.comment.code_end, pin.comment.constraint(pin.rules()).is_ok());
+        ensure!(is_plain || !text.is_empty(), "its comment is not plainly a constraint; remove it by hand");
         let (span, text) = match (pin.comment.candidate.as_deref().filter(|_| is_plain), text) {
             (Some(old), "") => (code_end..old.end, String::new()),
             (Some(old), _) => (old.span.clone(), text.into()),

@@ -21,12 +21,14 @@ pub struct WrongUsage(pub String);
 
 impl<'a> Options<'a> {
     pub fn new(mut arguments: &'a ArgMatches) -> Result<Self> {
-        let mut command = Vec::new();
+        let assignments_of = |level: &'a ArgMatches| level.get_many::<String>("var").into_iter().flatten();
+        let (mut command, mut assignments) = (Vec::new(), Vec::from_iter(assignments_of(arguments)));
         while let Some((name, inner)) = arguments.subcommand() {
             command.push(name);
+            assignments.extend(assignments_of(inner));
             arguments = inner;
         }
-        Ok(Self { command, arguments, variables: Variables::new(arguments.get_many("var").into_iter().flatten())? })
+        Ok(Self { command, arguments, variables: Variables::new(assignments.into_iter())? })
     }
 
     /// A positional argument, if this command has it.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use globset::GlobBuilder;
 use tf_config::File;
 use walkdir::{DirEntry, WalkDir};
@@ -13,7 +13,7 @@ use crate::options::{Options, WrongUsage};
 use crate::pin::{Pin, Target};
 use crate::threads::side_by_side;
 
-const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,terragrunt.hcl}";
+const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}";
 
 pub struct Scan {
     /// By file, and in the order in which they stand.
@@ -26,8 +26,10 @@ impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let folder = options.value("terraform-folder")?.unwrap_or_else(|| PathBuf::from("."));
         let pattern = options.value("terraform-file-pattern")?.unwrap_or_else(|| DEFAULT_PATTERN.to_owned());
-        let (paths, cores) = (files(&folder, &pattern)?, thread::available_parallelism().map_or(1, usize::from));
+
         let mut scan = Self { pins: Vec::new(), errors: Vec::new() };
+        let (paths, cores) =
+            (files(&folder, &pattern, &mut scan.errors)?, thread::available_parallelism().map_or(1, usize::from));
         for found in side_by_side(&paths, cores, |path| Pin::all_in(&File::read(path)?)) {
             match found {
                 Ok(pins) => scan.pins.extend(pins),
@@ -63,7 +65,11 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
     }
 }
 
-fn files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+fn files(folder: &Path, pattern: &str, errors: &mut Vec<anyhow::Error>) -> Result<Vec<PathBuf>> {
+    ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
+    if pattern.starts_with('/') || pattern.starts_with("../") {
+        bail!(WrongUsage("the pattern must stay inside the folder; put its start in --terraform-folder".into()));
+    }
     let pattern = pattern.trim_start_matches("./");
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     let glob = glob.map_err(|error| anyhow!(WrongUsage(error.to_string())))?.compile_matcher();
@@ -75,14 +81,14 @@ fn files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     };
     let mut paths = Vec::new();
     for entry in WalkDir::new(folder).max_depth(depth).into_iter().filter_entry(is_wanted) {
-        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        let Ok(entry) = entry.map_err(|error| errors.push(anyhow!("{error}"))) else { continue };
         let is_file = entry.file_type().is_file() || (entry.path_is_symlink() && !entry.path().is_dir());
         if is_file && entry.path().strip_prefix(folder).is_ok_and(|inside| glob.is_match(inside)) {
             paths.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
         }
     }
     ensure!(
-        !paths.is_empty(),
+        !paths.is_empty() || !errors.is_empty(),
         "no file in {} matches {pattern}; set --terraform-folder, or --terraform-file-pattern '**/*.tf' for subfolders",
         folder.display()
     );

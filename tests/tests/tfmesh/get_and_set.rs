@@ -72,6 +72,7 @@ fn files_are_selected_by_flag_by_variable_or_by_var() {
     for name in ["TFMESH_TERRAFORM_FOLDER", "TFMESH_GET_PROVIDERS_TERRAFORM_FOLDER"] {
         assert_eq!(world.run_with("get providers", &[(name, "terraform")]).stdout, "top\n");
     }
+    assert_eq!(world.get("--var terraform_folder=terraform get providers --var other=1"), "top");
     let line = "get providers --var terraform_folder=. --var=terra4form-f@older=terraform/a/b";
     assert_eq!(world.run_with(line, &[("TFMESH_TERRAFORM_FOLDER", "terraform")]).stdout, "deep\n");
 }

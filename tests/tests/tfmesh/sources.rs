@@ -22,6 +22,7 @@ fn a_git_source_keeps_its_tags_prefix_its_folder_and_its_parameters() {
         ("github.com/acme/net//sub?ref=TAG", "v1.0.0", "v1.10.0"),
         ("git::https://dev.azure.com/acme/all/_git/net//sub?depth=1&ref=TAG&x=1", "vpc/v1.0.0", "vpc/v5.0.0"),
         ("git::https://gitlab.com/acme/group/net?ref=TAG", "version1.0.0-pre001", "version1.0.0"),
+        ("github.com/acme/net?ref=TAG", "refs/tags/v1.0.0", "refs/tags/v1.10.0"),
         ("bitbucket.org/acme/net?ref=TAG", "1.1.1", "3.0.0"),
         ("git@git.test:acme/net.git//sub?ref=TAG", "v1.0.0", "v1.10.0"),
         ("git::ssh://git@git.test/acme/net.git?ref=TAG", "vpc%2Fv1.0.0", "vpc%2Fv5.0.0"),
@@ -73,7 +74,9 @@ fn each_git_token_goes_to_its_own_host_and_to_no_command_line() {
         .succeeded();
     world.unit.write("main.tf", &module("s3", &format!("git::https://me:{TOKEN}@git.test/private/net?ref=v0.1.0")));
     world.run("plan").succeeded().printed("https://***@git.test");
-    world.run("plan --json").succeeded();
+    for line in ["plan --json", "get module s3 source", "get module s3 code"] {
+        world.run(line).succeeded();
+    }
     let command_lines = std::fs::read_to_string(world.unit.path("command-lines")).unwrap();
     assert!(
         command_lines.contains("ls-remote") && !command_lines.contains("s3cret") && !command_lines.contains("Basic")
@@ -121,9 +124,13 @@ fn a_private_registry_takes_terraforms_own_credentials() {
 #[test]
 fn a_host_block_stands_in_for_discovery() {
     let world = World::new(&registry_module("unknown.test/hashicorp/consul/aws"));
+    world.publish("git.test/private/net/aws", "1.0.0");
+    world.unit.write("private.tf", &registry_module("unknown.test/private/net/aws").replace("\"m\"", "p"));
     let block = "host \"unknown.test\" {\n services = {\n \"modules.v1\" = \"https://registry.terraform.io/m/\"\n }\n}";
     world.unit.write("../home/.terraformrc", block);
     assert_eq!(world.get("get module m versions --top 1"), "0.11.0");
+    world.unit.write("../home/.terraformrc", &block.replace("registry.terraform.io", "git.test"));
+    world.run_with("get module p versions", &[("TF_TOKEN_unknown_test", TOKEN)]).succeeded();
 }
 
 #[test]
@@ -195,4 +202,25 @@ fn the_public_registrys_recorded_replies_parse() {
         [world.get("get module consul versions --top 1"), world.get("get provider aws versions --top 1")],
         ["0.10.1", "3.42.0"]
     );
+}
+
+#[test]
+fn tags_that_gained_a_v_or_name_a_component_are_reported() {
+    let pins = module("m", "github.com/acme/net?ref=1.0.0") + &module("vpc", "github.com/acme/net?ref=v1.0.0-vpc");
+    let world = World::new(&pins);
+    world.repository("net", "1.0.0 v1.0.0-vpc v2.0.0 v3.0.0-eks");
+    world.run("apply --auto-approve").succeeded().printed("can move it to v2.0.0").printed("may name a component");
+    world.run("set module m version v2.0.0").succeeded();
+    assert_eq!(world.read("main.tf"), pins.replace("=1.0.0", "=v2.0.0"));
+}
+
+#[test]
+fn the_account_in_a_source_is_the_one_that_gits_helper_is_asked_for() {
+    let world = World::new(&module("m", "git::https://me@git.test/private/net?ref=v1.0.0"));
+    world.repository("net", "v1.0.0");
+    world.unit.write("../home/.gitconfig", "[credential]\nhelper = store\n");
+    world
+        .unit
+        .write("../home/.git-credentials", &format!("https://other:wrong@git.test\nhttps://me:{TOKEN}@git.test\n"));
+    assert_eq!(world.get("get module m versions"), "v1.0.0");
 }

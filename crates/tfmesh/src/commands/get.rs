@@ -13,6 +13,7 @@ use crate::options::{Options, WrongUsage};
 use crate::pin::{Pin, Target};
 use crate::report;
 use crate::scan::{self, Scan};
+use crate::source::redacted;
 
 pub const ATTRIBUTES: [&str; 13] = [
     "target",
@@ -42,7 +43,10 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         let pins = scan::named(&pins, target, options.argument("name"))?;
         match attribute {
             "versions" => versions(&pins, options)?,
-            _ => pins.iter().map(|pin| value(pin, attribute).with_context(|| pin.title())).collect::<Result<_>>()?,
+            _ => pins
+                .iter()
+                .map(|pin| value(pin, attribute).map(|value| redacted(&value)).with_context(|| pin.title()))
+                .collect::<Result<_>>()?,
         }
     };
     if options.switch("json")? {

@@ -10,7 +10,7 @@ use super::LOCK_FILE_NOTE;
 use crate::edit::{Batch, Edit};
 use crate::lookup::{Answers, Published};
 use crate::options::Options;
-use crate::pin::{Pin, Spelled, Target};
+use crate::pin::{Pin, Spelled, Target, Written};
 use crate::report;
 use crate::scan::{self, Scan};
 
@@ -33,7 +33,8 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
 
     let (mut edits, mut changes, mut lines) = (Vec::new(), Vec::new(), String::new());
     for (pin, new) in pins.iter().zip(&values) {
-        let constraint = pin.comment.candidate.as_ref().map(|comment| comment.text.as_str());
+        let is_plain = pin.comment.constraint(pin.rules()).is_ok();
+        let constraint = pin.comment.candidate.as_ref().filter(|_| is_plain).map(|comment| comment.text.as_str());
         let old = if is_version { pin.version_text() } else { constraint }.unwrap_or_default();
         let edit = if is_version { Edit::version(pin, new) } else { Edit::constraint(pin, new) };
         let (edit, file) = (edit.with_context(|| refusal(pin))?, pin.file.path.display().to_string());
@@ -84,6 +85,9 @@ fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result
 /// All that can be checked offline.
 fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spelled> {
     let current = pin.version().map_err(|reason| anyhow!("{reason}; --force replaces plain text all the same"))?;
+    // A whole tag may bring a prefix of its own.
+    let is_ref = matches!(pin.written, Written::Text { is_ref: true, .. });
+    let current = Spelled::tag(value).filter(|tag| is_ref && !tag.prefix.is_empty()).unwrap_or(current);
     let version: Version =
         value.strip_prefix(&current.prefix).unwrap_or(value).parse().with_context(|| format!("{value:?}"))?;
     if version.is_prerelease() {

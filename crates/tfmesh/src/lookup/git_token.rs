@@ -7,6 +7,7 @@ use url::{Host, Url};
 
 use crate::variables::Variables;
 
+const SHORTEST_TOKEN: usize = 20;
 const ANY_HOST: &str = "TFMESH_GIT_TOKEN_";
 
 /// Has no `Debug`, because it holds a token.
@@ -17,12 +18,18 @@ pub struct Access {
     pub variable: String,
     /// `USER:PASSWORD`
     credentials: Option<String>,
+    /// The account that the user's own helper is to be asked for.
+    user: Option<String>,
 }
 
 impl Access {
     pub fn to(repository: &str, variables: &Variables) -> Result<Self> {
         let Some(mut url) = Url::parse(repository).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
-            return Ok(Self { url: repository.into(), variable: "your ssh key".into(), credentials: None });
+            ensure!(
+                !repository.starts_with("http"),
+                "its source is not a valid URL; percent-encode any password in it"
+            );
+            return Ok(Self { user: None, url: repository.into(), variable: "your ssh key".into(), credentials: None });
         };
         let host = url.host_str().unwrap_or_default().to_owned();
         let (known, user) = match host.as_str() {
@@ -47,18 +54,19 @@ impl Access {
             (Some(password), _) => Some(format!("{}:{}", decode(url.username()), decode(password))),
             (None, Some(token)) if token.contains(':') => Some(token.into()),
             (None, Some(token)) => Some(format!("{user}:{token}")),
-            // On GitHub a lone name is a token. Elsewhere it is a name, and the user's own helper has the rest.
-            (None, None) => {
-                (user == "x-access-token" && !url.username().is_empty()).then(|| decode(url.username()) + ":")
-            }
+            // A lone name is a token if it is as long as one.
+            (None, None) => (url.username().len() >= SHORTEST_TOKEN).then(|| decode(url.username()) + ":"),
         };
+        let user = Some(decode(url.username())).filter(|name| !name.is_empty());
         let _ = (url.set_username(""), url.set_password(None));
-        Ok(Self { url: url.into(), variable, credentials })
+        Ok(Self { url: url.into(), variable, credentials, user })
     }
 
     /// Sent unasked, since Azure DevOps answers an anonymous request with a page and not with a challenge.
     pub fn settings(&self) -> Vec<(String, String)> {
-        let Some(credentials) = &self.credentials else { return Vec::new() };
+        let Some(credentials) = &self.credentials else {
+            return Vec::from_iter(self.user.clone().map(|user| (format!("credential.{}.username", self.url), user)));
+        };
         // For this URL alone, so that an `insteadOf` rule cannot take the header elsewhere.
         let key = |name: &str| format!("http.{}.{name}", self.url);
         vec![

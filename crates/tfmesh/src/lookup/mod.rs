@@ -38,7 +38,7 @@ impl Answers {
         let (chosen, mut tools, mut sources) = (options.value::<Tool>("tool")?, HashMap::new(), HashMap::new());
         let by_pin = Vec::from_iter(pins.iter().map(|pin| {
             let tool =
-                chosen.unwrap_or_else(|| *tools.entry(&pin.file.path).or_insert_with(|| tool_of(&pin.file.path)));
+                chosen.unwrap_or_else(|| *tools.entry(pin.file.folder()).or_insert_with(|| tool_of(pin.file.folder())));
             let next = sources.len();
             Source::of(pin, tool)
                 .map(|source| *sources.entry(source).or_insert(next))
@@ -80,7 +80,11 @@ impl Published {
                 .collect(),
             Self::Refs { tags, .. } => {
                 let prefix = prefix.map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
-                let ours = tags.iter().filter(|tag| prefix.as_ref().is_none_or(|prefix| *prefix == tag.prefix));
+                // git takes a tag by any of these names.
+                let is_ours = |prefix: &str, tag: &Spelled| {
+                    ["", "tags/", "refs/tags/"].iter().any(|full| prefix.strip_prefix(full) == Some(&tag.prefix))
+                };
+                let ours = tags.iter().filter(|tag| prefix.as_ref().is_none_or(|prefix| is_ours(prefix, tag)));
                 ours.map(|tag| current.unwrap_or(tag).with(&tag.version)).collect()
             }
         };
@@ -91,17 +95,25 @@ impl Published {
         choices
     }
 
+    /// Tags that would count, had the repository not added or dropped a `v`.
+    pub fn respelled(&self, current: &Spelled) -> Vec<Spelled> {
+        let prefix = current.prefix.strip_suffix('v').map_or_else(|| format!("{}v", current.prefix), String::from);
+        if matches!(self, Self::Refs { .. }) {
+            self.choices(Some(&Spelled { prefix, ..current.clone() }))
+        } else {
+            Vec::new()
+        }
+    }
+
     /// A branch can be named like a version.
     pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
         matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
     }
 }
 
-fn tool_of(file: &Path) -> Tool {
-    let folder = file.parent().unwrap_or(Path::new(""));
-    if file.to_string_lossy().trim_end_matches(".json").ends_with(".tofu") {
-        return Tool::OpenTofu;
-    }
-    let by_version_file = || folder.join(".opentofu-version").is_file().then_some(Tool::OpenTofu);
-    tf_config::lock_file_writer(folder).ok().flatten().or_else(by_version_file).unwrap_or(Tool::Terraform)
+fn tool_of(folder: &Path) -> Tool {
+    let is_opentofus = |name: &str| name == ".opentofu-version" || name.trim_end_matches(".json").ends_with(".tofu");
+    let mut entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+    let by_files = entries.any(|entry| is_opentofus(&entry.file_name().to_string_lossy())).then_some(Tool::OpenTofu);
+    tf_config::lock_file_writer(folder).ok().flatten().or(by_files).unwrap_or(Tool::Terraform)
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tf_config::CliConfig;
 use tf_install::http::{Cause, Client, Get};
 use tf_versions::{Tool, Version};
-use url::Url;
+use url::{Position, Url};
 
 use crate::source::Service;
 use crate::variables::Variables;
@@ -50,11 +50,19 @@ impl<'a> Registries<'a> {
 
     pub fn versions(&self, host: &str, service: Service, path: &str) -> Result<Vec<Version>> {
         let id = if service == Service::Modules { "modules.v1" } else { "providers.v1" };
-        let mut url = self.discover(host, id)?;
+        // Only the user's own `host` block can send a host's token elsewhere.
+        let (mut url, account) = match self.config()?.service(host, id) {
+            Some(base) => (Url::parse(base).context("its `host` block holds no URL")?, host.to_owned()),
+            None => self
+                .discover(host, id)
+                .map(|base| (base.clone(), base[Position::BeforeHost..Position::AfterPort].into()))?,
+        };
         url.set_path(&format!("{}/{path}/versions", url.path().trim_end_matches('/')));
         let listed = match service {
-            Service::Modules => self.get::<Modules>(&url)?.modules.into_iter().next().context("it lists no module")?,
-            Service::Providers => self.get::<Versions>(&url)?,
+            Service::Modules => {
+                self.get::<Modules>(&url, &account)?.modules.into_iter().next().context("it lists no module")?
+            }
+            Service::Providers => self.get::<Versions>(&url, &account)?,
         };
         Ok(listed.versions.iter().flat_map(|entry| entry.version.parse()).collect())
     }
@@ -62,12 +70,10 @@ impl<'a> Registries<'a> {
     fn discover(&self, host: &str, service: &str) -> Result<Url> {
         let document =
             Url::parse(&format!("https://{host}/.well-known/terraform.json")).context("its host is not valid")?;
-        if let Some(base) = self.config()?.service(host, service) {
-            return Ok(document.join(base)?);
-        }
+
         let discovery =
             self.discoveries.lock().unwrap_or_else(PoisonError::into_inner).entry(host.into()).or_default().clone();
-        let services = discovery.get_or_init(|| self.get(&document).map_err(|error| format!("{error:#}")));
+        let services = discovery.get_or_init(|| self.get(&document, host).map_err(|error| format!("{error:#}")));
         let base = services.as_ref().map_err(|error| anyhow!("{error}"))?[service].as_str();
         let base =
             document.join(base.with_context(|| format!("{host} is no registry for {service}; check the source"))?)?;
@@ -75,9 +81,8 @@ impl<'a> Registries<'a> {
         Ok(base)
     }
 
-    /// With the token of the host that is really asked, which discovery may have changed.
-    fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<T> {
-        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+    /// With `host`'s token.
+    fn get<T: DeserializeOwned>(&self, url: &Url, host: &str) -> Result<T> {
         let bearer_token = self.variables.for_host("TF_TOKEN_", host).or(self.config()?.token(host));
         let reply =
             self.client.bytes(&Get { url, bearer_token, limit: MAX_REPLY }).map_err(|error| match error.cause {

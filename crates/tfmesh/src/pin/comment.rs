@@ -5,6 +5,9 @@ use std::ops::Range;
 use tf_config::File;
 use tf_versions::{Constraint, Rules, Version};
 
+/// On one line.
+const MAX_COMMENTS: usize = 8;
+
 #[derive(Default)]
 pub struct Comment {
     /// Where the line's code ends.
@@ -22,14 +25,32 @@ pub struct Candidate {
 }
 
 impl Comment {
-    pub fn after(value_end: usize, file: &File) -> Self {
+    /// After the version or, failing that, after the brace that closes its block.
+    pub fn of(value_end: usize, block_end: usize, file: &File) -> Self {
+        let own = Self::after(value_end, file);
+        Some(Self::after(block_end, file))
+            .filter(|last| own.candidate.is_none() && last.candidate.is_some())
+            .unwrap_or(own)
+    }
+
+    fn after(value_end: usize, file: &File) -> Self {
         let rest = file.after_code(value_end);
         let from = |code_end: usize| {
             let candidate = Candidate::read(&file.bytes[code_end..rest.end], code_end)?;
             Some(Self { code_end, candidate: Some(candidate.into()) })
         };
-        // A `/* */` can stand before more code.
-        from(value_end).or_else(|| from(rest.start)).unwrap_or(Self { code_end: rest.start, candidate: None })
+        // A `/* */` can stand before more code, and another tool's comment before ours.
+        let later =
+            rest.clone().filter(|at| file.bytes[*at..rest.end].starts_with(b" #")).take(MAX_COMMENTS).filter_map(from);
+        let has_operator = |comment: &Self| {
+            comment.candidate.as_ref().is_some_and(|found| !found.text.starts_with(char::is_alphanumeric))
+        };
+        [value_end, rest.start]
+            .into_iter()
+            .filter_map(from)
+            .chain(later.filter(has_operator))
+            .next()
+            .unwrap_or(Self { code_end: rest.start, candidate: None })
     }
 
     /// The error is for what is neither plainly a constraint nor plainly prose.
@@ -60,8 +81,10 @@ impl Candidate {
         let start = offset + rest_of_line.len() - inside.len();
         let span = start..start + text.len();
         let end = if comment.starts_with(b"/*") { start + closed_at? + 2 } else { span.end };
-        let text = String::from_utf8_lossy(text);
-        looks_like_a_constraint(&text).then(|| Self { text: text.into(), span, end })
+        // Pasted from a web page, a space is often a no-break one.
+        let text = String::from_utf8_lossy(text).replace('\u{a0}', " ");
+        let text = text.trim();
+        looks_like_a_constraint(text).then(|| Self { text: text.into(), span, end })
     }
 }
 
@@ -92,6 +115,7 @@ mod tests {
             ("#>=1.0, <2.0, !=1.5.0  ", ">=1.0, <2.0, !=1.5.0"),
             (", source = \"a/b#c\" } // ~> 3.0 # until v4 works", "~> 3.0"),
             (" /* =1.0.0 */ }", "=1.0.0"),
+            (" # tflint-ignore: all #\u{a0}~>1.0", "~>1.0"),
             ("", "prose"),
             (" # needs >= 2.0 for tags", "prose"),
             (" # 2024", "prose"),

@@ -95,7 +95,7 @@ impl Pin {
             source: found.source.as_ref().map(|value| value.text.clone().unwrap_or_else(|| raw(value).into())),
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
             written,
-            comment: holder.map(|value| Comment::after(value.end, file)).unwrap_or_default(),
+            comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
             offset: holder.map_or(found.code.start, |value| value.span.start),
             code: found.code,
         }
@@ -105,7 +105,9 @@ impl Pin {
     pub fn is_remote(&self) -> bool {
         match (&self.written, self.source.as_deref()) {
             // Such as "${get_repo_root()}/modules/network".
-            (Written::Computed(_), Some(template)) if template.starts_with('"') => template.contains('='),
+            (Written::Computed(_), Some(template)) if template.starts_with('"') => {
+                template.contains('=') || template.ends_with("}\"")
+            }
             (_, Some(_)) if self.is_source_computed => true,
             (_, Some(source)) if source::is_unversioned(source) => false,
             (Written::Missing, None) => self.target == Target::Provider,
@@ -169,9 +171,8 @@ fn checksum(bytes: &[u8]) -> u64 {
 
 /// A unit is known by its folder, and a shared include by its file.
 fn unit_name(path: &Path) -> String {
-    let absolute = std::path::absolute(path).unwrap_or_default();
-    let name =
-        if path.ends_with("terragrunt.hcl") { absolute.parent().and_then(Path::file_name) } else { path.file_stem() };
+    let folder = Path::new(".").join(path).parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    let name = if path.ends_with("terragrunt.hcl") { folder.file_name() } else { path.file_stem() };
     name.unwrap_or_default().to_string_lossy().into()
 }
 

@@ -29,6 +29,14 @@ impl Spelled {
         })
     }
 
+    /// As in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`.
+    pub fn has_component_suffix(&self) -> bool {
+        const STAGES: [&str; 9] = ["alpha", "beta", "rc", "pre", "dev", "next", "canary", "nightly", "snapshot"];
+        let shown = self.version.to_string().to_lowercase();
+        let word = shown.trim_start_matches(|each: char| !each.is_alphabetic());
+        !word.is_empty() && !STAGES.iter().any(|stage| word.starts_with(stage))
+    }
+
     pub fn with(&self, version: &Version) -> Self {
         Self { prefix: self.prefix.clone(), version: version.clone() }
     }

@@ -109,7 +109,12 @@ pub fn redacted(text: &str) -> String {
     let mut shown = text.to_owned();
     for (at, marker) in text.rmatch_indices("://") {
         let start = at + marker.len();
-        let authority = text[start..].split(|each| is_end(each) || each == '/').next().unwrap_or_default();
+        let url = text[start..].split(is_end).next().unwrap_or_default();
+        let first_part = url.split('/').next().unwrap_or_default();
+        // A colon that starts no port starts a password, which may hold a slash.
+        let is_cut = !first_part.contains('@')
+            && first_part.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+        let authority = if is_cut { url.split("://").next().unwrap_or_default() } else { first_part };
         if let Some(length) = authority.rfind('@').filter(|length| &authority[..*length] != "git") {
             shown.replace_range(start..start + length, "***");
         }
@@ -140,6 +145,7 @@ mod tests {
 
     #[test]
     fn credentials_are_blanked() {
+        assert_eq!(redacted("https://me:se/cret@h/r https://h:1/a@b"), "https://***@h/r https://h:1/a@b");
         assert_eq!(
             redacted(r#""git::https://me:p@ss@h/r@x" ssh://git@h/r?sshkey=c2VjcmV0&ref=1 'https://token@h'"#),
             r#""git::https://***@h/r@x" ssh://git@h/r?sshkey=***&ref=1 'https://***@h'"#
