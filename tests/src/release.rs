@@ -165,15 +165,19 @@ impl Desk {
         self.command(tool("git"), arguments).read().unwrap()
     }
 
-    /// Real gh, which reaches the loopback GitHub as its proxy.
     pub fn gh(&self, arguments: &[&str]) -> Outcome {
+        self.with_gh(tool("gh"), arguments).into()
+    }
+
+    /// Any program, in the environment in which real gh reaches the loopback GitHub as its proxy.
+    pub fn with_gh(&self, program: impl Into<PathBuf>, arguments: &[&str]) -> Expression {
         let mut environment = self.environment.clone();
         environment.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
         let url = self.github.url();
         let proxies = [("HTTP_PROXY", url.as_str()), ("HTTPS_PROXY", &url)];
         let own = [("GH_HOST", "github.localhost"), ("GH_REPO", REPOSITORY), ("GH_TELEMETRY", "0")];
         environment.extend(own.iter().chain(&proxies).map(|(name, value)| (name.into(), value.into())));
-        duct::cmd(tool("gh"), arguments).dir(self.path("clone")).full_env(environment).stdin_null().into()
+        duct::cmd(program.into(), arguments).dir(self.path("clone")).full_env(environment).stdin_null()
     }
 
     /// The requests so far that changed something, or tried to.

@@ -2,14 +2,22 @@
 //! docs/performance.md, and needs Linux.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
+mod build;
 mod client;
 mod engine;
 mod install;
 mod measure;
+mod release;
 mod shipped;
 mod tfmesh;
 
-const GROUPS: &[(&str, fn())] = &[("engine", engine::run), ("install", install::run), ("tfmesh", tfmesh::run)];
+const GROUPS: &[(&str, fn())] = &[
+    ("engine", engine::run),
+    ("install", install::run),
+    ("tfmesh", tfmesh::run),
+    ("release", release::run),
+    ("build", build::run),
+];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

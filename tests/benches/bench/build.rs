@@ -1,0 +1,39 @@
+//! A real release of HEAD from an empty build cache, and again. This takes about half an hour on two cores.
+
+use std::fs;
+
+use end_to_end::release::{Desk, VERSION, files_in};
+use end_to_end::workspace_root;
+
+use crate::measure::{megabytes, milliseconds, row, time_of};
+
+pub fn run() {
+    let mut desk = Desk::new();
+    fs::remove_dir_all(desk.path("clone")).unwrap();
+    duct::cmd!("git", "clone", "--quiet", workspace_root(), desk.path("clone")).run().unwrap();
+    desk.set("CARGO_TARGET_DIR", desk.path("cache"));
+    desk.commit = desk.git(&["rev-parse", "HEAD"]);
+    desk.draft();
+    let seconds = |time: std::time::Duration| format!("{:.1} s", time.as_secs_f64());
+    let figure = |work: &str, result: String| row(work, [String::new(), String::new(), result, String::new()], true);
+
+    let build = desk.xtask_command(&["build", VERSION]);
+    let cold = crate::measure::time(|| drop(build.stdout_null().run().unwrap()));
+    figure("build seven platforms, cold", seconds(cold));
+    figure("build them again, warm", seconds(time_of(&build)));
+    for (name, bytes) in files_in(&desk.dist().join("bin")) {
+        figure(
+            &format!("size of {}", name.split_once(&format!("{VERSION}_")).unwrap().1),
+            megabytes(bytes.len() as f64),
+        );
+    }
+
+    // The first run finds the build done, so that is added to it.
+    let release = desk.xtask_command(&["release", VERSION, "--skip-tests"]);
+    let first = cold + time_of(&release);
+    desk.github.clear_requests();
+    let again = time_of(&release);
+    let (ratio, sent) = (again.div_duration_f64(first), desk.writes().len());
+    let cells = [milliseconds(again), seconds(first), format!("{ratio:.3}×, {sent} writes"), "0.05×, none".into()];
+    row("`release --skip-tests` with nothing changed, beside the first", cells, ratio <= 0.05 && sent == 0);
+}
