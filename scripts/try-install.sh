@@ -92,6 +92,8 @@ upgrade_a_pin() (
 try_programs() {
   step "plan a unit with Terragrunt, through $1/bin/$ENGINE"
   plan_a_unit "$1"
+  "$1/bin/$ENGINE" licenses >"$1/licenses.txt"
+  expect sequoia-openpgp "$1/licenses.txt"
   step "upgrade a pin with $1/bin/tfmesh"
   upgrade_a_pin "$1"
 }
@@ -101,6 +103,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 step "install $commit from git"
+# Cargo goes by file dates, and would take the last build of another commit for this one's.
+cargo clean --locked --workspace
 install_from_git "$scratch/from-git"
 try_programs "$scratch/from-git"
 

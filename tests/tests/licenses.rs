@@ -151,8 +151,8 @@ fn licence_files(folder: &Path) -> Vec<PathBuf> {
 fn holders(package: &Value, files: &[PathBuf]) -> Vec<String> {
     let texts: Vec<String> = files.iter().map(|file| read(file)).collect();
     let lines: BTreeSet<String> = texts.iter().flat_map(|text| copyright_lines(text)).collect();
-    let names_someone = |line: &String| line.replace("Copyright", "").matches(char::is_alphabetic).count() > 1;
-    let mut holders: Vec<String> = lines.iter().cloned().filter(names_someone).collect();
+    let names_someone = |line: &&String| line.replace("Copyright", "").matches(char::is_alphabetic).count() > 1;
+    let mut holders: Vec<String> = lines.iter().filter(names_someone).cloned().collect();
     if holders.is_empty() || holders.len() < lines.len() {
         let authors = package["authors"].as_array().unwrap().iter();
         let names: Vec<&str> = authors.filter_map(|author| author.as_str()?.split(" <").next()).collect();
