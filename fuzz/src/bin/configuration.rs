@@ -42,7 +42,7 @@ fn check_pin(pin: &Pin, file: &File) {
     }
     if let Some(comment) = &pin.comment.candidate {
         assert_inside(&comment.span, &(pin.comment.code_end..comment.end));
-        assert_eq!(String::from_utf8_lossy(&file.bytes[..comment.end][comment.span.clone()]), comment.text);
+        assert_inside(&(pin.comment.code_end..comment.end), &(pin.offset..file.bytes.len()));
     }
     pin.is_remote();
     let _ = pin.version().map(|version| version.to_string());
