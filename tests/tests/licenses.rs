@@ -46,6 +46,7 @@ fn notice() -> String {
     let apache =
         read(&Path::new(field("ring", "manifest_path")).with_file_name("src/polyfill/once_cell/LICENSE-APACHE"));
     let mut parts: Vec<Part> = crates.iter().map(|package| crate_part(package)).collect();
+    parts.push(standard_library(&metadata));
     parts.extend(zig_parts());
 
     let mut texts = vec![apache];
@@ -84,9 +85,6 @@ In the same checkout, `cargo vendor` fetches the exact source of every crate bel
 These parts are linked on at least one platform. The numbers name the texts that follow the list.
 Where a part offers a choice that includes {APACHE}, it is used under that.
 
-Rust's standard library, MIT OR Apache-2.0 [1]
-  Copyright (c) The Rust Project Contributors
-  Its Unicode tables are under Unicode-3.0, as the icu crates are.
 {list}{texts}"#
     )
 }
@@ -120,6 +118,18 @@ fn crate_part(package: &Value) -> Part {
         licence: field("license").to_owned(),
         holders: holders(package, &files),
         texts: texts.filter(|text| !text.is_empty()).collect(),
+    }
+}
+
+fn standard_library(metadata: &Value) -> Part {
+    // Not every installation of Rust has its licence files, but this crate has the same text.
+    let lender = metadata["packages"].as_array().unwrap().iter().find(|one| one["name"] == "unicode-ident").unwrap();
+    let unicode = read(&Path::new(lender["manifest_path"].as_str().unwrap()).with_file_name("LICENSE-UNICODE"));
+    Part {
+        name: "Rust's standard library".to_owned(),
+        licence: "(MIT OR Apache-2.0) AND Unicode-3.0".to_owned(),
+        holders: vec!["Copyright (c) The Rust Project Contributors".to_owned(), "Copyright Unicode, Inc.".to_owned()],
+        texts: vec![unicode],
     }
 }
 
