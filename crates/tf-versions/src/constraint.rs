@@ -97,7 +97,13 @@ impl Constraint {
     pub fn lowest_allowed(&self) -> Option<Version> {
         // The lowest one is zero, a bound, or the next after a bound or an exclusion.
         let at_and_after = |Clause { version, .. }: &Clause| {
-            [0, 1].map(|step| Version::release([version.number(0), version.number(1), version.number(2) + step]))
+            [0, 1].map(|step| {
+                Version::release([
+                    version.number(0),
+                    version.number(1),
+                    (version.number(2) + step).min(i64::MAX as u64),
+                ])
+            })
         };
         let candidates = self.clauses.iter().flat_map(at_and_after).chain([Version::release([0; 3])]);
         candidates.filter(|candidate| self.allows(candidate)).min()

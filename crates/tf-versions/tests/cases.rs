@@ -55,3 +55,9 @@ fn a_request_gets_a_prerelease_only_by_name_and_never_an_enterprise_build() {
     }
     assert_eq!("1.6.0+ent".parse::<Request>().unwrap_err(), Error::Metadata);
 }
+
+#[test]
+fn nothing_lies_beyond_the_highest_number() {
+    let constraint = Constraint::parse(&format!(">1.0.{}, <1.1", i64::MAX), Rules::Core).unwrap();
+    assert_eq!(constraint.lowest_allowed(), None);
+}

@@ -11,6 +11,7 @@ pub struct Policy {
     pub ignore_constraints: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every decision is the large one")]
 pub enum Decision {
     /// Which may be the current version.
     Take {

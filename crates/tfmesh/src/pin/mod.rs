@@ -73,8 +73,9 @@ impl Pin {
             _ => (Target::Module, found.name),
         };
         let raw = |value: &Value| String::from_utf8_lossy(&file.bytes[value.span.clone()]);
-        // Escapes would put a span's bytes out of step with its text.
-        let plain = |value: &Value| value.text.clone().filter(|text| *text == raw(value));
+        // Escapes, or bytes that are not UTF-8, would put a span's bytes out of step with its text.
+        let plain =
+            |value: &Value| value.text.clone().filter(|text| *text.as_bytes() == file.bytes[value.span.clone()]);
         let holder = found.version.as_ref().or(found.source.as_ref());
         let written = match (holder, holder.and_then(plain)) {
             (None, _) => Written::Missing,
@@ -187,5 +188,16 @@ impl Target {
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_that_is_not_utf8_has_no_span_to_edit() {
+        let file = File { path: "main.tf".into(), bytes: b"module a{source=\"\xff?ref=1\"}".into() };
+        assert!(matches!(Pin::all_in(&file).unwrap()[0].written, Written::Computed(_)));
     }
 }

@@ -119,12 +119,9 @@ pub fn redacted(text: &str) -> String {
             shown.replace_range(start..start + length, "***");
         }
     }
-    match shown.split_once("sshkey=") {
-        Some((before, key)) => {
-            format!("{before}sshkey=***{}", redacted(key.trim_start_matches(|each| !is_end(each) && each != '&')))
-        }
-        None => shown,
-    }
+    let mut parts = shown.split("sshkey=");
+    let before = parts.next().unwrap_or_default().to_owned();
+    parts.fold(before, |shown, key| shown + "sshkey=***" + key.trim_start_matches(|each| !is_end(each) && each != '&'))
 }
 
 #[cfg(test)]
@@ -145,6 +142,7 @@ mod tests {
 
     #[test]
     fn credentials_are_blanked() {
+        assert_eq!(redacted(&"sshkey=a&".repeat(100_000)), "sshkey=***&".repeat(100_000));
         assert_eq!(redacted("https://me:se/cret@h/r https://h:1/a@b"), "https://***@h/r https://h:1/a@b");
         assert_eq!(
             redacted(r#""git::https://me:p@ss@h/r@x" ssh://git@h/r?sshkey=c2VjcmV0&ref=1 'https://token@h'"#),
