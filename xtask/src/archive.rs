@@ -26,7 +26,8 @@ pub fn create(zip: &Path, name: &str, binary: &Path) -> Result<Digest> {
     check_size(name, files::size(binary)?)?;
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Deflated)
-        .compression_level(Some(6))
+        // Level 6 is 3% larger than zip's default, and level 9 takes twice the time.
+        .compression_level(Some(7))
         .last_modified_time(DateTime::DEFAULT)
         .system(System::Unix)
         .unix_permissions(0o755);

@@ -10,6 +10,7 @@ use crate::project::{Os, Platform, Project};
 use crate::repository::Repository;
 use crate::tag::Tag;
 
+#[derive(Clone)]
 pub struct Plan {
     pub project: Project,
     pub repository: Repository,

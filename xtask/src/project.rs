@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::files;
 use crate::outcome::WrongUsage;
 
+#[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
     pub package: String,

@@ -14,6 +14,7 @@ use crate::outcome::Outcome;
 use crate::project::Project;
 use crate::{files, process, progress};
 
+#[derive(Clone)]
 pub struct Trust {
     pub certificate: Certificate,
     pub identity: Identity,

@@ -31,6 +31,13 @@ pub fn run() {
     // The first run finds the build done, so that is added to it.
     let release = desk.xtask_command(&["release", VERSION, "--skip-tests"]);
     let first = cold + time_of(&release);
+    let zips = files_in(&desk.dist()).into_iter().filter(|(name, _)| name.ends_with(".zip"));
+    let ours = zips.map(|(_, bytes)| bytes.len() as f64).sum::<f64>();
+    let by_zip = desk.command("/bin/sh", &["-c", r#"for each in dist/*/bin/*; do zip -qXj - "$each"; done | wc -c"#]);
+    let theirs: f64 = by_zip.read().unwrap().trim().parse().unwrap();
+    let cells = [megabytes(ours), megabytes(theirs), format!("{:.3}×", ours / theirs), "1.02×".into()];
+    row("the seven zips' size, beside zip's", cells, ours <= theirs * 1.02);
+
     desk.github.clear_requests();
     let again = time_of(&release);
     let (ratio, sent) = (again.div_duration_f64(first), desk.writes().len());

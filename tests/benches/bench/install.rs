@@ -15,7 +15,7 @@ use crate::shipped::ENGINE;
 
 const BY_HAND: &str = r#"set -e
     for end in SHA256SUMS SHA256SUMS.sig "$PLATFORM.zip"; do "$CURL" -fsSO "$BASE$end"; done
-    "$GPG" --verify ./*.sig ./*SUMS && sha256sum -c ./*SUMS && "$UNZIP" -qo ./*.zip terraform"#;
+    "$GPG" --verify ./*.sig ./*SUMS && sha256sum -c ./*SUMS && "$UNZIPPER" -qo ./*.zip terraform"#;
 
 pub fn run() {
     let (unit, mirror, keyring) = (Unit::new(""), Mirror::start(), Keyring::holding(&TRUSTED.certificate));
@@ -29,7 +29,7 @@ pub fn run() {
 
     let (base, [curl, gpg, unzip]) =
         (url.clone() + &path("terraform", "1.5.7", ""), ["curl", "gpg", "unzip"].map(tool));
-    let paths = [("CURL", &*curl), ("GPG", &gpg), ("UNZIP", &unzip), ("GNUPGHOME", keyring.path())];
+    let paths = [("CURL", &*curl), ("GPG", &gpg), ("UNZIPPER", &unzip), ("GNUPGHOME", keyring.path())];
     let mut variables = paths.map(|(name, path)| (name, path.to_str().unwrap())).to_vec();
     variables.extend([("BASE", &*base), ("PLATFORM", NATIVE)]);
     let by_hand = unit.program(Path::new("/bin/sh"), &["-c", &format!("cd; {BY_HAND}")], &variables);

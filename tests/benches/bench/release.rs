@@ -19,7 +19,11 @@ const UPLOAD_BY_HAND: &str = r#"set -e; rm -rf ../downloads
 /// Seven real executables that each carry the shipped engine's bytes, `copies` times.
 fn built_desk(copies: usize) -> Desk {
     let mut desk = Desk::new();
-    fs::write(desk.path("clone/src/payload"), fs::read(&*ENGINE).unwrap().repeat(copies)).unwrap();
+    let mut payload = fs::read(&*ENGINE).unwrap();
+    // Or they would have two stamps.
+    let stamp = memchr::memmem::find(&payload, b"@(#)release-stamp").unwrap();
+    payload[stamp] = b' ';
+    fs::write(desk.path("clone/src/payload"), payload.repeat(copies)).unwrap();
     let main = r#"fn main() { std::hint::black_box((include_bytes!("payload"), env!("RELEASE_STAMP"))); }"#;
     fs::write(desk.path("clone/src/main.rs"), main).unwrap();
     desk.git(&["add", "."]);
@@ -38,18 +42,11 @@ pub fn run() {
         files_in(&desk.dist()).keys().for_each(|name| fs::remove_file(desk.dist().join(name)).unwrap());
         steps(["package", "sign"])
     };
-    let by_hand = desk.command("sh", &["-c", PACKAGE_BY_HAND]);
+    let by_hand = desk.command("/bin/sh", &["-c", PACKAGE_BY_HAND]);
     ratio_row(
         "package and sign, beside zip, sha256sum and gpg",
         medians(7, [&mut package, &mut || time_of(&by_hand)]),
         0.4,
-    );
-    let [ours, theirs] =
-        [desk.dist(), desk.path("by-hand")].map(|folder| files_in(&folder).values().flatten().count() as f64);
-    row(
-        "the zips' size",
-        [megabytes(ours), megabytes(theirs), format!("{:.3}×", ours / theirs), "1.02×".into()],
-        ours <= theirs * 1.02,
     );
 
     let draft = desk.draft();
@@ -58,7 +55,7 @@ pub fn run() {
         desk.repo.assets(draft).keys().for_each(|name| desk.repo.remove_asset(draft, name));
         work()
     };
-    let by_hand = desk.with_gh("sh", &["-c", UPLOAD_BY_HAND, VERSION]);
+    let by_hand = desk.with_gh("/bin/sh", &["-c", UPLOAD_BY_HAND, VERSION]);
     let times = medians(
         7,
         [&mut || on_an_empty_draft(&|| steps(["upload", "verify"])), &mut || on_an_empty_draft(&|| time_of(&by_hand))],

@@ -7,6 +7,7 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::cli::Flags;
+use crate::commit::CommitSha;
 use crate::draft::Draft;
 use crate::github::{Asset, GitHub, LocalFile};
 use crate::outcome::Outcome;
@@ -32,17 +33,11 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 
 pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
     progress::step("upload");
-    let remedy = format!("run `cargo xtask release {}`, or its steps from `build` to `sign`", plan.tag);
-    ensure!(plan.dist.is_dir(), "there is no {} to upload; {remedy}", plan.dist.display());
-    let faults = verify::folder(plan, trust, Some(&draft.commit))?.all_faults();
-    ensure!(
-        faults.is_empty(),
-        "nothing was uploaded, since {} is not right; {remedy}:\n- {}",
-        plan.dist.display(),
-        faults.join("\n- ")
-    );
+    let owned = (plan.clone(), trust.clone(), draft.commit.clone());
+    let folder_is_right = tokio::task::spawn_blocking(move || check_folder(&owned.0, &owned.1, &owned.2));
     // The build may have taken an hour, and a published release must not be touched.
     let (assets, ()) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
+    folder_is_right.await??;
 
     let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
     if let Some(zip) = plan.omitted_platforms().map(|platform| plan.zip_name(platform)).find(is_there) {
@@ -64,6 +59,15 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
         return Err(error);
     }
     Ok(Uploaded { sent, others })
+}
+
+fn check_folder(plan: &Plan, trust: &Trust, commit: &CommitSha) -> Result<()> {
+    let (dist, remedy) =
+        (plan.dist.display(), format!("run `cargo xtask release {}`, or its steps from `build` to `sign`", plan.tag));
+    ensure!(plan.dist.is_dir(), "there is no {dist} to upload; {remedy}");
+    let faults = verify::folder(plan, trust, Some(commit))?.all_faults();
+    ensure!(faults.is_empty(), "nothing was uploaded, since {dist} is not right; {remedy}:\n- {}", faults.join("\n- "));
+    Ok(())
 }
 
 async fn replace_what_differs(
