@@ -11,7 +11,7 @@ MISE_VERSION := 2026.9.15
 # Through env, because the make of macOS looks a command up in the PATH that it was started with.
 MISE := env mise
 WITH_TOOLS := $(MISE) exec --
-SHELL_FILES := .ci/run $(wildcard scripts/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
+SHELL_FILES := .ci/run $(wildcard scripts/*.sh fuzz/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
 
 .PHONY: check tools programs lint test test-scripts rehearse try-install licenses bench
 .NOTPARALLEL:

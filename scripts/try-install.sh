@@ -31,8 +31,7 @@ unpack_crates() {
   local crate name
   git clone --quiet --no-checkout "$CHECKOUT" "$scratch/clone"
   git -C "$scratch/clone" checkout --quiet --detach "$commit"
-  # end-to-end depends on an unpublished crate, and cargo packages no such thing.
-  cargo package --locked --workspace --exclude end-to-end --no-verify \
+  cargo package --locked --workspace --no-verify \
     --manifest-path "$scratch/clone/Cargo.toml" --target-dir "$scratch"
   for crate in "$scratch"/package/*.crate; do
     name=$(basename "${crate%-[0-9]*}")
