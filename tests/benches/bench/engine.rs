@@ -31,8 +31,6 @@ pub fn run() {
     large.replace_terraform("exec cat $SANDBOX/lines");
     assert!(large.run(&["plan"]).succeeded().stdout.len() >= 5_000_000);
     compare("5 MB of output", &large, &["plan"], 1, 2.0);
-
-    without_terragrunt();
 }
 
 fn compare(work: &str, unit: &Unit, arguments: &[&str], units: u32, target: f64) {
@@ -51,7 +49,7 @@ fn compare(work: &str, unit: &Unit, arguments: &[&str], units: u32, target: f64)
     );
 }
 
-fn without_terragrunt() {
+pub fn without_terragrunt() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let whole_unit = async || {
         let mut plugin = Plugin::start(&ENGINE).await;

@@ -13,6 +13,7 @@ mod tfmesh;
 
 const GROUPS: &[(&str, fn())] = &[
     ("engine", engine::run),
+    ("plugin", engine::without_terragrunt),
     ("install", install::run),
     ("tfmesh", tfmesh::run),
     ("release", release::run),
