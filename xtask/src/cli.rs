@@ -9,8 +9,9 @@ use crate::commit::CommitSha;
 use crate::repository::Repository;
 
 const ENVIRONMENT: &str = "\
-Example:
-  cargo xtask release v0.1.0
+Example (build first, since `cargo xtask` would compile with your secrets exported):
+  cargo build --package xtask
+  target/debug/xtask release v0.1.0
 
 Environment:
   GH_TOKEN, GITHUB_TOKEN   A token with `contents: write`; else `gh auth token` is asked
@@ -34,7 +35,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Fill the draft: validate, test, build, notarize, package, sign, upload, verify
-    #[command(after_help = "Example:\n  cargo xtask release v0.1.0")]
+    #[command(after_help = "Example:\n  target/debug/xtask release v0.1.0")]
     Release(Version),
     /// Check one thing that a release needs
     #[command(subcommand, after_help = "Example:\n  cargo xtask validate draft v0.1.0")]
@@ -58,7 +59,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  cargo xtask build v0.1.0 --platform linux_amd64")]
     Build(Version),
     /// Sign the macOS binaries in DIST/bin and have Apple notarize them
-    #[command(after_help = "Example:\n  cargo xtask notarize v0.1.0")]
+    #[command(after_help = "Example:\n  target/debug/xtask notarize v0.1.0")]
     Notarize(Version),
     /// Make the zips and SHA256SUMS from DIST/bin
     #[command(after_help = "Example:\n  cargo xtask package v0.1.0")]
@@ -123,7 +124,7 @@ pub struct Flags {
     /// The repository [default: GITHUB_REPOSITORY, else the origin remote]
     #[arg(long, global = true, value_name = "OWNER/NAME")]
     pub repo: Option<Repository>,
-    /// The release's commit. `test` and `build` then work offline; other commands refuse any other commit
+    /// The release's commit. `test` and `build` then work offline; what reads the draft or a stamp refuses any other
     #[arg(long, global = true, value_name = "SHA")]
     commit: Option<String>,
     /// Only this platform, such as linux_amd64; repeatable [default: all]

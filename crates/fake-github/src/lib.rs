@@ -75,10 +75,6 @@ impl FakeGitHub {
         lock(&self.state).faults.add(route, when, fault);
     }
 
-    pub fn clear_faults(&self) {
-        lock(&self.state).faults = Faults::default();
-    }
-
     /// Adds a hook that runs once a request has arrived whole, before it is handled. It may block, or use a [`Repo`].
     pub fn on_request(&self, hook: impl Fn(&Seen) + Send + Sync + 'static) {
         lock(&self.state).hooks.push(Arc::new(hook));

@@ -61,8 +61,8 @@ impl<'a> Options<'a> {
 
     /// `TFMESH_PLAN_VERBOSE` is for one command, and `TFMESH_VERBOSE` for all.
     fn variable(&self, name: &str) -> Option<&str> {
-        let for_command = full_name(&format!("{}_{name}", self.command.join("_")));
-        self.variables.get(&for_command).or_else(|| self.variables.get(&full_name(name)))
+        let for_command = |words: usize| full_name(&[&self.command[..words], &[name]].concat().join("_"));
+        (0..=self.command.len()).rev().find_map(|words| self.variables.get(&for_command(words)))
     }
 }
 

@@ -69,7 +69,7 @@ fn files_are_selected_by_flag_by_variable_or_by_var() {
     assert_eq!(world.get("get providers"), "");
     assert_eq!(world.get("get providers --terraform-folder terraform"), "top");
     assert_eq!(world.get("get providers --terraform-folder terraform --terraform-file-pattern **/*.tf"), "deep top");
-    for name in ["TFMESH_TERRAFORM_FOLDER", "TFMESH_GET_PROVIDERS_TERRAFORM_FOLDER"] {
+    for name in ["TFMESH_TERRAFORM_FOLDER", "TFMESH_GET_TERRAFORM_FOLDER", "TFMESH_GET_PROVIDERS_TERRAFORM_FOLDER"] {
         assert_eq!(world.run_with("get providers", &[(name, "terraform")]).stdout, "top\n");
     }
     assert_eq!(world.get("--var terraform_folder=terraform get providers --var other=1"), "top");
