@@ -1,6 +1,6 @@
 //! The input is `NAME=VALUE` lines, taken both as `meta` keys with JSON values and as variables.
 #![no_main]
-#![allow(dead_code, reason = "the engine's modules are included whole")]
+#![allow(dead_code, unused_imports, reason = "the engine's modules are included whole")]
 
 // The settings need only `Mirror` of that crate, which would bring Sequoia and TLS. The `url` crate parses it.
 extern crate self as tf_install;
@@ -8,7 +8,7 @@ type Mirror = String;
 
 #[path = "../../../engine/src/environment.rs"]
 mod environment;
-#[path = "../../../engine/src/settings.rs"]
+#[path = "../../../engine/src/settings/mod.rs"]
 mod settings;
 
 use std::collections::HashMap;

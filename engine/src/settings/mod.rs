@@ -1,14 +1,17 @@
-//! What users can set. One table gives each setting its `meta` key, its variable and its flag.
+//! What users have set, from `meta` or the flags, and from the variables.
+
+mod keys;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tf_install::Mirror;
 use tf_versions::{Request, Tool};
 
+pub use self::keys::{KEYS, Key, unknown_keys};
 use crate::environment::Environment;
 
 #[derive(Default, Clone)]
@@ -31,104 +34,11 @@ pub enum Wanted {
     Named(Request),
 }
 
-pub struct Key {
-    pub name: &'static str,
-    /// The value's name in the help; none for a switch.
-    pub value: Option<&'static str>,
-    pub help: &'static str,
-    /// Its errors don't quote the text, which may come from the environment.
-    pub set: fn(&mut Settings, &str) -> Result<()>,
-}
-
-#[expect(clippy::unit_arg, reason = "it keeps each setter to one line")]
-pub const KEYS: &[Key] = &[
-    Key {
-        name: "tool",
-        value: Some("TOOL"),
-        help: "terraform (the default) or opentofu",
-        set: |settings, text| Ok(settings.tool = Some(text.parse()?)),
-    },
-    Key {
-        name: "binary",
-        value: Some("PATH"),
-        help: "The executable to run, whatever else is set",
-        set: |settings, text| Ok(settings.binary = Some(path(text)?)),
-    },
-    Key {
-        name: "version",
-        value: Some("VERSION"),
-        help: "Install and use it: exact, a constraint, latest or auto",
-        set: |settings, text| Ok(settings.version = Some(text.parse()?)),
-    },
-    Key {
-        name: "mirror",
-        value: Some("URL"),
-        help: "Download from here, with the vendor's paths",
-        set: |settings, text| Ok(settings.mirror = Some(text.parse()?)),
-    },
-    Key {
-        name: "signing_key",
-        value: Some("FILE"),
-        help: "The certificate to trust in place of the vendor's",
-        set: |settings, text| Ok(settings.signing_key = Some(path(text)?)),
-    },
-    Key {
-        name: "install_dir",
-        value: Some("DIR"),
-        help: "The store of installed versions",
-        set: |settings, text| Ok(settings.install_dir = Some(path(text)?)),
-    },
-    Key {
-        name: "offline",
-        value: None,
-        help: "Use only what is installed",
-        set: |settings, text| Ok(settings.offline = switch(text)?),
-    },
-    Key {
-        name: "allow_tool_switch",
-        value: None,
-        help: "Run although the other tool wrote the lock file",
-        set: |settings, text| Ok(settings.allow_tool_switch = switch(text)?),
-    },
-    Key {
-        name: "exit_code_file",
-        value: Some("FILE"),
-        help: "Where to record the tool's true exit code",
-        set: |settings, text| Ok(settings.exit_code_file = Some(path(text)?)),
-    },
-    // The OpenTofu engine's keys.
-    Key {
-        name: "tofu_version",
-        value: Some("VERSION"),
-        help: "The same as `version`, with `tool` set to opentofu",
-        set: |settings, text| {
-            ensure!(settings.tool != Some(Tool::Terraform), "it asks for OpenTofu, but `tool` is terraform; keep one");
-            ensure!(settings.version.is_none(), "`version` is set too; keep one");
-            Ok((settings.tool, settings.version) = (Some(Tool::OpenTofu), Some(text.parse()?)))
-        },
-    },
-    Key {
-        name: "tofu_install_dir",
-        value: Some("DIR"),
-        help: "The same as `install_dir`",
-        set: |settings, text| {
-            ensure!(settings.install_dir.is_none(), "`install_dir` is set too; keep one");
-            Ok(settings.install_dir = Some(path(text)?))
-        },
-    },
-];
-
 impl FromStr for Wanted {
     type Err = tf_versions::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if text.eq_ignore_ascii_case("auto") { Ok(Self::Auto) } else { text.parse().map(Self::Named) }
-    }
-}
-
-impl Key {
-    pub fn variable(&self) -> String {
-        format!("TF_ENGINE_{}", self.name.to_uppercase())
     }
 }
 
@@ -170,23 +80,6 @@ impl Settings {
     }
 }
 
-/// A warning for each key that the engine doesn't know.
-pub fn unknown_keys<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
-    const LONGEST_SHOWN: usize = 80;
-
-    let mut warnings = Vec::new();
-    for name in names.filter(|name| KEYS.iter().all(|key| key.name != *name)) {
-        let name: String = name.chars().take(LONGEST_SHOWN).collect();
-        let likeness = |key: &Key| strsim::jaro_winkler(&name.to_lowercase(), key.name);
-        let nearest = KEYS.iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
-        let nearest = nearest.map_or("", |key| key.name);
-        warnings
-            .push(format!("the engine ignores the unknown meta key {name:?}; the nearest known one is `{nearest}`"));
-    }
-    warnings.sort();
-    warnings
-}
-
 fn text_of(json: &str, key: &Key) -> Result<Option<String>> {
     match (serde_json::from_str(json).ok().context("it is not the JSON that Terragrunt sends")?, key.value) {
         (Value::Null, _) => Ok(None),
@@ -195,19 +88,6 @@ fn text_of(json: &str, key: &Key) -> Result<Option<String>> {
         (_, None) => bail!("it must be true or false"),
         (_, Some(_)) => bail!("it must be text, in quotes"),
     }
-}
-
-fn switch(text: &str) -> Result<bool> {
-    match text.to_lowercase().as_str() {
-        "true" | "1" | "yes" | "on" => Ok(true),
-        "false" | "0" | "no" | "off" => Ok(false),
-        _ => bail!("it must be true or false"),
-    }
-}
-
-fn path(text: &str) -> Result<PathBuf> {
-    ensure!(!text.contains(['\0', '\n']), "it must be a path, on one line");
-    Ok(text.into())
 }
 
 #[cfg(test)]
@@ -266,14 +146,6 @@ mod tests {
         for key in KEYS {
             let error = read(&[], &[(&key.variable(), "s3cret\0?")]).err().unwrap();
             assert!(error.to_string().contains(&key.variable()) && !format!("{error:#}").contains("s3cret"));
-        }
-    }
-
-    #[test]
-    fn an_unknown_key_gets_the_nearest_known_one() {
-        for (typed, meant) in [("Tool", "tool"), ("exitcode_file", "exit_code_file"), ("binary_path", "binary")] {
-            let warnings = unknown_keys([typed.to_owned(), "tool".to_owned()].iter());
-            assert!(matches!(&warnings[..], [only] if only.ends_with(&format!("`{meant}`"))), "{warnings:?}");
         }
     }
 }
