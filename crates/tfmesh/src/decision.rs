@@ -24,6 +24,22 @@ pub enum Decision {
     Failed(String),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Upgrade,
+    Downgrade,
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    LatestAvailable,
+    LatestAllowed,
+    NothingSuitable,
+    LeftAlone,
+    Failed,
+}
+
 /// A pin that is worth asking its source about.
 pub struct Movable {
     current: Spelled,
@@ -88,22 +104,21 @@ impl Decision {
         }
     }
 
-    /// The symbol and its word.
-    pub fn action(&self) -> (char, &'static str) {
+    pub fn action(&self) -> Action {
         match self {
-            Self::Take { from, to, .. } if to.version > from.version => ('+', "upgrade"),
-            Self::Take { from, to, .. } if to.version < from.version => ('-', "downgrade"),
-            _ => ('~', "none"),
+            Self::Take { from, to, .. } if to.version > from.version => Action::Upgrade,
+            Self::Take { from, to, .. } if to.version < from.version => Action::Downgrade,
+            _ => Action::None,
         }
     }
 
-    pub fn status(&self) -> (char, &'static str) {
+    pub fn status(&self) -> Status {
         match self {
-            Self::Take { is_latest: true, .. } => ('*', "latest available"),
-            Self::Take { is_latest: false, .. } => ('.', "latest allowed"),
-            Self::NothingSuitable => ('x', "no suitable version"),
-            Self::LeftAlone(_) => ('x', "left alone"),
-            Self::Failed(_) => ('!', "failed"),
+            Self::Take { is_latest: true, .. } => Status::LatestAvailable,
+            Self::Take { is_latest: false, .. } => Status::LatestAllowed,
+            Self::NothingSuitable => Status::NothingSuitable,
+            Self::LeftAlone(_) => Status::LeftAlone,
+            Self::Failed(_) => Status::Failed,
         }
     }
 }

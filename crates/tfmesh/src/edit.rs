@@ -38,7 +38,7 @@ impl<'a> Edit<'a> {
     /// Empty text removes the constraint. Prose stays, after it.
     pub fn constraint(pin: &'a Pin, text: &str) -> Result<Self> {
         ensure!(pin.version_text().is_some(), "it names no version to bound; add one first");
-        ensure!(pin.file.path.extension().is_none_or(|end| end != "json"), "JSON has no comments to hold a constraint");
+        ensure!(!pin.file.is_json(), "JSON has no comments to hold a constraint");
         ensure!(!text.contains(char::is_control) && !text.contains("*/"), "a constraint is one line, without `*/`");
         let (code_end, is_plain) = (pin.comment.code_end, pin.comment.constraint(pin.rules()).is_ok());
         ensure!(is_plain || !text.is_empty(), "its comment is not plainly a constraint; remove it by hand");

@@ -1,11 +1,12 @@
 //! An option's value: from its flag, else from its variable.
 
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, iter};
 
 use anyhow::{Result, anyhow, bail};
 use clap::ArgMatches;
 
+use crate::pin::Target;
 use crate::variables::{Variables, full_name};
 
 pub struct Options<'a> {
@@ -55,8 +56,13 @@ impl<'a> Options<'a> {
         if let Some(given) = self.arguments.get_occurrences::<String>("target") {
             return given.map(|words| words.map(String::as_str).collect()).collect();
         }
-        let words: Vec<&str> = self.variable("target").unwrap_or_default().split_whitespace().collect();
-        words.chunks(2).map(Vec::from).collect()
+        let mut words = self.variable("target").unwrap_or_default().split_whitespace();
+        let next_target = || {
+            let word = words.next()?;
+            let name = Target::named(word).is_some_and(Target::has_names).then(|| words.next()).flatten();
+            Some(iter::once(word).chain(name).collect())
+        };
+        iter::from_fn(next_target).collect()
     }
 
     /// `TFMESH_PLAN_VERBOSE` is for one command, and `TFMESH_VERBOSE` for all.

@@ -7,6 +7,9 @@ use anyhow::{Context, Result};
 
 use crate::options::WrongUsage;
 
+/// A host's name follows.
+pub const GIT_TOKEN: &str = "TFMESH_GIT_TOKEN_";
+
 /// Has no `Debug`, because it holds tokens.
 pub struct Variables(BTreeMap<String, String>);
 
@@ -17,7 +20,11 @@ impl Variables {
         let mut variables = BTreeMap::from_iter(inherited);
         for assignment in assignments {
             let (name, value) = assignment.split_once('=').context(WrongUsage("--var takes NAME=VALUE".into()))?;
-            variables.insert(full_name(name), value.into());
+            // Without its digits, a host's name would be another host's.
+            let for_host = name.split_at_checked("GIT_TOKEN_".len()).filter(|(start, _)| full_name(start) == GIT_TOKEN);
+            let name =
+                for_host.map_or_else(|| full_name(name), |(_, host)| GIT_TOKEN.to_owned() + &host.to_uppercase());
+            variables.insert(name, value.into());
         }
         Ok(Self(variables))
     }
@@ -47,6 +54,11 @@ impl Variables {
     }
 }
 
+/// The name that [`Variables::for_host`] finds, as any shell can set it.
+pub fn name_for_host(prefix: &str, host: &str) -> String {
+    format!("{prefix}{}", host.replace('-', "__").replace('.', "_"))
+}
+
 /// As the original tfmesh names it, which drops digits too.
 pub fn full_name(name: &str) -> String {
     let kept: String =
@@ -62,5 +74,14 @@ mod tests {
     fn a_name_is_cleaned_and_the_last_value_counts() {
         let assignments = ["som3-v@r=first", "som_vr=this=that"].map(String::from);
         assert_eq!(Variables::new(assignments.iter()).unwrap().get("TFMESH_SOM_VR"), Some("this=that"));
+    }
+
+    #[test]
+    fn a_token_is_for_the_host_as_it_was_typed() {
+        for assignment in ["GIT_TOKEN_my__git2_test=a", "git-token-my-git2.test=a"] {
+            let variables = Variables::new([assignment.to_owned()].iter()).unwrap();
+            assert_eq!(variables.for_host(GIT_TOKEN, "my-git2.test"), Some("a"));
+            assert_eq!(variables.for_host(GIT_TOKEN, "my-git.test"), None);
+        }
     }
 }

@@ -42,8 +42,9 @@ fn check_pin(pin: &Pin, file: &File) {
     }
     if let Some(comment) = &pin.comment.candidate {
         assert_inside(&comment.span, &(pin.comment.code_end..comment.end));
-        assert_inside(&(pin.comment.code_end..comment.end), &(pin.offset..file.bytes.len()));
+        assert_inside(&(pin.comment.code_end..comment.end), &(pin.code.start..file.bytes.len()));
     }
+    assert!(!pin.line.shown.contains(char::is_control), "{:?} would garble a terminal", pin.line.shown);
     pin.is_remote();
     let _ = pin.version().map(|version| version.to_string());
     let _ = pin.comment.constraint(pin.rules());

@@ -42,3 +42,18 @@ fn bash_completes_an_option() {
     let outcome = Outcome::from(duct::cmd!("bash").stdin_bytes(script + complete)).succeeded();
     assert_eq!(outcome.stdout, "--auto-approve\n");
 }
+
+#[test]
+fn every_target_in_the_variable_counts() {
+    let world = World::new(SAMPLE);
+    for targets in ["terraform module", "terraform module consul", "module consul terraform terraform"] {
+        world.run_with("plan", &[("TFMESH_TARGET", targets)]).succeeded().printed("Plan: 2 to upgrade");
+    }
+}
+
+#[test]
+fn a_bad_mirror_is_wrong_usage_under_either_name() {
+    for variable in ["TFMESH_MIRROR", "TF_ENGINE_MIRROR"] {
+        assert_eq!(World::new(SAMPLE).run_with("plan", &[(variable, "s3cret")]).printed(variable).code, Some(2));
+    }
+}

@@ -50,6 +50,7 @@ fn mistakes_get_hints() {
         ("get provider azure version", 1, "did you mean \"azurerm\"?"),
         ("plan --target module consol", 1, "did you mean \"consul\"?"),
         ("plan --target resource x", 2, "--target takes"),
+        ("plan --target terraform module", 2, "--target takes"),
         ("get providers --var s3cret", 2, "NAME=VALUE"),
         ("get providers --terraform-file-pattern *.hcl", 1, "no file in . matches"),
     ] {

@@ -130,3 +130,19 @@ fn terraform_init_fetches_the_versions_that_plan_promised() {
 fn the_manuals_sample() {
     World::new(&code_blocks("docs/tfmesh.md", "hcl")[0]).run("plan").succeeded().printed("latest available = 3.73.0");
 }
+
+#[test]
+fn a_plan_shows_no_secret_that_shares_a_line_with_a_pin() {
+    let url = format!("https://me:{}@h.test", "s3cret".repeat(50));
+    let json = r#"{"locals":{"a":"s3cret"},"module":{"m":{"version":"0.5.0","source":"hashicorp/consul/aws"}}}"#;
+    let hcl = |gap: usize| {
+        let pin = format!("/* {url} */ version = \"0.5.0\"{}# {url}", " ".repeat(gap));
+        format!("module m {{\n{pin}\nsource = \"hashicorp/consul/aws\"\n}}")
+    };
+    for (name, text) in [("main.tf.json", format!("\n{json}")), ("main.tf", hcl(1)), ("main.tf", hcl(1800))] {
+        let world = World::new("");
+        world.unit.write(name, &text);
+        let plan = world.run("plan").succeeded().printed(&format!("{name}:2")).never_printed("s3cret");
+        assert!(matches!(marked(&plan)[..], [line] if line.contains("0.5.0")), "{plan}");
+    }
+}

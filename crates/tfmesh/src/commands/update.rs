@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::LOCK_FILE_NOTE;
 use super::listing::Listing;
-use crate::decision::{Decision, Movable, Policy};
+use crate::decision::{Action, Decision, Movable, Policy};
 use crate::edit::{Batch, Edit};
 use crate::lookup::Answers;
 use crate::options::{Options, WrongUsage};
@@ -17,7 +17,7 @@ use crate::scan::{self, Scan};
 
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
     let (scan, is_check) = (Scan::run(options)?, options.switch("check")?);
-    let listing = Listing::new(decide(&scan, options)?, &scan.errors)?;
+    let listing = Listing::new(decide(&scan, options)?, &scan.errors);
     let is_due = is_check && listing.changes().next().is_some();
     if options.switch("json")? {
         report::json(&listing.json(!is_due, false))?;
@@ -32,7 +32,7 @@ pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
 
 pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
     let (scan, as_json, is_approved) = (Scan::run(options)?, options.switch("json")?, options.switch("auto-approve")?);
-    let listing = Listing::new(decide(&scan, options)?, &scan.errors)?;
+    let listing = Listing::new(decide(&scan, options)?, &scan.errors);
     let edits: Vec<Edit<'_>> =
         listing.changes().map(|(pin, to)| Edit::version(pin, &to.to_string())).collect::<Result<_>>()?;
     if !as_json {
@@ -50,8 +50,11 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
     if as_json {
         report::json(&listing.json(true, true))?;
     } else if !edits.is_empty() {
-        let mut text =
-            format!("\nApply complete: {} upgraded, {} downgraded\n", listing.count('+'), listing.count('-'));
+        let mut text = format!(
+            "\nApply complete: {} upgraded, {} downgraded\n",
+            listing.count(Action::Upgrade),
+            listing.count(Action::Downgrade)
+        );
         if edits.iter().any(|edit| edit.pin.target == Target::Provider) {
             text += &format!("{LOCK_FILE_NOTE}\n");
         }
@@ -93,10 +96,12 @@ fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<(&'a Pin, Dec
 fn targeted<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
     let mut targets = Vec::new();
     for words in options.targets() {
-        let Some(target) = words.first().and_then(|word| Target::named(word)) else {
-            bail!(WrongUsage("--target takes terraform, provider NAME, module NAME or engine".into()))
+        let (target, name) = match (words.first().and_then(|word| Target::named(word)), words.get(1).copied()) {
+            (Some(target), name) if target.has_names() => (target, name),
+            // The original tfmesh needs two words, as in `--target terraform terraform`.
+            (Some(target), name) if name.is_none_or(|name| Target::named(name) == Some(target)) => (target, None),
+            _ => bail!(WrongUsage("each --target takes one of terraform, provider NAME, module NAME or engine".into())),
         };
-        let name = words.get(1).copied().filter(|_| matches!(target, Target::Provider | Target::Module));
         // An unreadable file may hold it, and is reported in its own right.
         if scan.errors.is_empty() {
             scan::named(&scan.pins, target, name)?;

@@ -5,10 +5,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use crate::variables::Variables;
+use crate::variables::{GIT_TOKEN, Variables, name_for_host};
 
 const SHORTEST_TOKEN: usize = 20;
-const ANY_HOST: &str = "TFMESH_GIT_TOKEN_";
 
 /// Has no `Debug`, because it holds a token.
 pub struct Access {
@@ -41,9 +40,8 @@ impl Access {
             }
             _ => (None, "oauth2"),
         };
-        let variable =
-            known.map_or_else(|| format!("{ANY_HOST}{}", host.replace('-', "__").replace('.', "_")), String::from);
-        let token = known.and_then(|name| variables.get(name)).or_else(|| variables.for_host(ANY_HOST, &host));
+        let variable = known.map_or_else(|| name_for_host(GIT_TOKEN, &host), String::from);
+        let token = known.and_then(|name| variables.get(name)).or_else(|| variables.for_host(GIT_TOKEN, &host));
         ensure!(
             token.is_none() || url.scheme() == "https" || is_loopback(&url),
             "{variable} is not sent in the clear; change the source to https"

@@ -13,7 +13,7 @@ use tf_install::http::Client;
 use tf_versions::{Tool, Version};
 
 use self::registry::Registries;
-use crate::options::Options;
+use crate::options::{Options, WrongUsage};
 use crate::pin::{Pin, Spelled};
 use crate::source::{Source, redacted};
 use crate::threads::side_by_side;
@@ -48,8 +48,7 @@ impl Answers {
         sources.sort_unstable_by_key(|(_, index)| *index);
 
         let variables = &options.variables;
-        let engines_mirror = || variables.get("TF_ENGINE_MIRROR").map(str::parse::<Mirror>).transpose();
-        let mirror = options.value("mirror")?.map_or_else(engines_mirror, |mirror| Ok(Some(mirror)))?;
+        let mirror = mirror(options)?;
         let client = Client::new(&|name| variables.owned(name))?;
         let registries = Registries::new(&client, variables);
         let ask = |source: &Source| match source {
@@ -109,6 +108,14 @@ impl Published {
     pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
         matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
     }
+}
+
+fn mirror(options: &Options<'_>) -> Result<Option<Mirror>> {
+    if let Some(own) = options.value("mirror")? {
+        return Ok(Some(own));
+    }
+    let engines = options.variables.get("TF_ENGINE_MIRROR").map(str::parse).transpose();
+    Ok(engines.map_err(|cause| WrongUsage(format!("bad value for TF_ENGINE_MIRROR: {cause}")))?)
 }
 
 fn tool_of(folder: &Path) -> Tool {

@@ -13,10 +13,11 @@ use tf_versions::{Tool, Version};
 use url::{Position, Url};
 
 use crate::source::Service;
-use crate::variables::Variables;
+use crate::variables::{Variables, name_for_host};
 
 /// The longest lists, of modules with hundreds of releases, are some megabytes.
 const MAX_REPLY: u64 = 64 << 20;
+const TOKEN: &str = "TF_TOKEN_";
 
 type Discovery = OnceLock<Result<Value, String>>;
 
@@ -83,12 +84,12 @@ impl<'a> Registries<'a> {
 
     /// With `host`'s token.
     fn get<T: DeserializeOwned>(&self, url: &Url, host: &str) -> Result<T> {
-        let bearer_token = self.variables.for_host("TF_TOKEN_", host).or(self.config()?.token(host));
+        let bearer_token = self.variables.for_host(TOKEN, host).or(self.config()?.token(host));
         let reply =
             self.client.bytes(&Get { url, bearer_token, limit: MAX_REPLY }).map_err(|error| match error.cause {
                 Cause::Status(203 | 401 | 403 | 404) => {
-                    let variable = host.replace('-', "__").replace('.', "_");
-                    anyhow!("{error}. For a private registry, run `terraform login {host}` or set TF_TOKEN_{variable}")
+                    let variable = name_for_host(TOKEN, host);
+                    anyhow!("{error}. For a private registry, run `terraform login {host}` or set {variable}")
                 }
                 _ => error.into(),
             })?;

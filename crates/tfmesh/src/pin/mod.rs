@@ -1,6 +1,7 @@
 //! One pin: what it is for, where its version stands, and what its comment allows.
 
 pub mod comment;
+mod line;
 mod spelling;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use tf_config::{File, Kind, Value};
 use tf_versions::{Rules, Tool};
 
 use self::comment::Comment;
+use self::line::{Line, Lines};
 pub use self::spelling::Spelled;
 use crate::source;
 
@@ -41,8 +43,8 @@ pub struct Pin {
     /// What follows the version on its line.
     pub comment: Comment,
     pub code: Range<usize>,
-    /// Where the version stands, or else the block.
-    pub offset: usize,
+    /// The one that holds the version, or else starts the block.
+    pub line: Line,
 }
 
 pub enum Written {
@@ -59,12 +61,15 @@ pub enum Written {
 impl Pin {
     pub fn all_in(file: &File) -> Result<Vec<Self>> {
         let found = file.pins()?;
-        let checksum = if found.is_empty() { 0 } else { checksum(&file.bytes) };
-        let scanned = Arc::new(Scanned { path: file.path.clone(), checksum });
-        Ok(found.into_iter().map(|pin| Self::new(pin, file, scanned.clone())).collect())
+        if found.is_empty() {
+            return Ok(Vec::new());
+        }
+        let scanned = Arc::new(Scanned { path: file.path.clone(), checksum: checksum(&file.bytes) });
+        let lines = Lines::of(&file.bytes, scanned.is_json());
+        Ok(found.into_iter().map(|pin| Self::new(pin, file, &lines, scanned.clone())).collect())
     }
 
-    fn new(found: tf_config::Pin, file: &File, scanned: Arc<Scanned>) -> Self {
+    fn new(found: tf_config::Pin, file: &File, lines: &Lines<'_>, scanned: Arc<Scanned>) -> Self {
         let (target, name) = match found.kind {
             Kind::Core => (Target::Terraform, "terraform".into()),
             Kind::Engine => (Target::Engine, "engine".into()),
@@ -89,6 +94,10 @@ impl Pin {
                 })
             }
         };
+        let line = match holder {
+            Some(value) => lines.at(value.span.start, &raw(value)),
+            None => lines.at(found.code.start, &name),
+        };
         Self {
             target,
             name,
@@ -97,8 +106,8 @@ impl Pin {
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
             written,
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
-            offset: holder.map_or(found.code.start, |value| value.span.start),
             code: found.code,
+            line,
         }
     }
 
@@ -152,6 +161,10 @@ impl Scanned {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    pub fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|end| end == "json")
+    }
+
     /// Fails if the file is no longer what was scanned.
     pub fn read_again(&self) -> Result<File> {
         let file = File::read(&self.path)?;
@@ -182,6 +195,10 @@ impl Target {
     pub fn named(word: &str) -> Option<Self> {
         let all = [Self::Terraform, Self::Provider, Self::Module, Self::Engine];
         all.into_iter().find(|target| target.to_string().eq_ignore_ascii_case(word.trim_end_matches('s')))
+    }
+
+    pub fn has_names(self) -> bool {
+        matches!(self, Self::Provider | Self::Module)
     }
 }
 

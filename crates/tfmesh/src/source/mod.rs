@@ -1,12 +1,14 @@
 //! Where a pin's versions are published.
 
 pub mod git;
+mod redaction;
 
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use tf_versions::Tool;
 
+pub use self::redaction::redacted;
 use crate::pin::{Pin, Target};
 
 /// Pins with equal sources cause one request.
@@ -103,27 +105,6 @@ pub fn is_unversioned(address: &str) -> bool {
     is_local || (is_other_getter && !address.starts_with("tfr:") && git::repository(address, "".as_ref()).is_none())
 }
 
-/// Text with any credentials in its URLs blanked.
-pub fn redacted(text: &str) -> String {
-    let is_end = |each: char| each.is_whitespace() || "\"'".contains(each);
-    let mut shown = text.to_owned();
-    for (at, marker) in text.rmatch_indices("://") {
-        let start = at + marker.len();
-        let url = text[start..].split(is_end).next().unwrap_or_default();
-        let first_part = url.split('/').next().unwrap_or_default();
-        // A colon that starts no port starts a password, which may hold a slash.
-        let is_cut = !first_part.contains('@')
-            && first_part.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-        let authority = if is_cut { url.split("://").next().unwrap_or_default() } else { first_part };
-        if let Some(length) = authority.rfind('@').filter(|length| &authority[..*length] != "git") {
-            shown.replace_range(start..start + length, "***");
-        }
-    }
-    let mut parts = shown.split("sshkey=");
-    let before = parts.next().unwrap_or_default().to_owned();
-    parts.fold(before, |shown, key| shown + "sshkey=***" + key.trim_start_matches(|each| !is_end(each) && each != '&'))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,15 +119,5 @@ mod tests {
         ] {
             assert_eq!(version_span(address).map(|span| &address[span]), expected);
         }
-    }
-
-    #[test]
-    fn credentials_are_blanked() {
-        assert_eq!(redacted(&"sshkey=a&".repeat(100_000)), "sshkey=***&".repeat(100_000));
-        assert_eq!(redacted("https://me:se/cret@h/r https://h:1/a@b"), "https://***@h/r https://h:1/a@b");
-        assert_eq!(
-            redacted(r#""git::https://me:p@ss@h/r@x" ssh://git@h/r?sshkey=c2VjcmV0&ref=1 'https://token@h'"#),
-            r#""git::https://***@h/r@x" ssh://git@h/r?sshkey=***&ref=1 'https://***@h'"#
-        );
     }
 }

@@ -1,0 +1,81 @@
+//! Blanking the credentials in URLs. Where a URL can be read two ways, more is blanked rather than less.
+
+/// A parameter whose name holds one of these is a secret.
+const SECRET_WORDS: [&str; 5] = ["key", "token", "secret", "password", "sig"];
+
+pub fn redacted(text: &str) -> String {
+    // JSON may escape its slashes.
+    let text = ["://", r":\/\/"].iter().fold(text.to_owned(), |text, marker| after_each(&text, marker, without_user));
+    ["?", "&"].iter().fold(text, |text, marker| after_each(&text, marker, without_secret_value))
+}
+
+fn after_each(text: &str, marker: &str, blank: fn(&str) -> Option<String>) -> String {
+    let mut parts = text.split(marker);
+    let before = parts.next().unwrap_or_default().to_owned();
+    parts.fold(before, |shown, part| shown + marker + blank(part).as_deref().unwrap_or(part))
+}
+
+/// `text` follows a scheme.
+fn without_user(text: &str) -> Option<String> {
+    let url = leading_url(text);
+    let first_part = url.split('/').next()?;
+    // A colon may start a port, or a password that holds a slash.
+    let searched = match first_part.rsplit('@').next()?.split_once(':') {
+        None => first_part,
+        Some((_, port)) if port.parse::<u16>().is_ok() => url.split('?').next()?,
+        Some(_) => &url,
+    };
+    let end = searched.rfind('@').filter(|end| &url[..*end] != "git")?;
+    Some(format!("***{}", &text[end..]))
+}
+
+/// `text` starts with a parameter.
+fn without_secret_value(text: &str) -> Option<String> {
+    let url = leading_url(text);
+    let parameter = url.split('&').next()?;
+    let name = parameter.split_once('=')?.0;
+    let is_secret = SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word));
+    is_secret.then(|| format!("{}=***{}", &text[..name.len()], &text[parameter.len()..]))
+}
+
+/// Up to the first space or quote. Each `${…}` becomes as many `_`, so that nothing in it counts.
+fn leading_url(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some(start) = rest.find("${")
+        && let Some(last) = rest[start..].find('}')
+    {
+        plain = plain + &rest[..start] + &"_".repeat(last + 1);
+        rest = &rest[start + last + 1..];
+    }
+    plain += rest;
+    plain.truncate(plain.find(|each: char| each.is_whitespace() || each == '"').unwrap_or(plain.len()));
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_blanked() {
+        for (text, expected) in [
+            (r#""git::https://me:p@ss@h/r@x" 'https://token@h'"#, r#""git::https://***@h/r@x" 'https://***@h'"#),
+            ("https://me:se/cret@h/r https://me:123/secret@h", "https://***@h/r https://***@h"),
+            ("https://me@corp.test:se/cret@h https://me:it's@h", "https://***@h https://***@h"),
+            (r#""https://${get_env("U", "a/é")}:secret@h/r""#, r#""https://***@h/r""#),
+            (r"https:\/\/me:secret@h\/r", r"https:\/\/***@h\/r"),
+            ("ssh://git@h/r?sshkey=c2VjcmV0&ref=1", "ssh://git@h/r?sshkey=***&ref=1"),
+            (r#"h/r?ref=1&Private_Token=${try(a, "b")}" # <2"#, r#"h/r?ref=1&Private_Token=***" # <2"#),
+        ] {
+            assert_eq!(redacted(text), expected);
+        }
+        assert_eq!(redacted(&"&sshkey=a".repeat(100_000)), "&sshkey=***".repeat(100_000));
+    }
+
+    #[test]
+    fn the_rest_stays() {
+        for text in ["https://h:8443/r?ref=net@1.0.0", "ssh://git@h:2222/r", "https://h/${a}?ref=key", "a ? key = 1"] {
+            assert_eq!(redacted(text), text);
+        }
+    }
+}
