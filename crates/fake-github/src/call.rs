@@ -13,6 +13,7 @@ use crate::store::Store;
 use crate::{READ_TOKEN, TOKEN};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Route {
     /// Matches every request when injecting a fault. No request has it as its route.
     Any,

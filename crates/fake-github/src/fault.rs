@@ -14,6 +14,7 @@ pub enum When {
 
 /// A fault takes the place of handling the request, unless it says otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Fault {
     /// A proxy's error page, with this status.
     Html(u16),

@@ -88,7 +88,7 @@ impl Certificate {
     }
 
     /// Fails if the key is revoked or has expired by now.
-    pub fn check_current(&self) -> Result<(), CertificateError> {
+    pub(crate) fn check_current(&self) -> Result<(), CertificateError> {
         let fingerprint = self.fingerprint();
         if matches!(self.0.revocation_status(POLICY, None), RevocationStatus::Revoked(_)) {
             return Err(CertificateError::Revoked(fingerprint));

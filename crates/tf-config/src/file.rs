@@ -18,6 +18,7 @@ pub struct File {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     pub path: PathBuf,
     pub line: usize,

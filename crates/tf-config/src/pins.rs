@@ -21,6 +21,7 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Pin {
     pub kind: Kind,
     /// A provider's or a module's; otherwise empty.
@@ -33,6 +34,7 @@ pub struct Pin {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Value {
     /// None if it is computed.
     pub text: Option<String>,

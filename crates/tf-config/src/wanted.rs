@@ -9,6 +9,7 @@ use crate::modules::{self, Requirement};
 use crate::{Error, Place, version_file};
 
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Wanted {
     pub request: Request,
     /// What asks for it; never empty.

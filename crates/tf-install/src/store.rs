@@ -14,6 +14,7 @@ const FORMAT: &str = "v1";
 
 pub struct Store(PathBuf);
 
+#[non_exhaustive]
 pub struct Entry {
     pub tool: Tool,
     pub version: Version,

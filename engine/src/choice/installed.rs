@@ -19,7 +19,7 @@ impl Question<'_> {
     /// What the unit's files ask for, if they do.
     pub(super) fn pinned(&self, tool: Tool) -> Result<Option<Choice>> {
         let wanted = tf_config::wanted(tool, &unit::own_folder(self.folder, self.environment)?, self.folder)?;
-        let Some(Wanted { request, places }) = wanted else { return Ok(None) };
+        let Some(Wanted { request, places, .. }) = wanted else { return Ok(None) };
         let places = places.iter().map(|place| {
             format!("{}:{}", place.path.strip_prefix(self.folder).unwrap_or(&place.path).display(), place.line)
         });

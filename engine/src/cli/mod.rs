@@ -63,7 +63,7 @@ fn which(Choice { program, reason, .. }: &Choice) -> String {
     format!("{}\nbecause {reason}{remark}\n", program.display())
 }
 
-fn list_line(Entry { tool, version, signer, program }: &Entry) -> String {
+fn list_line(Entry { tool, version, signer, program, .. }: &Entry) -> String {
     format!("{}\t{version}\t{signer}\t{}\n", tool.name(), program.display())
 }
 

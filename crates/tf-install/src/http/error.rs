@@ -33,7 +33,7 @@ impl Error {
     }
 
     /// Object stores answer 403 for a file that they don't have.
-    pub fn is_absent(&self) -> bool {
+    pub(crate) fn is_absent(&self) -> bool {
         matches!(self.cause, Cause::Status(403 | 404 | 410))
     }
 }
