@@ -9,15 +9,16 @@ use serde_json::{Value, json};
 
 /// What a command has to say, for people and for `--json`.
 pub struct Outcome {
-    pub ok: bool,
+    /// Empty on success.
+    pub errors: Vec<String>,
     pub text: String,
-    /// An object; `ok` is added to it.
+    /// An object; `ok` and `errors` are added to it.
     pub json: Value,
 }
 
 impl Outcome {
     pub fn success(text: impl Into<String>, json: Value) -> Self {
-        Self { ok: true, text: text.into(), json }
+        Self { errors: Vec::new(), text: text.into(), json }
     }
 
     /// The result of a step that makes files.
@@ -60,11 +61,12 @@ impl Faults {
 
 pub fn report(result: Result<Outcome>, as_json: bool) -> ExitCode {
     let wrong_usage = result.as_ref().is_err_and(|error| error.is::<WrongUsage>());
-    let Outcome { ok, text, mut json } = result.unwrap_or_else(|error| {
+    let Outcome { errors, text, mut json } = result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
-        Outcome { ok: false, text: String::new(), json: json!({ "error": format!("{error:#}") }) }
+        Outcome { errors: vec![format!("{error:#}")], text: String::new(), json: json!({}) }
     });
-    json["ok"] = ok.into();
+    let ok = errors.is_empty();
+    (json["ok"], json["errors"]) = (ok.into(), errors.into());
     let text = if as_json { format!("{json:#}") } else { text };
     if !text.is_empty()
         && let Err(error) = writeln!(io::stdout(), "{}", text.trim_end())

@@ -38,7 +38,17 @@ fn one_run_reports_every_fault_as_text_json_and_a_summary() {
     assert_eq!(is_sound, [false, true, false, true, true, false, true, true, false]);
     assert_eq!((&report["ok"], &report["strays"][0]), (&false.into(), &"<b>|notes".into()));
     assert_eq!(report["certificate"]["fingerprint"], TRUSTED.fingerprint);
+    assert!(faults.iter().all(|fault| report["errors"].to_string().contains(fault)), "{report}");
     assert!(desk.writes().is_empty());
+}
+
+#[test]
+fn json_has_ok_and_errors_whatever_the_outcome() {
+    let desk = Desk::new();
+    let valid = desk.xtask(&["validate", "version", VERSION, "--json"]).succeeded().json();
+    assert_eq!((&valid["ok"], valid["errors"].as_array().map(Vec::len)), (&true.into(), Some(0)));
+    let absent = desk.xtask(&["verify", VERSION, "--json"]).failed().json();
+    assert!(absent["ok"] == false && absent["errors"][0].as_str().unwrap().contains("no draft"), "{absent}");
 }
 
 #[test]

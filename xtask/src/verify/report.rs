@@ -75,7 +75,7 @@ impl Report {
         if !self.is_ok() {
             eprintln!("error: {}", self.verdict());
         }
-        Ok(Outcome { ok: self.is_ok(), text: self.to_string(), json: serde_json::to_value(&self)? })
+        Ok(Outcome { errors: self.all_faults(), text: self.to_string(), json: serde_json::to_value(&self)? })
     }
 
     fn remarks(&self) -> Vec<String> {
