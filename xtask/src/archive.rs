@@ -11,6 +11,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
 use crate::files;
+use crate::project::Arch;
 
 /// For a zip and for the binary in it; fifty times what the engine needs.
 pub const MAX_SIZE: u64 = 256 << 20;
@@ -22,12 +23,13 @@ pub fn check_size(what: &str, size: u64) -> Result<()> {
 }
 
 /// The zip's bytes depend on the binary's name and bytes alone. Returns the digest of what went in.
-pub fn create(zip: &Path, name: &str, binary: &Path) -> Result<Digest> {
+pub fn create(zip: &Path, name: &str, binary: &Path, arch: Arch) -> Result<Digest> {
     check_size(name, files::size(binary)?)?;
+    // Level 9 takes twice the time. Only on ARM code is level 7 over 2% larger than zip's default.
+    let level = if arch == Arch::Arm64 { 9 } else { 7 };
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Deflated)
-        // Level 6 is 3% larger than zip's default, and level 9 takes twice the time.
-        .compression_level(Some(7))
+        .compression_level(Some(level))
         .last_modified_time(DateTime::DEFAULT)
         .system(System::Unix)
         .unix_permissions(0o755);

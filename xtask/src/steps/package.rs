@@ -56,7 +56,7 @@ fn check_binaries(plan: &Plan) -> Result<()> {
 fn zip(plan: &Plan, platform: &Platform, staging: &Staging, counter: &Counter) -> Result<[(String, Digest); 2]> {
     let (binary_name, zip_name) = (plan.binary_name(platform), plan.zip_name(platform));
     let zip = staging.path(&zip_name);
-    let binary_digest = archive::create(&zip, &binary_name, &plan.binary_path(platform))
+    let binary_digest = archive::create(&zip, &binary_name, &plan.binary_path(platform), platform.arch)
         .with_context(|| format!("cannot make {zip_name}"))?;
     counter.done(&zip_name);
     Ok([(binary_name, binary_digest), (zip_name, files::digest(&zip)?)])

@@ -53,7 +53,7 @@ fn compare_one(
         "its binary differs from a rebuild of the commit"
     );
     // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
-    archive::create(zip, &name, &released)?;
+    archive::create(zip, &name, &released, platform.arch)?;
     ensure!(
         files::digest(zip)? == files::digest(evidence.file(&plan.zip_name(platform))?)?,
         "its binary equals a rebuild, but the zip around it differs; run the xtask of the release's own commit"
