@@ -85,3 +85,15 @@ fn json_is_edited_in_place_too() {
     world.run("set module m constraint <1 --terraform-file-pattern *.json").refused("JSON has no comments");
     assert_eq!(world.read("main.tf.json"), json.replacen("0.5.0", "0.11.0", 1));
 }
+
+#[test]
+fn a_pasted_space_or_quote_in_code_is_refused_as_terraform_refuses_it() {
+    for (pasted, cause) in [
+        ("version\u{a0}= \"3.71.0\"", "U+00A0"),
+        ("\u{200b}version = \"3.71.0\"", "U+200B"),
+        ("version = \u{201c}3.71.0\u{201d}", "U+201C"),
+    ] {
+        World::new(&SAMPLE.replace("version = \"3.71.0\"", pasted)).run("plan").refused(cause).printed("main.tf:7");
+    }
+    assert_eq!(World::new(&SAMPLE.replace("aws =", "re\u{301}seau =")).get("get providers"), "re\u{301}seau azurerm");
+}

@@ -51,6 +51,20 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | 0x80..)
 }
 
+/// Names may be in any script, but a pasted space, dash or quote would make one silently another.
+fn word_length(rest: &[u8], start: usize) -> Parsed<usize> {
+    let word = &rest[..rest.iter().take_while(|byte| is_word(**byte)).count()];
+    if word.is_ascii() {
+        return Ok(word.len());
+    }
+    let is_pasted =
+        |each: &char| each.is_whitespace() || matches!(each, '\u{200b}' | '\u{feff}' | '\u{2010}'..='\u{201f}');
+    match String::from_utf8_lossy(word).chars().find(is_pasted) {
+        Some(found) => fail(start, &format!("HCL has no use for U+{:04X} here; retype it in ASCII", u32::from(found))),
+        None => Ok(word.len()),
+    }
+}
+
 pub struct Tokens<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -82,7 +96,7 @@ impl<'a> Tokens<'a> {
             [b'?', ..] => (Kind::Question, 1),
             [byte @ (b'{' | b'[' | b'('), ..] => (Kind::Open(byte), 1),
             [byte @ (b'}' | b']' | b')'), ..] => (Kind::Close(byte), 1),
-            [byte, ..] if is_word(byte) => (Kind::Word, rest.iter().take_while(|byte| is_word(**byte)).count()),
+            [byte, ..] if is_word(byte) => (Kind::Word, word_length(rest, start)?),
             [byte, ..] if b"+*/%!<>&|.~".contains(&byte) => (Kind::Operator, 1),
             [b'\'', ..] => return fail(start, "strings take double quotes"),
             [byte, ..] => return fail(start, &format!("HCL has no use for {:?} here", char::from(byte))),
