@@ -25,7 +25,7 @@ pub fn check_size(what: &str, size: u64) -> Result<()> {
 /// The zip's bytes depend on the binary's name and bytes alone. Returns the digest of what went in.
 pub fn create(zip: &Path, name: &str, binary: &Path, arch: Arch) -> Result<Digest> {
     check_size(name, files::size(binary)?)?;
-    // Level 9 takes twice the time. Only on ARM code is level 7 over 2% larger than zip's default.
+    // Level 9 takes twice the time, so only ARM code gets it: there, level 7 is 3% larger than zip's default.
     let level = if arch == Arch::Arm64 { 9 } else { 7 };
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Deflated)
