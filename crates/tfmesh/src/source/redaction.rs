@@ -4,9 +4,9 @@
 const SECRET_WORDS: [&str; 5] = ["key", "token", "secret", "password", "sig"];
 
 pub fn redacted(text: &str) -> String {
-    // JSON may escape its slashes.
+    // JSON may escape a slash or an ampersand.
     let text = ["://", r":\/\/"].iter().fold(text.to_owned(), |text, marker| after_each(&text, marker, without_user));
-    ["?", "&"].iter().fold(text, |text, marker| after_each(&text, marker, without_secret_value))
+    ["?", "&", r"\u0026"].iter().fold(text, |text, marker| after_each(&text, marker, without_secret_value))
 }
 
 fn after_each(text: &str, marker: &str, blank: fn(&str) -> Option<String>) -> String {
@@ -18,14 +18,14 @@ fn after_each(text: &str, marker: &str, blank: fn(&str) -> Option<String>) -> St
 /// `text` follows a scheme.
 fn without_user(text: &str) -> Option<String> {
     let url = leading_url(text);
-    let first_part = url.split('/').next()?;
+    let first_part = url.split('/').next().filter(|part| !matches!(part.rsplit_once('@'), Some(("git", _))))?;
     // A colon may start a port, or a password that holds a slash.
     let searched = match first_part.rsplit('@').next()?.split_once(':') {
         None => first_part,
         Some((_, port)) if port.parse::<u16>().is_ok() => url.split('?').next()?,
         Some(_) => &url,
     };
-    let end = searched.rfind('@').filter(|end| &url[..*end] != "git")?;
+    let end = searched.rfind('@')?;
     Some(format!("***{}", &text[end..]))
 }
 
@@ -64,6 +64,7 @@ mod tests {
             ("https://me@corp.test:se/cret@h https://me:it's@h", "https://***@h https://***@h"),
             (r#""https://${get_env("U", "a/é")}:secret@h/r""#, r#""https://***@h/r""#),
             (r"https:\/\/me:secret@h\/r", r"https:\/\/***@h\/r"),
+            (r"h/r?ref=1\u0026sshkey=c2VjcmV0", r"h/r?ref=1\u0026sshkey=***"),
             ("ssh://git@h/r?sshkey=c2VjcmV0&ref=1", "ssh://git@h/r?sshkey=***&ref=1"),
             (r#"h/r?ref=1&Private_Token=${try(a, "b")}" # <2"#, r#"h/r?ref=1&Private_Token=***" # <2"#),
         ] {
@@ -74,7 +75,9 @@ mod tests {
 
     #[test]
     fn the_rest_stays() {
-        for text in ["https://h:8443/r?ref=net@1.0.0", "ssh://git@h:2222/r", "https://h/${a}?ref=key", "a ? key = 1"] {
+        for text in
+            ["https://h:8443/r?ref=net@1.0.0", "ssh://git@h:org/r?ref=a@1", "https://h/${a}?ref=key", "a ? key = 1"]
+        {
             assert_eq!(redacted(text), text);
         }
     }
