@@ -11,14 +11,14 @@ fn the_drafts_target_is_built_whatever_the_working_tree_holds() {
     desk.draft();
     fs::write(desk.path("clone/src/main.rs"), "a later commit that does not compile").unwrap();
     desk.git(&["commit", "--quiet", "--all", "--message", "Break it"]);
-    fs::write(desk.path("clone/build.rs"), "an untracked file that does not compile").unwrap();
+    fs::write(desk.path("clone/src/lib.rs"), "an untracked file that does not compile").unwrap();
 
     desk.xtask(&["test", VERSION]).succeeded().printed("1 passed");
     desk.xtask(&["build", VERSION, "--platform", NATIVE]).succeeded();
 
     let stamp = Outcome::from(desk.command(desk.dist().join("bin").join(asset(NATIVE)), &[])).succeeded().stdout;
     assert!(stamp.ends_with(&format!(" {VERSION} commit {}\n", desk.commit)), "{stamp}");
-    assert_eq!(desk.git(&["status", "--short"]), "?? build.rs");
+    assert_eq!(desk.git(&["status", "--short"]), "?? src/lib.rs");
 }
 
 #[test]

@@ -120,8 +120,12 @@ fn rust_flags(checkout: &Checkout, platform: &Platform) -> Result<Vec<String>> {
     match platform.os {
         // rustc's own start files are not built with the standard library; zig has them.
         Os::Linux => flags.push("-Clink-self-contained=no".into()),
-        // Room for the load command of a signature.
-        Os::Darwin => flags.push("-Clink-arg=-Wl,-headerpad,0x1000".into()),
+        Os::Darwin => {
+            // Room for the load command of a signature.
+            flags.push("-Clink-arg=-Wl,-headerpad,0x1000".into());
+            // Stripping comes too late: the paths in C code's debug information would be hashed into the UUID.
+            flags.push("-Clink-arg=-Wl,-S".into());
+        }
         Os::Windows => {}
     }
     Ok(flags)
