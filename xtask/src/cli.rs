@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::commit::CommitSha;
-use crate::repository::Repository;
+use crate::plan::{CommitSha, Plan, Project, Repository, Request, Tag};
+use crate::signing::TrustOptions;
 
 const ENVIRONMENT: &str = "\
 Example (build first, since `cargo xtask` would compile with your secrets exported):
@@ -148,6 +148,19 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn plan(&self, version: &str) -> Result<Plan> {
+        let tag = Tag::parse(version)?;
+        let project = Project::find()?;
+        let (chosen, commit) = (project.select(&self.platforms)?, self.commit()?);
+        let repository = Repository::find(self.repo.as_ref(), &project.root)?;
+        let dist = self.dist.clone().unwrap_or_else(|| project.root.join("dist").join(version));
+        Ok(Plan::new(Request { project, repository, tag, dist, commit, skip_notarize: self.skip_notarize }, &chosen))
+    }
+
+    pub fn trust(&self) -> TrustOptions<'_> {
+        TrustOptions { cert: self.cert.as_deref(), terragrunt: self.terragrunt.as_deref() }
+    }
+
     pub fn commit(&self) -> Result<Option<CommitSha>> {
         self.commit.as_deref().map(CommitSha::parse).transpose()
     }

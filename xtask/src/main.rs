@@ -1,31 +1,18 @@
 //! The release toolchain. `steps/release.rs` has the order of a release; each step is also a command.
 //!
+//! Each folder uses only those after it: steps, verify, github, build, signing, artifact, plan, output, system.
+//!
 //! Results go to stdout, progress and errors to stderr. Exit 0 is success, 1 a failed check or operation, 2 wrong usage.
 
-mod actions;
-mod archive;
-mod binary;
+mod artifact;
 mod build;
 mod cli;
-mod commit;
-mod draft;
-mod engine_block;
-mod executable;
-mod files;
 mod github;
-mod macho;
-mod outcome;
+mod output;
 mod plan;
-mod process;
-mod progress;
-mod project;
-mod repository;
-mod secrets;
-mod stamp;
+mod signing;
 mod steps;
-mod tag;
-mod threads;
-mod trust;
+mod system;
 mod verify;
 
 use std::process::ExitCode;
@@ -34,13 +21,13 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::cli::{Cli, Command, Flags, Validate};
-use crate::outcome::Outcome;
+use crate::output::Outcome;
 
 fn main() -> ExitCode {
     let Cli { command, flags } = Cli::parse();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command, &flags)));
-    outcome::report(result, flags.json)
+    output::report(result, flags.json)
 }
 
 async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
@@ -51,7 +38,7 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Validate(Validate::Draft(release)) => steps::validate::draft(&release.version, flags).await,
         Command::Validate(Validate::Key) => steps::validate::key(flags),
         Command::Validate(Validate::Apple) => steps::validate::apple(flags),
-        Command::Cert => trust::command(flags),
+        Command::Cert => steps::cert::command(flags),
         Command::Draft { release, notes_file } => steps::draft::command(&release.version, notes_file, flags).await,
         Command::Test(release) => steps::test::command(&release.version, flags).await,
         Command::Build(release) => steps::build::command(&release.version, flags).await,
@@ -59,7 +46,7 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Package(release) => steps::package::command(&release.version, flags),
         Command::Sign(release) => steps::sign::command(&release.version, flags),
         Command::Upload(release) => steps::upload::command(&release.version, flags).await,
-        Command::Verify { release, rebuild } => verify::command(&release.version, rebuild, flags).await,
+        Command::Verify { release, rebuild } => steps::verify::command(&release.version, rebuild, flags).await,
         Command::Publish(release) => steps::publish::command(&release.version, flags).await,
     }
 }

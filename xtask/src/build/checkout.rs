@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::commit::CommitSha;
-use crate::{files, process, progress};
+use crate::output::progress;
+use crate::plan::CommitSha;
+use crate::system::{files, process};
 
 pub struct Checkout {
     /// Stays the same from run to run, with its `target/`, so that cargo rebuilds only what changed.

@@ -8,10 +8,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::{Checkout, Rust};
-use crate::outcome::Faults;
-use crate::project::{Os, Platform};
-use crate::stamp::{self, Stamp};
-use crate::{files, process};
+use crate::artifact::{Stamp, executable, stamp};
+use crate::plan::{Os, Plan, Platform};
+use crate::system::{Faults, files, process};
 
 /// Reads its paths from the environment, so that none needs quoting. It sets the library path as rustup would, or rustc
 /// could not strip the macOS binaries and would only warn.
@@ -43,8 +42,17 @@ impl CrossCompiler {
         faults.finish(all())
     }
 
-    /// Returns the binary's path in the checkout's build cache.
-    pub fn compile(&self, checkout: &Checkout, package: &str, platform: &Platform, stamp: &Stamp) -> Result<PathBuf> {
+    /// Returns the binary in the build cache, once it has proved to be what was asked for.
+    pub fn compile(&self, checkout: &Checkout, plan: &Plan, platform: &Platform) -> Result<PathBuf> {
+        let stamp = Stamp { tag: plan.tag.clone(), commit: checkout.commit.clone() };
+        let built = self.run_cargo(checkout, &plan.project.package, platform, &stamp)?;
+        executable::check(&built, platform)
+            .and_then(|_| Stamp::read(&built)?.check(&stamp.tag, Some(&stamp.commit)))
+            .with_context(|| format!("the build made a wrong binary, {}", built.display()))?;
+        Ok(built)
+    }
+
+    fn run_cargo(&self, checkout: &Checkout, package: &str, platform: &Platform, stamp: &Stamp) -> Result<PathBuf> {
         let sysroot = self.private_sysroot(checkout).context("cannot prepare the sysroot")?;
         let environment: BTreeMap<&str, OsString> = BTreeMap::from([
             ("RUSTC", sysroot.join("bin/rustc").into()),

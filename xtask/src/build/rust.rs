@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use duct::Expression;
 
 use super::Checkout;
-use crate::process;
+use crate::system::process;
 
 /// All that builds and tests inherit; a final `*` marks a prefix. A list of what may pass keeps out every secret, and
 /// every setting that would change the bytes.

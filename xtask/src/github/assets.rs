@@ -13,7 +13,7 @@ use url::Url;
 
 use super::retry::{Failure, Retry, persist};
 use super::{GitHub, Release};
-use crate::files;
+use crate::system::files;
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Asset {

@@ -1,29 +1,14 @@
 //! GitHub's releases API. A public call here survives passing faults, and gives up on lasting ones.
 
 mod assets;
+mod client;
+mod draft;
 mod releases;
 mod retry;
+mod token;
 mod transport;
 
-use anyhow::Result;
-
 pub use self::assets::{Asset, LocalFile};
+pub use self::client::GitHub;
+pub use self::draft::{Draft, Found, check_tag, choose};
 pub use self::releases::Release;
-use self::transport::Transport;
-use crate::repository::Repository;
-
-pub struct GitHub {
-    transport: Transport,
-    repository: Repository,
-}
-
-impl GitHub {
-    pub fn new(repository: &Repository) -> Result<Self> {
-        Ok(Self { transport: Transport::new()?, repository: repository.clone() })
-    }
-
-    /// `path` is empty or starts with a slash.
-    fn url(&self, path: &str) -> String {
-        format!("{}/repos/{}{path}", self.transport.api, self.repository)
-    }
-}

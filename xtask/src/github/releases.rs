@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::GitHub;
 use super::retry::{Failure, persist};
-use crate::commit::CommitSha;
-use crate::tag::Tag;
+use crate::plan::{CommitSha, Tag};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Release {

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use backon::{ExponentialBuilder, Retryable};
 use http::{HeaderMap, StatusCode};
 
-use crate::progress;
+use crate::output::progress;
 
 /// With five retries, a lasting fault ends after 15.5 s of pauses.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);

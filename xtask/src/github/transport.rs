@@ -18,7 +18,8 @@ use tokio::sync::Notify;
 use url::{Host, Url};
 
 use super::retry::{Failure, Retry};
-use crate::{process, secrets};
+use super::token;
+use crate::system::environment;
 
 /// A connection is given up when no byte moves for this long. A transfer that moves may take any time.
 const SILENCE: Duration = Duration::from_secs(15);
@@ -38,7 +39,7 @@ pub struct Transport {
 
 impl Transport {
     pub fn new() -> Result<Self> {
-        let api = process::variable("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
+        let api = environment::variable("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
         let api = Url::parse(api.trim()).context("GITHUB_API_URL is not a URL, such as https://HOST/api/v3")?;
         ensure!(
             api.scheme() == "https" || (api.scheme() == "http" && is_loopback(&api)),
@@ -50,7 +51,7 @@ impl Transport {
         let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(upload_origin)?;
 
         let host = api.host_str().unwrap_or_default();
-        let token = secrets::github_token(host.strip_prefix("api.").unwrap_or(host))?;
+        let token = token::find(host.strip_prefix("api.").unwrap_or(host))?;
         let has_token = token.is_some();
         if let Some(token) = token {
             builder = builder.personal_token(token);

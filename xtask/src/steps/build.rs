@@ -2,21 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use crate::artifact::macho;
 use crate::build::{Checkout, CrossCompiler};
 use crate::cli::Flags;
-use crate::draft::Draft;
-use crate::files::Staging;
-use crate::github::GitHub;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::project::{Os, Platform};
-use crate::stamp::Stamp;
-use crate::{executable, macho, progress};
+use crate::github::{Draft, GitHub};
+use crate::output::{Outcome, progress};
+use crate::plan::{Artifact, Os, Plan};
+use crate::system::Staging;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
+    let plan = flags.plan(version)?;
     let checkout = check_out(&plan).await?;
     let compiler = CrossCompiler::find(&plan.project.root, &checkout.folder)?;
     Ok(Outcome::files(&run(&plan, &compiler, &checkout)?))
@@ -33,32 +30,22 @@ pub async fn check_out(plan: &Plan) -> Result<Checkout> {
 
 pub fn run(plan: &Plan, compiler: &CrossCompiler, checkout: &Checkout) -> Result<Vec<PathBuf>> {
     let mut binaries = Vec::new();
-    for (number, platform) in (1..).zip(&plan.platforms) {
-        progress::step(format!("build {} ({number} of {})", platform.name, plan.platforms.len()));
-        let built = compile(plan, compiler, checkout, platform)?;
-        let (name, destination) = (plan.binary_name(platform), plan.binary_path(platform));
-        if platform.os == Os::Darwin && is_notarized_copy(&destination, &built, platform) {
+    for (number, artifact) in (1..).zip(&plan.artifacts) {
+        progress::step(format!("build {} ({number} of {})", artifact.platform.name, plan.artifacts.len()));
+        let built = compiler.compile(checkout, plan, &artifact.platform)?;
+        let (name, destination) = (&artifact.binary_name, &artifact.binary_path);
+        if artifact.platform.os == Os::Darwin && is_notarized_copy(destination, &built, artifact) {
             progress::note("kept the signed binary, whose code is the same");
         } else {
             let staging = Staging::new(&plan.bin_folder())?;
-            staging.copy_executable(&built, &name)?;
-            staging.install(&name)?;
+            staging.copy_executable(&built, name)?;
+            staging.install(name)?;
         }
-        binaries.push(destination);
+        binaries.push(destination.clone());
     }
     Ok(binaries)
 }
 
-/// Returns the binary in the build cache, once it has proved to be what was asked for.
-pub fn compile(plan: &Plan, compiler: &CrossCompiler, checkout: &Checkout, platform: &Platform) -> Result<PathBuf> {
-    let stamp = Stamp { tag: plan.tag.clone(), commit: checkout.commit.clone() };
-    let built = compiler.compile(checkout, &plan.project.package, platform, &stamp)?;
-    executable::check(&built, platform)
-        .and_then(|_| Stamp::read(&built)?.check(&stamp.tag, Some(&stamp.commit)))
-        .with_context(|| format!("the build made a wrong binary, {}", built.display()))?;
-    Ok(built)
-}
-
-fn is_notarized_copy(existing: &Path, built: &Path, platform: &Platform) -> bool {
-    macho::check(existing, platform, false).is_ok() && macho::same_code(existing, built).unwrap_or(false)
+fn is_notarized_copy(existing: &Path, built: &Path, artifact: &Artifact) -> bool {
+    macho::check(existing, &artifact.platform, false).is_ok() && macho::same_code(existing, built).unwrap_or(false)
 }

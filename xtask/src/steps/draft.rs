@@ -6,22 +6,20 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::cli::Flags;
-use crate::commit::CommitSha;
-use crate::draft::{self, Found};
-use crate::github::GitHub;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::{files, process, progress};
+use crate::github::{self, Found, GitHub};
+use crate::output::{Outcome, progress};
+use crate::plan::{CommitSha, Request};
+use crate::system::{files, process};
 
 pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) -> Result<Outcome> {
-    let mut plan = Plan::new(version, flags)?;
+    let mut plan = Request::clone(&*flags.plan(version)?);
     let notes = notes_file.as_deref().map(files::read_text).transpose()?;
     let commit = plan.commit.take().map_or_else(|| head(&plan), Ok)?;
     let tag = &plan.tag;
 
     let github = GitHub::new(&plan.repository)?;
     let (releases, tagged_commit) = tokio::try_join!(github.releases(), github.tagged_commit(tag))?;
-    let release = if let Some(release) = draft::choose(releases, &plan)? {
+    let release = if let Some(release) = github::choose(releases, &plan)? {
         let existing = Found { release, tagged_commit }.into_draft(&plan)?;
         ensure!(
             existing.commit == commit,
@@ -31,7 +29,7 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
         progress::note("the draft exists already; it and its notes are left as they are");
         existing.release
     } else {
-        draft::check_tag(&plan, tagged_commit.as_ref(), &commit)?;
+        github::check_tag(&plan, tagged_commit.as_ref(), &commit)?;
         let created = github.create_draft(tag, &commit, notes.as_deref().unwrap_or_default()).await;
         created.with_context(|| format!("no draft was made at {commit}, which must have been pushed"))?
     };
@@ -39,7 +37,7 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     Ok(Outcome::success(text, json!({ "version": tag, "commit": commit, "url": release.html_url })))
 }
 
-fn head(plan: &Plan) -> Result<CommitSha> {
+fn head(plan: &Request) -> Result<CommitSha> {
     let head = process::read(process::git(&plan.project.root, &["rev-parse", "--verify", "HEAD"]));
     CommitSha::parse(&head.context("cannot read HEAD; pass --commit SHA")?)
 }

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::artifact::{Stamp, macho};
 use crate::cli::Flags;
-use crate::files::Staging;
-use crate::outcome::{Faults, Outcome};
+use crate::output::{Outcome, progress};
 use crate::plan::Plan;
-use crate::stamp::Stamp;
-use crate::{macho, process, progress, secrets};
+use crate::system::{Faults, Staging, process, secrets};
 
 const SCRIPT: &str = "scripts/notarize.sh";
 const APPLE_TOOLS: [&str; 3] = ["security", "codesign", "xcrun"];
@@ -23,7 +22,7 @@ pub struct Notary {
 impl Notary {
     /// None if there is nothing to notarize. A missing tool or secret never means that.
     pub fn find(plan: &Plan) -> Result<Option<Self>> {
-        if plan.skip_notarize || plan.macos_platforms().next().is_none() {
+        if plan.skip_notarize || plan.macos_artifacts().next().is_none() {
             return Ok(None);
         }
         let mut faults = Faults::default();
@@ -45,7 +44,7 @@ fn check_tools() -> Result<()> {
 }
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
+    let plan = flags.plan(version)?;
     Ok(Outcome::files(&run(&plan, Notary::find(&plan)?.as_ref())?))
 }
 
@@ -60,13 +59,13 @@ pub fn run(plan: &Plan, notary: Option<&Notary>) -> Result<Vec<PathBuf>> {
     // The script works on copies, so that bin/ changes only once its results are checked too.
     let staging = Staging::new(&plan.bin_folder())?;
     let mut copies = Vec::new();
-    for platform in plan.macos_platforms() {
-        let binary = plan.binary_path(platform);
+    for artifact in plan.macos_artifacts() {
+        let binary = &artifact.binary_path;
         ensure!(binary.is_file(), "{} is missing; run `cargo xtask build {}`", binary.display(), plan.tag);
-        Stamp::read(&binary)
+        Stamp::read(binary)
             .and_then(|stamp| stamp.check(&plan.tag, plan.commit.as_ref()))
             .with_context(|| binary.display().to_string())?;
-        copies.push(staging.copy_executable(&binary, &plan.binary_name(platform))?);
+        copies.push(staging.copy_executable(binary, &artifact.binary_name)?);
     }
 
     let mut script = process::command(plan.project.root.join(SCRIPT), &copies);
@@ -77,11 +76,12 @@ pub fn run(plan: &Plan, notary: Option<&Notary>) -> Result<Vec<PathBuf>> {
     });
     process::show(script, SCRIPT)?;
 
-    for (platform, signed) in plan.macos_platforms().zip(&copies) {
-        let name = plan.binary_name(platform);
-        let signature = macho::check(signed, platform, false).with_context(|| format!("{name}, after signing"))?;
-        ensure!(macho::same_code(signed, &plan.binary_path(platform))?, "signing changed the code of {name}");
+    for (artifact, signed) in plan.macos_artifacts().zip(&copies) {
+        let name = &artifact.binary_name;
+        let signature =
+            macho::check(signed, &artifact.platform, false).with_context(|| format!("{name}, after signing"))?;
+        ensure!(macho::same_code(signed, &artifact.binary_path)?, "signing changed the code of {name}");
         progress::note(format!("{name}: {signature}"));
     }
-    plan.macos_platforms().map(|platform| staging.install(&plan.binary_name(platform))).collect()
+    plan.macos_artifacts().map(|artifact| staging.install(&artifact.binary_name)).collect()
 }

@@ -6,57 +6,55 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use signed_sums::{Digest, Sums};
 
+use crate::artifact::{archive, binary};
 use crate::cli::Flags;
-use crate::files::Staging;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::progress::Counter;
-use crate::project::Platform;
-use crate::threads::side_by_side;
-use crate::{archive, binary, files, progress};
+use crate::output::{Counter, Outcome, progress};
+use crate::plan::{Artifact, Plan};
+use crate::system::{Staging, files, side_by_side};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    Ok(Outcome::files(&run(&Plan::new(version, flags)?)?))
+    Ok(Outcome::files(&run(&flags.plan(version)?)?))
 }
 
 pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
     progress::step("package");
     check_binaries(plan)?;
 
-    let (staging, counter) = (Staging::new(&plan.dist)?, Counter::new(plan.platforms.len()));
-    let lines = side_by_side(&plan.platforms, |platform| zip(plan, platform, &staging, &counter));
+    let (staging, counter) = (Staging::new(&plan.dist)?, Counter::new(plan.artifacts.len()));
+    let lines = side_by_side(&plan.artifacts, |artifact| zip(artifact, &staging, &counter));
     let sums: Sums = lines.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let sums = sums.to_string().into_bytes();
-    staging.write(&plan.sums_name(), &sums)?;
+    staging.write(&plan.sums_name, &sums)?;
 
     // A signature of other sums would make the folder look finished.
-    if fs::read(plan.dist.join(plan.sums_name())).ok() != Some(sums) {
-        files::remove_if_present(&plan.dist.join(plan.signature_name()))?;
+    if fs::read(plan.dist.join(&plan.sums_name)).ok() != Some(sums) {
+        files::remove_if_present(&plan.dist.join(&plan.signature_name))?;
     }
     plan.signed_names().iter().map(|name| staging.install(name)).collect()
 }
 
 fn check_binaries(plan: &Plan) -> Result<()> {
-    let examined = side_by_side(&plan.platforms, |platform| {
-        let path = plan.binary_path(platform);
-        path.is_file().then(|| binary::examine(&path, plan, platform, plan.commit.as_ref()))
+    let examined = side_by_side(&plan.artifacts, |artifact| {
+        let path = &artifact.binary_path;
+        path.is_file().then(|| binary::examine(path, plan, &artifact.platform, plan.commit.as_ref()))
     });
     let mut faults = Vec::from_iter(binary::mixed_commits(examined.iter().flatten().flat_map(|found| &found.commit)));
-    for (platform, found) in plan.platforms.iter().zip(examined) {
-        let missing =
-            || vec![format!("it is missing; run `cargo xtask build {} --platform {}`", plan.tag, platform.name)];
+    for (artifact, found) in plan.artifacts.iter().zip(examined) {
+        let missing = || {
+            vec![format!("it is missing; run `cargo xtask build {} --platform {}`", plan.tag, artifact.platform.name)]
+        };
         let own = found.map_or_else(missing, |found| found.faults);
-        faults.extend(own.iter().map(|fault| format!("{}: {fault}", plan.binary_name(platform))));
+        faults.extend(own.iter().map(|fault| format!("{}: {fault}", &artifact.binary_name)));
     }
     ensure!(faults.is_empty(), "cannot package {}:\n- {}", plan.bin_folder().display(), faults.join("\n- "));
     Ok(())
 }
 
 /// Terragrunt checks the zip when it downloads it, and the binary at every start, so the sums list both.
-fn zip(plan: &Plan, platform: &Platform, staging: &Staging, counter: &Counter) -> Result<[(String, Digest); 2]> {
-    let (binary_name, zip_name) = (plan.binary_name(platform), plan.zip_name(platform));
+fn zip(artifact: &Artifact, staging: &Staging, counter: &Counter) -> Result<[(String, Digest); 2]> {
+    let (binary_name, zip_name) = (artifact.binary_name.clone(), artifact.zip_name.clone());
     let zip = staging.path(&zip_name);
-    let binary_digest = archive::create(&zip, &binary_name, &plan.binary_path(platform), platform.arch)
+    let binary_digest = archive::create(&zip, &binary_name, &artifact.binary_path, artifact.platform.arch)
         .with_context(|| format!("cannot make {zip_name}"))?;
     counter.done(&zip_name);
     Ok([(binary_name, binary_digest), (zip_name, files::digest(&zip)?)])

@@ -4,20 +4,19 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use crate::cli::Flags;
-use crate::draft::Draft;
-use crate::github::GitHub;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::tag::Tag;
-use crate::trust::Trust;
-use crate::{engine_block, progress, verify};
+use crate::github::{Draft, GitHub};
+use crate::output::{Outcome, progress};
+use crate::plan::Tag;
+use crate::signing::Trust;
+use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
+    let plan = flags.plan(version)?;
     let tag = &plan.tag;
-    let omitted: Vec<&str> = plan.omitted_platforms().map(|platform| platform.name.as_str()).collect();
-    ensure!(omitted.is_empty(), "a release needs every platform, and --platform leaves out {}", omitted.join(", "));
-    let (trust, github) = (Trust::load(&plan.project, flags)?, GitHub::new(&plan.repository)?);
+    if let Some(omitted) = plan.omitted_platforms() {
+        bail!("a release needs every platform, and --platform leaves out {omitted}");
+    }
+    let (trust, github) = (Trust::load(&plan.project, &flags.trust())?, GitHub::new(&plan.repository)?);
     let draft = Draft::find(&github, &plan).await?;
 
     let verified_assets = github.assets(&draft.release).await?;
@@ -46,7 +45,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     github.check_tag_arrived(tag, &draft.commit).await?;
 
     // Download URLs name the tag only now.
-    let block = engine_block::for_users(&plan, &trust, &report, &release, &github.assets(&release).await?)?;
+    let block = verify::engine_block(&plan, &trust, &report, &release, &github.assets(&release).await?)?;
     let kind = match (tag.is_prerelease(), is_latest) {
         (true, _) => "a pre-release",
         (false, true) => "the latest release",

@@ -7,15 +7,15 @@ use super::notarize::Notary;
 use super::{build, notarize, package, sign, test, upload};
 use crate::build::{Checkout, CrossCompiler};
 use crate::cli::Flags;
-use crate::draft::Draft;
-use crate::github::GitHub;
-use crate::outcome::{Faults, Outcome};
+use crate::github::{Draft, GitHub};
+use crate::output::{Outcome, progress};
 use crate::plan::Plan;
-use crate::trust::Trust;
-use crate::{progress, secrets, verify};
+use crate::signing::{Trust, key};
+use crate::system::Faults;
+use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
+    let plan = flags.plan(version)?;
     let Ready { github, draft, trust, key, checkout, compiler, notary } = validate(&plan, flags).await?;
 
     test::run(&compiler.rust, &checkout, flags.skip_tests)?;
@@ -54,8 +54,8 @@ async fn validate(plan: &Plan, flags: &Flags) -> Result<Ready> {
         Some(github) => faults.keep(Draft::find(github, plan).await),
         None => None,
     };
-    let trust = faults.keep(Trust::load(project, flags));
-    let key = trust.as_ref().and_then(|trust| faults.keep(secrets::signing_key(trust)));
+    let trust = faults.keep(Trust::load(project, &flags.trust()));
+    let key = trust.as_ref().and_then(|trust| faults.keep(key::unlock(trust)));
     let checkout = draft
         .as_ref()
         .and_then(|draft| faults.keep(Checkout::new(&project.root, &draft.commit, &project.work_folder())));

@@ -6,26 +6,25 @@ use anyhow::{Context, Result, ensure};
 use signed_sums::{SigningKey, Sums};
 
 use crate::cli::Flags;
-use crate::files::Staging;
-use crate::outcome::Outcome;
+use crate::output::{Outcome, progress};
 use crate::plan::Plan;
-use crate::trust::Trust;
-use crate::{files, progress, secrets};
+use crate::signing::{Trust, key};
+use crate::system::{Staging, files};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
-    let trust = Trust::load(&plan.project, flags)?;
-    Ok(Outcome::files(&[run(&plan, &secrets::signing_key(&trust)?, &trust)?]))
+    let plan = flags.plan(version)?;
+    let trust = Trust::load(&plan.project, &flags.trust())?;
+    Ok(Outcome::files(&[run(&plan, &key::unlock(&trust)?, &trust)?]))
 }
 
 pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
     progress::step("sign");
     let again = || format!("cannot sign; run `cargo xtask package {}` first", plan.tag);
-    let sums = files::read_small(&plan.dist.join(plan.sums_name())).with_context(again)?;
+    let sums = files::read_small(&plan.dist.join(&plan.sums_name)).with_context(again)?;
     check_sums(plan, &sums).with_context(again)?;
 
     // Signatures are salted, so a new one would differ and a rerun would have something to upload.
-    let (name, path) = (plan.signature_name(), plan.dist.join(plan.signature_name()));
+    let (name, path) = (plan.signature_name.clone(), plan.dist.join(&plan.signature_name));
     if files::read_small(&path).is_ok_and(|existing| trust.check_signature(&sums, &existing).is_ok()) {
         progress::note(format!("kept the signature, which still verifies with {}", trust.identity));
         return Ok(path);
@@ -40,11 +39,11 @@ pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
 
 /// The key vouches only for sums that describe the zips beside them.
 fn check_sums(plan: &Plan, bytes: &[u8]) -> Result<()> {
-    let sums = Sums::parse(bytes).with_context(|| plan.sums_name())?;
-    for platform in &plan.platforms {
-        let (zip, binary) = (plan.zip_name(platform), plan.binary_name(platform));
-        ensure!(sums.get(&zip) == Some(files::digest(&plan.dist.join(&zip))?), "the sums do not match {zip}");
-        ensure!(sums.get(&binary).is_some(), "the sums do not list {binary}");
+    let sums = Sums::parse(bytes).with_context(|| plan.sums_name.clone())?;
+    for artifact in &plan.artifacts {
+        let (zip, binary) = (&artifact.zip_name, &artifact.binary_name);
+        ensure!(sums.get(zip) == Some(files::digest(&plan.dist.join(zip))?), "the sums do not match {zip}");
+        ensure!(sums.get(binary).is_some(), "the sums do not list {binary}");
     }
     Ok(())
 }

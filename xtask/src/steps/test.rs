@@ -5,12 +5,11 @@ use serde_json::json;
 
 use crate::build::{Checkout, Rust};
 use crate::cli::Flags;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::{process, progress};
+use crate::output::{Outcome, progress};
+use crate::system::process;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let checkout = super::build::check_out(&Plan::new(version, flags)?).await?;
+    let checkout = super::build::check_out(&flags.plan(version)?).await?;
     run(&Rust::find(&checkout.folder)?, &checkout, flags.skip_tests)?;
     let verdict = if flags.skip_tests { "were skipped" } else { "passed" };
     let json = json!({ "commit": checkout.commit, "skipped": flags.skip_tests });

@@ -7,14 +7,12 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::cli::Flags;
-use crate::commit::CommitSha;
-use crate::draft::Draft;
-use crate::github::{Asset, GitHub, LocalFile};
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::progress::Counter;
-use crate::trust::Trust;
-use crate::{files, progress, verify};
+use crate::github::{Asset, Draft, GitHub, LocalFile};
+use crate::output::{Counter, Outcome, progress};
+use crate::plan::{CommitSha, Plan};
+use crate::signing::Trust;
+use crate::system::files;
+use crate::verify;
 
 pub struct Uploaded {
     sent: Vec<String>,
@@ -23,8 +21,8 @@ pub struct Uploaded {
 }
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
-    let (trust, github) = (Trust::load(&plan.project, flags)?, GitHub::new(&plan.repository)?);
+    let plan = flags.plan(version)?;
+    let (trust, github) = (Trust::load(&plan.project, &flags.trust())?, GitHub::new(&plan.repository)?);
     let draft = Draft::find(&github, &plan).await?;
     let Uploaded { sent, others } = run(&plan, &github, &draft, &trust).await?;
     let text = format!("sent {} of {} assets to {}", sent.len(), plan.asset_names().len(), draft.release.html_url);
@@ -40,7 +38,7 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
     folder_is_right.await??;
 
     let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
-    if let Some(zip) = plan.omitted_platforms().map(|platform| plan.zip_name(platform)).find(is_there) {
+    if let Some(zip) = plan.omitted.iter().map(|artifact| artifact.zip_name.clone()).find(is_there) {
         bail!(
             "nothing was uploaded, since the new sums would leave out {zip}, while the draft would still look whole; \
              drop --platform, or delete the other platforms' zips"
@@ -88,7 +86,7 @@ async fn replace_what_differs(
     }));
     let mut differing: Vec<LocalFile> = compared.await?.into_iter().flatten().collect();
 
-    let signature = LocalFile::read(&plan.dist, &plan.signature_name())?;
+    let signature = LocalFile::read(&plan.dist, &plan.signature_name)?;
     if let Some(old) = stored(&signature.name) {
         if differing.is_empty() && still_verifies(plan, github, trust, old).await? {
             progress::note("the draft is up to date");
@@ -119,13 +117,13 @@ async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: 
     }
     let copy = tempfile::NamedTempFile::new()?;
     github.download(signature, copy.path()).await?;
-    let sums = files::read_small(&plan.dist.join(plan.sums_name()))?;
+    let sums = files::read_small(&plan.dist.join(&plan.sums_name))?;
     Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok())
 }
 
 /// Makes a draft that failed a check look unfinished. The caller has an error of its own to report, so this only warns.
 pub async fn withdraw_signature(plan: &Plan, github: &GitHub, draft: &Draft) {
-    let name = plan.signature_name();
+    let name = plan.signature_name.clone();
     let withdrawal = async {
         let (release, assets) = tokio::try_join!(github.release(draft.release.id), github.assets(&draft.release))?;
         ensure!(release.draft, "it has been published; check it with `cargo xtask verify {}`", plan.tag);

@@ -4,15 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::Flags;
-use crate::commit::CommitSha;
-use crate::draft::Draft;
-use crate::github::GitHub;
-use crate::outcome::Outcome;
-use crate::plan::Plan;
-use crate::project::{Os, Project};
-use crate::tag::Tag;
-use crate::trust::Trust;
-use crate::{actions, progress, secrets};
+use crate::github::{Draft, GitHub};
+use crate::output::{Outcome, actions, progress};
+use crate::plan::{CommitSha, Os, Project, Tag};
+use crate::signing::{Trust, key};
+use crate::system::secrets;
 
 pub fn version(version: &str) -> Result<Outcome> {
     let tag = Tag::parse(version)?;
@@ -28,11 +24,11 @@ pub fn sha(reference: &str) -> Result<Outcome> {
 
 /// Prints the bare SHA, so that a script can pass it to `--commit`.
 pub async fn draft(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = Plan::new(version, flags)?;
+    let plan = flags.plan(version)?;
     let Draft { release, commit } = Draft::find(&GitHub::new(&plan.repository)?, &plan).await?;
     progress::note(format!("the draft for {} in {} is valid", plan.tag, plan.repository));
 
-    let platforms = json!(Vec::from_iter(plan.platforms.iter().map(|platform| &platform.name)));
+    let platforms = json!(Vec::from_iter(plan.artifacts.iter().map(|artifact| &artifact.platform.name)));
     actions::set_output("commit", commit.as_str())?;
     actions::set_output("platforms", &platforms.to_string())?;
     let json = json!({ "version": plan.tag, "commit": commit, "platforms": platforms, "url": release.html_url });
@@ -40,9 +36,9 @@ pub async fn draft(version: &str, flags: &Flags) -> Result<Outcome> {
 }
 
 pub fn key(flags: &Flags) -> Result<Outcome> {
-    let trust = Trust::load(&Project::find()?, flags)?;
+    let trust = Trust::load(&Project::find()?, &flags.trust())?;
     // Only a real signature shows that the key can make one.
-    trust.certificate.verify_sums(b"", &secrets::signing_key(&trust)?.sign(b"")?)?;
+    trust.certificate.verify_sums(b"", &key::unlock(&trust)?.sign(b"")?)?;
     Ok(Outcome::success(format!("the key signs for {}", trust.identity), json!({ "certificate": trust.identity })))
 }
 

@@ -5,27 +5,41 @@ use signed_sums::{Digest, Sums};
 
 use super::evidence::Evidence;
 use super::report::{Report, Row};
-use crate::plan::Plan;
-use crate::project::Platform;
-use crate::threads::side_by_side;
-use crate::trust::Trust;
-use crate::{archive, binary, files};
+use crate::artifact::{archive, binary};
+use crate::github::{Draft, GitHub};
+use crate::output::progress;
+use crate::plan::{Artifact, CommitSha, Plan};
+use crate::signing::Trust;
+use crate::system::{files, side_by_side};
+
+/// Downloads the draft's assets and checks them, and that the draft stayed the same meanwhile.
+pub async fn draft(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Report> {
+    progress::step("verify");
+    let evidence = Evidence::download(plan, github, &draft.release, Ok(draft.commit.clone())).await?;
+    let mut report = assets(plan, trust, &evidence);
+    report.faults.extend(draft.check_unchanged(github, plan).await.err().map(|error| format!("{error:#}")));
+    Ok(report)
+}
+
+pub fn folder(plan: &Plan, trust: &Trust, commit: Option<&CommitSha>) -> Result<Report> {
+    Ok(assets(plan, trust, &Evidence::in_folder(plan, commit)?))
+}
 
 pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
     // The zips are compared with the sums even if the signature is bad, so that every fault shows.
     let mut sums = None;
-    let sums_row = row(evidence, plan.sums_name(), |row, _| {
+    let sums_row = row(evidence, plan.sums_name.clone(), |row, _| {
         let parsed = Sums::parse(&files::read_small(evidence.file(&row.name)?)?)?;
         row.facts.push(format!("{} sums", parsed.names().count()));
         check_nothing_foreign(plan, sums.insert(parsed))
     });
-    let signature_row = row(evidence, plan.signature_name(), |row, _| {
-        let signed = evidence.file(&plan.sums_name()).ok().context("it cannot be checked without the sums")?;
+    let signature_row = row(evidence, plan.signature_name.clone(), |row, _| {
+        let signed = evidence.file(&plan.sums_name).ok().context("it cannot be checked without the sums")?;
         trust.check_signature(&files::read_small(signed)?, &files::read_small(evidence.file(&row.name)?)?)?;
         row.facts.push("signed by the trusted key".into());
         Ok(())
     });
-    let mut rows = side_by_side(&plan.platforms, |platform| zip_row(plan, platform, evidence, sums.as_ref()));
+    let mut rows = side_by_side(&plan.artifacts, |artifact| zip_row(plan, artifact, evidence, sums.as_ref()));
 
     let mut faults = evidence.faults.clone();
     let stamped = || rows.iter().flat_map(|row| &row.commit);
@@ -36,7 +50,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
     rows.extend([sums_row, signature_row]);
 
     let mut known = plan.asset_names();
-    known.extend(plan.omitted_platforms().map(|platform| plan.zip_name(platform)));
+    known.extend(plan.omitted.iter().map(|artifact| artifact.zip_name.clone()));
     Report {
         version: plan.tag.clone(),
         subject: evidence.subject.clone(),
@@ -62,18 +76,18 @@ fn row(evidence: &Evidence, name: String, check: impl FnOnce(&mut Row, Digest) -
     row
 }
 
-fn zip_row(plan: &Plan, platform: &Platform, evidence: &Evidence, sums: Option<&Sums>) -> Row {
-    row(evidence, plan.zip_name(platform), |row, digest| {
+fn zip_row(plan: &Plan, artifact: &Artifact, evidence: &Evidence, sums: Option<&Sums>) -> Row {
+    row(evidence, artifact.zip_name.clone(), |row, digest| {
         row.record(check_listed(sums, &row.name, digest, "it"));
 
-        let (name, unpacked) = (plan.binary_name(platform), evidence.unpacked(&plan.binary_name(platform)));
-        let extracted = archive::extract(evidence.file(&row.name)?, &name, &unpacked)?;
+        let (name, unpacked) = (&artifact.binary_name, evidence.unpacked(&artifact.binary_name));
+        let extracted = archive::extract(evidence.file(&row.name)?, name, &unpacked)?;
         row.faults.extend(extracted.faults);
         if sums.is_some() {
-            row.record(check_listed(sums, &name, extracted.digest, "its binary"));
+            row.record(check_listed(sums, name, extracted.digest, "its binary"));
         }
 
-        let found = binary::examine(&unpacked, plan, platform, evidence.commit.as_ref());
+        let found = binary::examine(&unpacked, plan, &artifact.platform, evidence.commit.as_ref());
         row.faults.extend(found.faults.iter().map(|fault| format!("its binary: {fault}")));
         (row.facts, row.commit) = (found.facts, found.commit);
         Ok(())
@@ -88,9 +102,8 @@ fn check_listed(sums: Option<&Sums>, name: &str, digest: Digest, what: &str) -> 
 }
 
 fn check_nothing_foreign(plan: &Plan, sums: &Sums) -> Result<()> {
-    let platforms = plan.project.platforms.iter();
-    let ours: Vec<String> =
-        platforms.flat_map(|platform| [plan.zip_name(platform), plan.binary_name(platform)]).collect();
+    let artifacts = plan.artifacts.iter().chain(&plan.omitted);
+    let ours: Vec<String> = artifacts.flat_map(|each| [each.zip_name.clone(), each.binary_name.clone()]).collect();
     let foreign: Vec<&str> = sums.names().filter(|name| !ours.iter().any(|our| our == name)).take(20).collect();
     ensure!(foreign.is_empty(), "it lists names that are no part of this release: {foreign:?}");
     Ok(())
@@ -101,11 +114,8 @@ fn not_checked(plan: &Plan, evidence: &Evidence) -> Vec<String> {
     if evidence.commit.is_none() {
         gaps.push("that the stamps name the tag's commit; for a folder, pass --commit SHA".into());
     }
-    let omitted: Vec<&str> = plan.omitted_platforms().map(|platform| platform.name.as_str()).collect();
-    if !omitted.is_empty() {
-        gaps.push(format!("the platforms that --platform leaves out: {}", omitted.join(", ")));
-    }
-    if plan.macos_platforms().next().is_some() {
+    gaps.extend(plan.omitted_platforms().map(|omitted| format!("the platforms that --platform leaves out: {omitted}")));
+    if plan.macos_artifacts().next().is_some() {
         gaps.push(if plan.skip_notarize {
             "that the macOS binaries have a Developer ID signature, as --skip-notarize asks".into()
         } else {

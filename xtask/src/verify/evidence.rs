@@ -8,11 +8,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::join_all;
 use tempfile::TempDir;
 
-use crate::commit::CommitSha;
+use crate::artifact::archive;
 use crate::github::{Asset, GitHub, Release};
-use crate::plan::Plan;
-use crate::progress::Counter;
-use crate::{archive, files};
+use crate::output::Counter;
+use crate::plan::{CommitSha, Plan};
+use crate::system::files;
 
 pub struct Evidence {
     /// What was examined, in words.

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::evidence::Evidence;
 use super::report::Report;
+use crate::artifact::{archive, macho};
 use crate::build::{Checkout, CrossCompiler};
-use crate::files::Staging;
-use crate::plan::Plan;
-use crate::project::{Os, Platform};
-use crate::{archive, files, macho, progress, steps};
+use crate::output::progress;
+use crate::plan::{Artifact, Os, Plan};
+use crate::system::{Staging, files};
 
-pub fn compare(plan: &Plan, evidence: &Evidence, report: &mut Report) {
+pub fn rebuild(plan: &Plan, evidence: &Evidence, report: &mut Report) {
     if let Err(error) = compare_all(plan, evidence, report) {
         report.faults.push(format!("cannot rebuild: {error:#}"));
     }
@@ -25,37 +25,31 @@ fn compare_all(plan: &Plan, evidence: &Evidence, report: &mut Report) -> Result<
     let checkout = Checkout::new(&plan.project.root, &commit, &fresh.path("rebuild"))?;
     let compiler = CrossCompiler::find(&plan.project.root, &checkout.folder)?;
 
-    for (platform, row) in plan.platforms.iter().zip(&mut report.assets) {
-        if !evidence.unpacked(&plan.binary_name(platform)).is_file() {
-            report.not_checked.push(format!("a rebuild of {}, which has no binary to compare", platform.name));
+    for (artifact, row) in plan.artifacts.iter().zip(&mut report.assets) {
+        if !evidence.unpacked(&artifact.binary_name).is_file() {
+            report.not_checked.push(format!("a rebuild of {}, which has no binary to compare", artifact.platform.name));
             continue;
         }
-        progress::step(format!("rebuild {}", platform.name));
-        let rebuilt = steps::build::compile(plan, &compiler, &checkout, platform)?;
-        let compared = compare_one(plan, platform, evidence, &rebuilt, &fresh.path("rebuilt.zip"));
+        progress::step(format!("rebuild {}", artifact.platform.name));
+        let rebuilt = compiler.compile(&checkout, plan, &artifact.platform)?;
+        let compared = compare_one(artifact, evidence, &rebuilt, &fresh.path("rebuilt.zip"));
         let compared = compared.map(|fact| row.facts.push(fact.into()));
         row.record(compared);
     }
     Ok(())
 }
 
-fn compare_one(
-    plan: &Plan,
-    platform: &Platform,
-    evidence: &Evidence,
-    rebuilt: &Path,
-    zip: &Path,
-) -> Result<&'static str> {
-    let (name, released) = (plan.binary_name(platform), evidence.unpacked(&plan.binary_name(platform)));
+fn compare_one(artifact: &Artifact, evidence: &Evidence, rebuilt: &Path, zip: &Path) -> Result<&'static str> {
+    let (name, released) = (&artifact.binary_name, evidence.unpacked(&artifact.binary_name));
     let is_identical = files::digest(rebuilt)? == files::digest(&released)?;
     ensure!(
-        is_identical || (platform.os == Os::Darwin && macho::same_code(rebuilt, &released)?),
+        is_identical || (artifact.platform.os == Os::Darwin && macho::same_code(rebuilt, &released)?),
         "its binary differs from a rebuild of the commit"
     );
     // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
-    archive::create(zip, &name, &released, platform.arch)?;
+    archive::create(zip, name, &released, artifact.platform.arch)?;
     ensure!(
-        files::digest(zip)? == files::digest(evidence.file(&plan.zip_name(platform))?)?,
+        files::digest(zip)? == files::digest(evidence.file(&artifact.zip_name)?)?,
         "its binary equals a rebuild, but the zip around it differs; run the xtask of the release's own commit"
     );
     Ok(if is_identical { "rebuilt identically" } else { "rebuilt identically but for its signature" })

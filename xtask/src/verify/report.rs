@@ -6,11 +6,9 @@ use anyhow::Result;
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
-use crate::actions::{self, escape_markdown};
-use crate::commit::CommitSha;
-use crate::outcome::Outcome;
-use crate::tag::Tag;
-use crate::trust::Identity;
+use crate::output::{Outcome, actions};
+use crate::plan::{CommitSha, Tag};
+use crate::signing::Identity;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -97,12 +95,13 @@ impl Report {
     }
 
     fn to_markdown(&self) -> String {
-        let mut lines = vec![format!("### {}\n", escape_markdown(&self.verdict()))];
+        let mut lines = vec![format!("### {}\n", actions::escape_markdown(&self.verdict()))];
         lines.push(format!("| {} |\n|---|--:|---|---|", HEADINGS.join(" | ")));
-        let table_row = |row: &Row| format!("| {} |", row.cells().map(|cell| escape_markdown(&cell)).join(" | "));
+        let table_row =
+            |row: &Row| format!("| {} |", row.cells().map(|cell| actions::escape_markdown(&cell)).join(" | "));
         lines.extend(self.assets.iter().map(table_row));
         lines.push(String::new());
-        lines.extend(self.remarks().iter().map(|remark| format!("- {}", escape_markdown(remark))));
+        lines.extend(self.remarks().iter().map(|remark| format!("- {}", actions::escape_markdown(remark))));
         lines.extend(self.engine_block.iter().map(|block| format!("\n```hcl\n{block}```")));
         lines.join("\n") + "\n\n"
     }

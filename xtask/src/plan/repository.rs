@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::process;
+use crate::system::{environment, process};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repository {
@@ -20,7 +20,7 @@ impl Repository {
         if let Some(repository) = flag {
             return Ok(repository.clone());
         }
-        if let Some(text) = process::variable("GITHUB_REPOSITORY")? {
+        if let Some(text) = environment::variable("GITHUB_REPOSITORY")? {
             return text.parse().context("GITHUB_REPOSITORY");
         }
         // The address is never shown, since it may hold a token.

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::commit::CommitSha;
-use crate::github::{GitHub, Release};
-use crate::plan::Plan;
+use super::{GitHub, Release};
+use crate::plan::{CommitSha, Request};
 
 /// The only release for its tag, unpublished, and certain to be tagged at `commit`.
 pub struct Draft {
@@ -19,12 +18,12 @@ pub struct Found {
 }
 
 impl Draft {
-    pub async fn find(github: &GitHub, plan: &Plan) -> Result<Self> {
+    pub async fn find(github: &GitHub, plan: &Request) -> Result<Self> {
         Found::on(github, plan).await?.into_draft(plan)
     }
 
     /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found.
-    pub async fn check_unchanged(&self, github: &GitHub, plan: &Plan) -> Result<()> {
+    pub async fn check_unchanged(&self, github: &GitHub, plan: &Request) -> Result<()> {
         let now = Self::find(github, plan).await.context("the draft changed meanwhile")?;
         ensure!(now.release.id == self.release.id, "the draft was replaced by another meanwhile; run this again");
         ensure!(
@@ -39,12 +38,12 @@ impl Draft {
 }
 
 impl Found {
-    pub async fn on(github: &GitHub, plan: &Plan) -> Result<Self> {
+    pub async fn on(github: &GitHub, plan: &Request) -> Result<Self> {
         let (releases, tagged_commit) = tokio::try_join!(github.releases(), github.tagged_commit(&plan.tag))?;
         if let Some(release) = choose(releases, plan)? {
             return Ok(Self { release, tagged_commit });
         }
-        let Plan { repository, tag, .. } = plan;
+        let Request { repository, tag, .. } = plan;
         let create = format!("create it with `cargo xtask draft {tag}`, or on the releases page");
         match github.why_drafts_are_hidden().await? {
             Some(cause) => bail!("found no draft for {tag} in {repository}: {cause}. If there is none, {create}"),
@@ -52,7 +51,7 @@ impl Found {
         }
     }
 
-    pub fn into_draft(self, plan: &Plan) -> Result<Draft> {
+    pub fn into_draft(self, plan: &Request) -> Result<Draft> {
         ensure!(
             self.release.draft,
             "{0} is already published, and users may hold its files; release a new version instead, or check it with \
@@ -63,7 +62,7 @@ impl Found {
     }
 
     /// The commit that the tag names, or will name once the draft is published.
-    pub fn commit(&self, plan: &Plan) -> Result<CommitSha> {
+    pub fn commit(&self, plan: &Request) -> Result<CommitSha> {
         let tag = &plan.tag;
         let commit = if self.release.draft {
             let target = CommitSha::parse(&self.release.target_commitish).map_err(|error| {
@@ -82,7 +81,7 @@ impl Found {
 }
 
 /// The published release for the tag, else its one draft.
-pub fn choose(releases: Vec<Release>, plan: &Plan) -> Result<Option<Release>> {
+pub fn choose(releases: Vec<Release>, plan: &Request) -> Result<Option<Release>> {
     let name = plan.tag.to_string();
     let (mut drafts, mut published): (Vec<_>, Vec<_>) =
         releases.into_iter().filter(|release| release.tag_name == name).partition(|release| release.draft);
@@ -94,7 +93,7 @@ pub fn choose(releases: Vec<Release>, plan: &Plan) -> Result<Option<Release>> {
 }
 
 /// GitHub ignores a draft's target once the tag exists.
-pub fn check_tag(plan: &Plan, tagged_commit: Option<&CommitSha>, target: &CommitSha) -> Result<()> {
+pub fn check_tag(plan: &Request, tagged_commit: Option<&CommitSha>, target: &CommitSha) -> Result<()> {
     let Some(tagged) = tagged_commit.filter(|tagged| *tagged != target) else { return Ok(()) };
     bail!(
         "the tag {tag} already points at {tagged}, not at the draft's target {target}, and publishing would keep it. \

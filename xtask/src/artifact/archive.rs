@@ -10,8 +10,8 @@ use signed_sums::{Digest, HashingWriter};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
-use crate::files;
-use crate::project::Arch;
+use crate::plan::Arch;
+use crate::system::files;
 
 /// For a zip and for the binary in it; fifty times what the engine needs.
 pub const MAX_SIZE: u64 = 256 << 20;

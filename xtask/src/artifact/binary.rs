@@ -4,11 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::commit::CommitSha;
-use crate::plan::Plan;
-use crate::project::{Os, Platform};
-use crate::stamp::Stamp;
-use crate::{executable, macho};
+use super::{Stamp, executable, macho};
+use crate::plan::{CommitSha, Os, Plan, Platform};
 
 #[derive(Default)]
 pub struct Examination {

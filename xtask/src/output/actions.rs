@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use crate::process;
+use crate::system::environment;
 
 /// Sets a step's output. The value must be one line that xtask has validated.
 pub fn set_output(name: &str, value: &str) -> Result<()> {
@@ -29,7 +29,7 @@ pub fn escape_markdown(text: &str) -> String {
 }
 
 fn append(variable: &str, text: &str) -> Result<()> {
-    let Some(path) = process::variable(variable)? else { return Ok(()) };
+    let Some(path) = environment::variable(variable)? else { return Ok(()) };
     let file = OpenOptions::new().create(true).append(true).open(&path);
     file.and_then(|mut file| file.write_all(text.as_bytes()))
         .with_context(|| format!("cannot write {variable}, {path}"))

@@ -1,15 +1,12 @@
-//! What can be learned about a macOS binary's signature without Apple's tools or service.
-
-mod layout;
-mod signature;
+//! What a release asks of a macOS binary.
 
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use self::layout::Layout;
-pub use self::signature::Signature;
-use crate::project::{Arch, Platform};
+use super::layout::Layout;
+use super::signature::Signature;
+use crate::plan::{Arch, Platform};
 
 /// Whether two binaries differ in nothing but their signatures.
 pub fn same_code(one: &Path, other: &Path) -> Result<bool> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 /// What a command has to say, for people and for `--json`.
@@ -39,25 +39,6 @@ impl fmt::Display for WrongUsage {
 }
 
 impl std::error::Error for WrongUsage {}
-
-/// Gathers the failures of independent checks, so that one run names them all.
-#[derive(Default)]
-pub struct Faults(Vec<String>);
-
-impl Faults {
-    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(format!("{error:#}"))).ok()
-    }
-
-    /// Fails if any check did. Otherwise `values`, gathered from [`Self::keep`], is whole.
-    pub fn finish<T>(self, values: Option<T>) -> Result<T> {
-        match (self.0.as_slice(), values) {
-            ([], Some(values)) => Ok(values),
-            ([only], _) => bail!("{only}"),
-            (several, _) => bail!("{} things to mend:\n- {}", several.len(), several.join("\n- ")),
-        }
-    }
-}
 
 pub fn report(result: Result<Outcome>, as_json: bool) -> ExitCode {
     let wrong_usage = result.as_ref().is_err_and(|error| error.is::<WrongUsage>());

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::commit::CommitSha;
-use crate::files;
-use crate::tag::Tag;
+use crate::plan::{CommitSha, Tag};
+use crate::system::files;
 
 /// The build sets this to [`Stamp::embedded`]; the engine keeps that text whole and prints it for `--version`.
 pub const VARIABLE: &str = "RELEASE_STAMP";

@@ -1,23 +1,12 @@
-//! Other programs, and the environment. No program that xtask starts gets a secret that it doesn't need.
+//! Other programs. No program that xtask starts gets a secret that it doesn't need.
 
-use std::env::{self, VarError};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use duct::Expression;
 
-use crate::secrets;
-
-/// An empty variable counts as unset, since Actions gives a missing secret or variable as empty text.
-pub fn variable(name: &str) -> Result<Option<String>> {
-    match env::var(name) {
-        Ok(value) => Ok(Some(value).filter(|value| !value.trim().is_empty())),
-        Err(VarError::NotPresent) => Ok(None),
-        // Not the error's own words, which quote the value.
-        Err(VarError::NotUnicode(_)) => bail!("{name} is not UTF-8 text"),
-    }
-}
+use super::{files, secrets};
 
 pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Expression {
     let bare = duct::cmd(program.as_ref(), args).stdin_null().unchecked();
@@ -46,7 +35,7 @@ pub fn show(command: Expression, what: &str) -> Result<()> {
 
 /// The folder in which mise installed `tool`, at the version that the mise.toml in `pinned_in` names.
 pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf> {
-    let pins = crate::files::read_toml(&pinned_in.join("mise.toml"))?;
+    let pins = files::read_toml(&pinned_in.join("mise.toml"))?;
     let version = pins.get("tools").and_then(|tools| tools.get(tool)?.as_str());
     let pin = format!("{tool}@{}", version.with_context(|| format!("mise.toml pins no version of {tool}"))?);
     let mise = which::which("mise").unwrap_or_else(|_| root.join(".tools/node_modules/.bin/mise"));

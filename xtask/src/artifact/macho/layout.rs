@@ -12,7 +12,7 @@ use object::macho::{LC_CODE_SIGNATURE, LinkeditDataCommand, MachHeader64};
 use object::read::macho::{MachHeader, Segment};
 use signed_sums::Digest;
 
-use crate::files;
+use crate::system::files;
 
 /// Load commands are a few kilobytes; so is the padding before a signature.
 const EDGE: u64 = 64 << 10;

@@ -6,13 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use memchr::memmem;
 use serde::Serialize;
-use serde_json::json;
 use signed_sums::Certificate;
 
-use crate::cli::Flags;
-use crate::outcome::Outcome;
-use crate::project::Project;
-use crate::{files, process, progress};
+use crate::plan::Project;
+use crate::system::{environment, files, process};
 
 #[derive(Clone)]
 pub struct Trust {
@@ -26,22 +23,21 @@ pub struct Identity {
     pub is_terragrunts: bool,
 }
 
-pub fn command(flags: &Flags) -> Result<Outcome> {
-    let trust = Trust::load(&Project::find()?, flags)?;
-    progress::note(&trust.identity);
-    let armored = trust.certificate.to_armored()?;
-    Ok(Outcome::success(&armored, json!({ "certificate": trust.identity, "armored": armored })))
+/// What `--cert` and `--terragrunt` say.
+pub struct TrustOptions<'a> {
+    pub cert: Option<&'a Path>,
+    pub terragrunt: Option<&'a Path>,
 }
 
 impl Trust {
     /// `--cert`, else `RELEASE_CERT`, else the copy that users really hold: the one inside Terragrunt.
-    pub fn load(project: &Project, flags: &Flags) -> Result<Self> {
-        let certificate = if let Some(path) = &flags.cert {
+    pub fn load(project: &Project, options: &TrustOptions<'_>) -> Result<Self> {
+        let certificate = if let Some(path) = options.cert {
             Certificate::parse(&files::read_small(path)?).with_context(|| format!("--cert {}", path.display()))?
-        } else if let Some(text) = process::variable("RELEASE_CERT")? {
+        } else if let Some(text) = environment::variable("RELEASE_CERT")? {
             Certificate::parse(text.as_bytes()).context("RELEASE_CERT")?
         } else {
-            let terragrunt = flags.terragrunt.clone().map_or_else(|| find_terragrunt(project), Ok)?;
+            let terragrunt = options.terragrunt.map(Path::to_owned).map_or_else(|| find_terragrunt(project), Ok)?;
             read_from_executable(&terragrunt, &project.fingerprint)?
         };
         let fingerprint = certificate.fingerprint();

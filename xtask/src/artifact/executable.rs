@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{Architecture, BinaryFormat, File, Object, ObjectKind, ReadCache, ReadRef, elf};
 
-use crate::files;
-use crate::project::{Arch, Os, Platform};
+use crate::plan::{Arch, Os, Platform};
+use crate::system::files;
 
 /// Checks the format and the architecture, and that a Linux binary is static. Returns them in words.
 pub fn check(path: &Path, platform: &Platform) -> Result<String> {

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use url::Url;
 
+use super::report::Report;
 use crate::github::{Asset, Release};
 use crate::plan::Plan;
-use crate::trust::Trust;
-use crate::verify::Report;
+use crate::signing::Trust;
 
 const PREAMBLE: &str = "\
 # Run Terragrunt with TG_EXPERIMENTAL_ENGINE=1; without it, the engine block is ignored.
@@ -21,7 +21,13 @@ const THIS_PLATFORM: &str = r#"join("_", [get_platform(), {
     get_platform() == "windows" ? ["cmd", "/c", "echo %PROCESSOR_ARCHITECTURE%"] : ["uname", "-m"]
   )...)))]])"#;
 
-pub fn for_users(plan: &Plan, trust: &Trust, report: &Report, release: &Release, assets: &[Asset]) -> Result<String> {
+pub fn engine_block(
+    plan: &Plan,
+    trust: &Trust,
+    report: &Report,
+    release: &Release,
+    assets: &[Asset],
+) -> Result<String> {
     let is_on_github = Url::parse(&release.html_url)?.host_str() == Some("github.com");
     let source = if trust.identity.is_terragrunts && is_on_github {
         format!("\"github.com/{}\"", plan.repository)
@@ -34,12 +40,12 @@ pub fn for_users(plan: &Plan, trust: &Trust, report: &Report, release: &Release,
 /// Terragrunt accepts no other key's signature, but for a direct URL it enforces a checksum.
 fn pinned_urls(plan: &Plan, report: &Report, assets: &[Asset]) -> Result<String> {
     let mut table = String::new();
-    for platform in &plan.platforms {
-        let name = plan.zip_name(platform);
-        let asset = assets.iter().find(|asset| asset.name == name).with_context(|| format!("{name} has vanished"))?;
-        let digest = report.sha256_of(&name).with_context(|| format!("{name} was not verified"))?;
+    for artifact in &plan.artifacts {
+        let name = &artifact.zip_name;
+        let asset = assets.iter().find(|asset| asset.name == *name).with_context(|| format!("{name} has vanished"))?;
+        let digest = report.sha256_of(name).with_context(|| format!("{name} was not verified"))?;
         let url = Url::parse(&asset.browser_download_url)?;
-        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", platform.name);
+        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", artifact.platform.name);
     }
     Ok(format!("{{\n{table}  }}[{THIS_PLATFORM}]"))
 }

@@ -1,0 +1,22 @@
+//! One repository on one GitHub. The other files of this folder add the calls.
+
+use anyhow::Result;
+
+use super::transport::Transport;
+use crate::plan::Repository;
+
+pub struct GitHub {
+    pub(super) transport: Transport,
+    pub(super) repository: Repository,
+}
+
+impl GitHub {
+    pub fn new(repository: &Repository) -> Result<Self> {
+        Ok(Self { transport: Transport::new()?, repository: repository.clone() })
+    }
+
+    /// `path` is empty or starts with a slash.
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}/repos/{}{path}", self.transport.api, self.repository)
+    }
+}

@@ -1,0 +1,12 @@
+//! Files, processes, threads and the environment. Nothing here knows what a release is.
+
+pub mod environment;
+mod faults;
+pub mod files;
+pub mod process;
+pub mod secrets;
+mod threads;
+
+pub use self::faults::Faults;
+pub use self::files::Staging;
+pub use self::threads::side_by_side;
