@@ -1,14 +1,12 @@
 use sequoia_openpgp::cert::CertParser;
 use sequoia_openpgp::parse::Parse;
-use sequoia_openpgp::policy::StandardPolicy;
 use sequoia_openpgp::serialize::SerializeInto;
 use sequoia_openpgp::types::RevocationStatus;
 use sequoia_openpgp::{Cert, Fingerprint};
 
-use crate::verifier::SignedBy;
-use crate::{Sums, SumsError};
-
-pub(crate) const POLICY: &StandardPolicy<'static> = &StandardPolicy::new();
+use crate::Sums;
+use crate::policy::POLICY;
+use crate::verifier::{SignatureError, SignedBy};
 
 /// The public half of one OpenPGP key.
 #[derive(Debug, Clone)]
@@ -31,23 +29,6 @@ pub enum CertificateError {
     Expired(String),
     #[error("key {fingerprint} is not valid ({reason}); renew its self-signatures with a current gpg")]
     Invalid { fingerprint: String, reason: String },
-}
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum SignatureError {
-    #[error("it is not an OpenPGP signature ({0})")]
-    Unreadable(String),
-    #[error("it is armoured, and Terragrunt reads only a binary signature")]
-    Armored,
-    #[error("it was made by key {found}, not by the trusted key {trusted}")]
-    OtherSigner { found: String, trusted: String },
-    #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]
-    Mismatch(String),
-    #[error("its key is not valid for signing ({0})")]
-    UnusableKey(String),
-    #[error("it is good, but the file that it signs is not a list of checksums: {0}")]
-    Sums(#[from] SumsError),
 }
 
 /// Checksums whose signature has been checked.

@@ -5,11 +5,13 @@
 
 mod certificate;
 mod digest;
+mod policy;
 mod signing_key;
 mod sums;
 mod verifier;
 
-pub use certificate::{Certificate, CertificateError, SignatureError, VerifiedSums};
+pub use certificate::{Certificate, CertificateError, VerifiedSums};
 pub use digest::{Digest, HashingWriter};
 pub use signing_key::{KeyError, SigningKey};
 pub use sums::{Sums, SumsError};
+pub use verifier::SignatureError;

@@ -9,8 +9,25 @@ use sequoia_openpgp::policy::{HashAlgoSecurity, Policy};
 use sequoia_openpgp::types::RevocationStatus;
 use sequoia_openpgp::{Cert, Fingerprint, KeyHandle};
 
-use crate::SignatureError;
-use crate::certificate::POLICY;
+use crate::SumsError;
+use crate::policy::POLICY;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SignatureError {
+    #[error("it is not an OpenPGP signature ({0})")]
+    Unreadable(String),
+    #[error("it is armoured, and Terragrunt reads only a binary signature")]
+    Armored,
+    #[error("it was made by key {found}, not by the trusted key {trusted}")]
+    OtherSigner { found: String, trusted: String },
+    #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]
+    Mismatch(String),
+    #[error("its key is not valid for signing ({0})")]
+    UnusableKey(String),
+    #[error("it is good, but the file that it signs is not a list of checksums: {0}")]
+    Sums(#[from] SumsError),
+}
 
 /// Accepts a file if any of its signatures is a good one by this key.
 pub struct SignedBy<'a> {

@@ -1,4 +1,4 @@
-//! A file's bytes, and places in it.
+//! A file's bytes, and the pins and places in it.
 
 use std::fmt;
 use std::io::{self, Read};
@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::tree::{Item, SyntaxError};
-use crate::{Error, Pin, hcl, json, pins};
+use crate::{Error, Pin, Place, hcl, json, pins};
 
 /// Generated JSON configurations reach some tens of megabytes.
 const MAX_SIZE: u64 = 256 << 20;
@@ -15,13 +15,6 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 pub struct File {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Place {
-    pub path: PathBuf,
-    pub line: usize,
 }
 
 impl File {
@@ -86,11 +79,5 @@ impl File {
     pub(crate) fn items(&self) -> Result<Vec<Item<'_>>, Error> {
         let parse = if self.is_json() { json::parse } else { hcl::parse };
         parse(&self.bytes, self.start()?).map_err(|SyntaxError { offset, problem }| self.invalid(offset, problem))
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.path.display(), self.line)
     }
 }

@@ -4,31 +4,22 @@
 //! bytes and no others.
 
 mod cli_config;
+mod error;
 mod file;
 mod hcl;
 mod json;
 mod lock_file;
 mod modules;
 mod pins;
+mod place;
 mod tree;
 mod version_file;
 mod wanted;
 
-use std::path::PathBuf;
-
 pub use cli_config::CliConfig;
-pub use file::{File, Place};
+pub use error::Error;
+pub use file::File;
 pub use lock_file::{LOCK_FILE, lock_file_writer};
 pub use pins::{Kind, Pin, Value};
+pub use place::Place;
 pub use wanted::{Wanted, wanted};
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error("cannot read {}: {cause}", path.display())]
-    Read { path: PathBuf, cause: std::io::Error },
-    #[error("{place}: {problem}")]
-    Invalid { place: Place, problem: String },
-    #[error("no version can satisfy {}; change one of them", .0.join(" and "))]
-    Conflict(Vec<String>),
-}

@@ -9,25 +9,27 @@ use signed_sums::{Certificate, HashingWriter, VerifiedSums};
 use tf_versions::Version;
 use url::Url;
 
-use crate::http::{Get, without_credentials};
+use crate::context::Context;
+use crate::credentials::without_credentials;
+use crate::http::Get;
+use crate::signer::{MAX_SMALL_FILE, Signer};
 use crate::store::platform;
 use crate::vendor::{Vendor, locate};
-use crate::{Error, Installer, Progress, archive};
+use crate::{Error, Progress, archive};
 
-/// For sums, signatures and certificates, which are some kilobytes.
-pub const MAX_SMALL_FILE: u64 = 1 << 20;
 /// The archives are about 30 MB.
 const MAX_ARCHIVE: u64 = 512 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Download<'a> {
-    pub installer: &'a Installer<'a>,
+    pub context: &'a Context<'a>,
+    pub signer: &'a Signer,
     pub version: &'a Version,
 }
 
 impl Download<'_> {
     pub fn install(&self) -> Result<(), Error> {
-        let Installer { options, shelf, signer, .. } = self.installer;
+        let Self { context: Context { options, shelf, .. }, signer, .. } = self;
         let sums = self.verified_sums()?;
         let staging = shelf.stage(self.version)?;
         let archive = staging.folder.join("archive");
@@ -40,26 +42,26 @@ impl Download<'_> {
     }
 
     fn vendor(&self) -> &'static Vendor {
-        Vendor::of(self.installer.options.tool)
+        Vendor::of(self.context.options.tool)
     }
 
     fn name(&self, end: &str) -> String {
-        format!("{}_{}_{end}", self.installer.options.tool.program(), self.version)
+        format!("{}_{}_{end}", self.context.options.tool.program(), self.version)
     }
 
     fn url(&self, name: &str) -> Result<Url, Error> {
-        locate(&format!("{}/{name}", (self.vendor().release)(self.version)), self.installer.options.mirror)
+        locate(&format!("{}/{name}", (self.vendor().release)(self.version)), self.context.options.mirror)
     }
 
     fn small_file(&self, name: &str) -> Result<Vec<u8>, Error> {
-        Ok(self.installer.client()?.bytes(&Get { url: &self.url(name)?, bearer_token: None, limit: MAX_SMALL_FILE })?)
+        Ok(self.context.client()?.bytes(&Get { url: &self.url(name)?, bearer_token: None, limit: MAX_SMALL_FILE })?)
     }
 
     fn verified_sums(&self) -> Result<VerifiedSums, Error> {
         let name = self.name("SHA256SUMS");
         let sums = self.small_file(&name).map_err(|error| match error {
             Error::Http(error) if error.is_absent() => {
-                let tool = self.installer.options.tool;
+                let tool = self.context.options.tool;
                 Error::Unavailable(format!(
                     "found no {tool} {}; check the version and any `mirror` ({error})",
                     self.version
@@ -77,7 +79,7 @@ impl Download<'_> {
                 let verified = certificate.verify_sums(&sums, &signature);
                 verified.map_err(|cause| Error::Unverified(format!("{signature_name} is refused: {cause}")))
             };
-            match self.installer.with_certificate(check) {
+            match self.signer.with_certificate(self.context, check) {
                 Ok(verified) => return Ok(verified),
                 Err(error) => refusal = refusal.or(Some(error)),
             }
@@ -88,7 +90,7 @@ impl Download<'_> {
 
     /// Returns the name of the archive that it has saved and checked.
     fn fetch_archive(&self, sums: &VerifiedSums, path: &Path) -> Result<String, Error> {
-        let (tool, progress) = (self.installer.options.tool, self.installer.options.progress);
+        let (tool, progress) = (self.context.options.tool, self.context.options.progress);
         let mut absence = None;
         for name in self.vendor().archives.iter().map(|end| self.name(&format!("{}{end}", platform()))) {
             // As `sha256sum --binary` and `sha256sum ./*` write it too.
@@ -96,7 +98,7 @@ impl Download<'_> {
             let Some(expected) = listed else { continue };
             let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
             let get = Get { url: &self.url(&name)?, bearer_token: None, limit: MAX_ARCHIVE };
-            let found = match self.installer.client()?.stream(&get, open) {
+            let found = match self.context.client()?.stream(&get, open) {
                 Err(error) if error.is_absent() => {
                     absence.get_or_insert(error);
                     continue;

@@ -4,43 +4,22 @@
 //! share a store.
 
 mod archive;
+mod context;
+mod credentials;
 mod download;
+mod error;
 pub mod http;
+mod http_error;
 mod installer;
 mod signer;
 mod store;
 mod vendor;
 
-use std::io;
-use std::path::{Path, PathBuf};
-
-pub use installer::{Installer, Options};
+pub use context::Options;
+pub use error::Error;
+pub use installer::Installer;
 pub use store::{Entry, Store};
 pub use vendor::{Mirror, published};
 
 /// A line for the user about what is going on.
 pub type Progress<'a> = &'a dyn Fn(String);
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error(transparent)]
-    Http(#[from] http::Error),
-    /// What was asked for does not exist.
-    #[error("{0}")]
-    Unavailable(String),
-    /// It exists, but cannot be trusted.
-    #[error("{0}; nothing was installed")]
-    Unverified(String),
-    /// A setting, or a server's answer, makes no sense.
-    #[error("{0}")]
-    Invalid(String),
-    #[error("cannot use {}: {cause}; check its permissions and free space, or set `install_dir`", path.display())]
-    Store { path: PathBuf, cause: io::Error },
-}
-
-impl Error {
-    fn store(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Store { path: path.to_owned(), cause }
-    }
-}

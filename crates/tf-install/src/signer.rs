@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use signed_sums::Certificate;
 
-use crate::download::MAX_SMALL_FILE;
+use crate::Error;
+use crate::context::Context;
 use crate::http::Get;
 use crate::vendor::{Vendor, locate};
-use crate::{Error, Installer};
 
+/// For sums, signatures and certificates, which are some kilobytes.
+pub const MAX_SMALL_FILE: u64 = 1 << 20;
 const CACHED: &str = "certificate";
 /// After this, the certificate is fetched again before a download, to learn of a revocation.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -39,21 +41,23 @@ impl Signer {
             Self::Own(certificate) => certificate.fingerprint(),
         }
     }
-}
 
-impl Installer<'_> {
     /// Runs `check` with the signer's certificate. If a cached one fails it, a new one gets a try.
-    pub(crate) fn with_certificate<T>(&self, check: impl Fn(&Certificate) -> Result<T, Error>) -> Result<T, Error> {
-        let vendor = match &self.signer {
-            Signer::Own(certificate) => return check(certificate),
-            Signer::Vendor(vendor) => vendor,
+    pub fn with_certificate<T>(
+        &self,
+        context: &Context<'_>,
+        check: impl Fn(&Certificate) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let vendor = match self {
+            Self::Own(certificate) => return check(certificate),
+            Self::Vendor(vendor) => vendor,
         };
-        let lock = self.shelf.lock(CACHED, &drop)?;
-        let cached = self.shelf.recall(CACHED).and_then(|(bytes, age)| Some((pinned(&bytes, vendor).ok()?, age)));
+        let lock = context.shelf.lock(CACHED, &drop)?;
+        let cached = context.shelf.recall(CACHED).and_then(|(bytes, age)| Some((pinned(&bytes, vendor).ok()?, age)));
         if let Some(Ok(checked)) = cached.as_ref().filter(|(_, age)| *age < LIFETIME).map(|(known, _)| check(known)) {
             return Ok(checked);
         }
-        let certificate = match (self.fetch_certificate(vendor), cached) {
+        let certificate = match (fetch_certificate(vendor, context), cached) {
             // Merged, so that no server can take back a revocation.
             (Ok(fetched), Some((known, _))) => {
                 known.merge(fetched).map_err(|error| Error::Invalid(error.to_string()))?
@@ -63,37 +67,37 @@ impl Installer<'_> {
             (Err(error), None) => return Err(error),
         };
         let armored = certificate.to_armored().map_err(|error| Error::Invalid(error.to_string()))?;
-        self.shelf.remember(CACHED, armored.as_bytes())?;
+        context.shelf.remember(CACHED, armored.as_bytes())?;
         drop(lock);
         check(&certificate)
     }
+}
 
-    /// Any server will do, since the fingerprint decides.
-    fn fetch_certificate(&self, vendor: &Vendor) -> Result<Certificate, Error> {
-        let mut failures = Vec::new();
-        for mirror in self.options.mirror.map(Some).into_iter().chain([None]) {
-            let url = &locate(vendor.certificate, mirror)?;
-            match self.client()?.bytes(&Get { url, bearer_token: None, limit: MAX_SMALL_FILE }) {
-                Ok(bytes) => match pinned(&bytes, vendor) {
-                    Ok(certificate) => return Ok(certificate),
-                    // The server has answered, and with something else: that is for the user to look into.
-                    Err(cause @ Refusal::OtherKey(_)) => {
-                        failures.push(format!("{}: {cause}", url.path()));
-                        break;
-                    }
-                    Err(cause) => failures.push(format!("{}: {cause}", url.path())),
-                },
-                Err(error) => failures.push(error.to_string()),
-            }
+/// Any server will do, since the fingerprint decides.
+fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certificate, Error> {
+    let mut failures = Vec::new();
+    for mirror in context.options.mirror.map(Some).into_iter().chain([None]) {
+        let url = &locate(vendor.certificate, mirror)?;
+        match context.client()?.bytes(&Get { url, bearer_token: None, limit: MAX_SMALL_FILE }) {
+            Ok(bytes) => match pinned(&bytes, vendor) {
+                Ok(certificate) => return Ok(certificate),
+                // The server has answered, and with something else: that is for the user to look into.
+                Err(cause @ Refusal::OtherKey(_)) => {
+                    failures.push(format!("{}: {cause}", url.path()));
+                    break;
+                }
+                Err(cause) => failures.push(format!("{}: {cause}", url.path())),
+            },
+            Err(error) => failures.push(error.to_string()),
         }
-        Err(Error::Unverified(format!(
-            "there is no certificate of {}'s key {} to check the release with ({}). Set `signing_key` to a copy of it, \
-             or to a private mirror's own",
-            self.options.tool,
-            vendor.fingerprint,
-            failures.join("; ")
-        )))
     }
+    Err(Error::Unverified(format!(
+        "there is no certificate of {}'s key {} to check the release with ({}). Set `signing_key` to a copy of it, \
+         or to a private mirror's own",
+        context.options.tool,
+        vendor.fingerprint,
+        failures.join("; ")
+    )))
 }
 
 #[derive(Debug, thiserror::Error)]

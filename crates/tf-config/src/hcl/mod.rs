@@ -7,10 +7,8 @@ mod tokens;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use self::tokens::{Kind, Token, Tokens};
-use crate::tree::{Expression, Item, Shape, SyntaxError};
-
-type Parsed<T> = Result<T, SyntaxError>;
+use self::tokens::{Kind, Parsed, Token, Tokens};
+use crate::tree::{Expression, Item, Shape};
 
 pub fn parse(bytes: &[u8], start: usize) -> Parsed<Vec<Item<'_>>> {
     Parser { tokens: Tokens::new(bytes, start), peeked: None }.body(None)

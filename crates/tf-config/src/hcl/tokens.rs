@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use memchr::{memchr, memmem};
 
-use super::Parsed;
 use crate::tree::SyntaxError;
+
+pub type Parsed<T> = Result<T, SyntaxError>;
 
 /// Real files stay under 20.
 const MAX_DEPTH: usize = 100;

@@ -10,8 +10,8 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::Url;
 
-use super::Cause;
 use crate::Error;
+use crate::http_error::Cause;
 
 /// A connection is given up when no byte moves for this long. A download that moves may take any time.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15));

@@ -3,20 +3,18 @@
 //! Credentials go only to the origin that they are for, and into no message.
 
 mod agent;
-mod error;
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use backon::{BlockingRetryable, ExponentialBuilder};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
 use ureq::Body;
 use ureq::http::Response;
 use url::Url;
 
 pub use self::agent::Client;
-pub use self::error::{Cause, Error};
+use crate::credentials::{basic, without_credentials};
+pub use crate::http_error::{Cause, Error};
 
 const MAX_REDIRECTS: usize = 10;
 /// With three retries, a lasting fault ends after 3.5 s of pauses.
@@ -99,16 +97,4 @@ impl Client {
         }
         Err(Cause::Refused(format!("it redirects over {MAX_REDIRECTS} times")))
     }
-}
-
-fn basic(url: &Url) -> Option<String> {
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>())))
-}
-
-pub(crate) fn without_credentials(url: &Url) -> Url {
-    let mut bare = url.clone();
-    // These fail only for a URL that can hold none.
-    let _ = (bare.set_username(""), bare.set_password(None));
-    bare
 }

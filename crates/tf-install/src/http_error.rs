@@ -1,6 +1,10 @@
+//! Why a request failed. It is outside `http`, because `http` returns the crate's `Error`, which holds this one.
+
 use std::io;
 
 use url::Url;
+
+use crate::credentials::without_credentials;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot get {url}: {cause}")]
@@ -28,8 +32,8 @@ pub enum Cause {
 }
 
 impl Error {
-    pub(super) fn new(url: &Url, cause: Cause) -> Self {
-        Self { url: super::without_credentials(url).into(), cause }
+    pub(crate) fn new(url: &Url, cause: Cause) -> Self {
+        Self { url: without_credentials(url).into(), cause }
     }
 
     /// Object stores answer 403 for a file that they don't have.

@@ -1,0 +1,16 @@
+//! Why a file cannot be used.
+
+use std::path::PathBuf;
+
+use crate::Place;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("{place}: {problem}")]
+    Invalid { place: Place, problem: String },
+    #[error("no version can satisfy {}; change one of them", .0.join(" and "))]
+    Conflict(Vec<String>),
+}

@@ -1,0 +1,42 @@
+//! What every part of an install works with: the caller's options, the store's shelf and the HTTP client.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use tf_versions::Tool;
+
+use crate::http::Client;
+use crate::store::Shelf;
+use crate::{Error, Mirror, Progress, Store};
+
+pub struct Options<'a> {
+    pub tool: Tool,
+    pub store: &'a Store,
+    pub mirror: Option<&'a Mirror>,
+    /// A certificate to trust in place of the vendor's.
+    pub signing_key: Option<&'a Path>,
+    pub offline: bool,
+    /// Looks up the environment, for proxies and `SSL_CERT_FILE`.
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    pub progress: Progress<'a>,
+}
+
+pub struct Context<'a> {
+    pub options: Options<'a>,
+    pub shelf: Shelf,
+    client: OnceCell<Client>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(options: Options<'a>, shelf: Shelf) -> Self {
+        Self { options, shelf, client: OnceCell::new() }
+    }
+
+    /// Made on first use, since most runs need none.
+    pub fn client(&self) -> Result<&Client, Error> {
+        match self.client.get() {
+            Some(client) => Ok(client),
+            None => Client::new(self.options.variable).map(|client| self.client.get_or_init(|| client)),
+        }
+    }
+}

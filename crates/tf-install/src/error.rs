@@ -1,0 +1,30 @@
+//! Why a version cannot be found or installed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::http_error;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Http(#[from] http_error::Error),
+    /// What was asked for does not exist.
+    #[error("{0}")]
+    Unavailable(String),
+    /// It exists, but cannot be trusted.
+    #[error("{0}; nothing was installed")]
+    Unverified(String),
+    /// A setting, or a server's answer, makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("cannot use {}: {cause}; check its permissions and free space, or set `install_dir`", path.display())]
+    Store { path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    pub(crate) fn store(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Store { path: path.to_owned(), cause }
+    }
+}
