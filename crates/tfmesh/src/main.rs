@@ -2,6 +2,7 @@
 //!
 //! An edit changes a pin's bytes and no others. A token goes only to its own host, and into no message or command line.
 
+mod address;
 mod cli;
 mod commands;
 mod decision;
@@ -13,6 +14,7 @@ mod report;
 mod scan;
 mod source;
 mod threads;
+mod usage;
 mod variables;
 
 use std::process::ExitCode;
@@ -20,7 +22,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::ArgMatches;
 
-use crate::options::{Options, WrongUsage};
+use crate::options::Options;
+use crate::usage::WrongUsage;
 
 fn main() -> ExitCode {
     let matches = cli::command().get_matches();

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::ArgMatches;
 
 use crate::pin::Target;
+use crate::usage::WrongUsage;
 use crate::variables::{Variables, full_name};
 
 pub struct Options<'a> {
@@ -15,10 +16,6 @@ pub struct Options<'a> {
     pub arguments: &'a ArgMatches,
     pub variables: Variables,
 }
-
-/// Wrong usage that clap cannot see.
-#[derive(Debug)]
-pub struct WrongUsage(pub String);
 
 impl<'a> Options<'a> {
     pub fn new(mut arguments: &'a ArgMatches) -> Result<Self> {
@@ -71,11 +68,3 @@ impl<'a> Options<'a> {
         (0..=self.command.len()).rev().find_map(|words| self.variables.get(&for_command(words)))
     }
 }
-
-impl fmt::Display for WrongUsage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for WrongUsage {}

@@ -9,9 +9,10 @@ use globset::GlobBuilder;
 use tf_config::File;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::options::{Options, WrongUsage};
+use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::threads::side_by_side;
+use crate::usage::WrongUsage;
 
 const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}";
 

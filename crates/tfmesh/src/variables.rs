@@ -5,7 +5,7 @@ use std::env;
 
 use anyhow::{Context, Result};
 
-use crate::options::WrongUsage;
+use crate::usage::WrongUsage;
 
 /// A host's name follows.
 pub const GIT_TOKEN: &str = "TFMESH_GIT_TOKEN_";

@@ -2,9 +2,11 @@
 #![no_main]
 #![allow(dead_code, reason = "tfmesh's modules are included whole")]
 
+#[path = "../../../crates/tfmesh/src/address/mod.rs"]
+mod address;
 #[path = "../../../crates/tfmesh/src/pin/mod.rs"]
 mod pin;
-#[path = "../../../crates/tfmesh/src/source/mod.rs"]
+#[path = "../../../crates/tfmesh/src/source.rs"]
 mod source;
 
 use std::ops::Range;
@@ -15,7 +17,7 @@ use tf_config::File;
 use tf_versions::Tool;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    source::redacted(&String::from_utf8_lossy(bytes));
+    address::redacted(&String::from_utf8_lossy(bytes));
     for path in ["unit/main.tf", "unit/main.tf.json"] {
         let file = File { path: path.into(), bytes: bytes.into() };
         check_spans(&file);
@@ -49,7 +51,7 @@ fn check_pin(pin: &Pin, file: &File) {
     let _ = pin.version().map(|version| version.to_string());
     let _ = pin.comment.constraint(pin.rules());
     if let Ok(Source::Git(repository)) = Source::of(pin, Tool::Terraform) {
-        source::redacted(&repository);
+        address::redacted(&repository);
     }
 }
 

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use tf_versions::{Clause, Constraint, Operator};
 
+use crate::address::redacted;
 use crate::decision::is_allowed;
 use crate::lookup::Answers;
-use crate::options::{Options, WrongUsage};
+use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::report;
 use crate::scan::{self, Scan};
-use crate::source::redacted;
+use crate::usage::WrongUsage;
 
 pub const ATTRIBUTES: [&str; 13] = [
     "target",

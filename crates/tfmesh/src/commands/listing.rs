@@ -6,11 +6,11 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::address::redacted;
 use crate::decision::{Action, Decision, Status};
 use crate::options::Options;
 use crate::pin::{Pin, Spelled, Target};
 use crate::report;
-use crate::source::redacted;
 
 const LEGEND: &str = "\
 Each pin is marked ACTION/STATUS:

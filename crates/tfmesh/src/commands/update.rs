@@ -10,10 +10,11 @@ use super::listing::Listing;
 use crate::decision::{Action, Decision, Movable, Policy};
 use crate::edit::{Batch, Edit};
 use crate::lookup::Answers;
-use crate::options::{Options, WrongUsage};
+use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::report;
 use crate::scan::{self, Scan};
+use crate::usage::WrongUsage;
 
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
     let (scan, is_check) = (Scan::run(options)?, options.switch("check")?);

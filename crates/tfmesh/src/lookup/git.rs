@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Published;
 use super::git_token::Access;
+use super::published::Published;
 use crate::pin::Spelled;
 use crate::variables::Variables;
 

@@ -2,30 +2,28 @@
 
 mod git;
 mod git_token;
+mod published;
 mod registry;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
 use tf_install::Mirror;
 use tf_install::http::Client;
-use tf_versions::{Tool, Version};
+use tf_versions::Tool;
 
+pub use self::published::Published;
 use self::registry::Registries;
-use crate::options::{Options, WrongUsage};
-use crate::pin::{Pin, Spelled};
-use crate::source::{Source, redacted};
+use crate::address::redacted;
+use crate::options::Options;
+use crate::pin::Pin;
+use crate::source::Source;
 use crate::threads::side_by_side;
+use crate::usage::WrongUsage;
 
 /// Hosts take more than this at once for abuse.
 const AT_ONCE: usize = 16;
-
-/// What a source has.
-pub enum Published {
-    Versions(Vec<Version>),
-    Refs { tags: Vec<Spelled>, branches: HashSet<String> },
-}
 
 /// The answers for some pins, in the pins' order. A failure is one pin's, and never the others'.
 pub struct Answers {
@@ -65,48 +63,6 @@ impl Answers {
 
     pub fn iter(&self) -> impl Iterator<Item = Result<&Published, &String>> {
         self.by_pin.iter().map(|source| self.by_source[*source.as_ref()?].as_ref())
-    }
-}
-
-impl Published {
-    /// What a pin could become, newest first. Of a repository's tags, only those with its prefix count.
-    pub fn choices(&self, current: Option<&Spelled>) -> Vec<Spelled> {
-        let prefix = current.map(|current| current.prefix.as_str());
-        let mut choices: Vec<Spelled> = match self {
-            Self::Versions(all) => all
-                .iter()
-                .map(|version| Spelled { prefix: prefix.unwrap_or_default().into(), version: version.clone() })
-                .collect(),
-            Self::Refs { tags, .. } => {
-                let prefix = prefix.map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
-                // git takes a tag by any of these names.
-                let is_ours = |prefix: &str, tag: &Spelled| {
-                    ["", "tags/", "refs/tags/"].iter().any(|full| prefix.strip_prefix(full) == Some(&tag.prefix))
-                };
-                let ours = tags.iter().filter(|tag| prefix.as_ref().is_none_or(|prefix| is_ours(prefix, tag)));
-                ours.map(|tag| current.unwrap_or(tag).with(&tag.version)).collect()
-            }
-        };
-        // Of `v1.2.0` and `v1.2`, the shorter tag is the one that moves.
-        choices.sort_by(|one, other| {
-            (&other.version, other.version.numbers().len()).cmp(&(&one.version, one.version.numbers().len()))
-        });
-        choices
-    }
-
-    /// Tags that would count, had the repository not added or dropped a `v`.
-    pub fn respelled(&self, current: &Spelled) -> Vec<Spelled> {
-        let prefix = current.prefix.strip_suffix('v').map_or_else(|| format!("{}v", current.prefix), String::from);
-        if matches!(self, Self::Refs { .. }) {
-            self.choices(Some(&Spelled { prefix, ..current.clone() }))
-        } else {
-            Vec::new()
-        }
-    }
-
-    /// A branch can be named like a version.
-    pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
-        matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
     }
 }
 

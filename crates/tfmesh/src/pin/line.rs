@@ -1,6 +1,6 @@
 //! The line that holds a pin, as a plan shows it.
 
-use crate::source::redacted;
+use crate::address::redacted;
 
 /// In bytes.
 const LONGEST_SHOWN: usize = 1000;

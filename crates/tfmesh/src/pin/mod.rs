@@ -17,7 +17,7 @@ use tf_versions::{Rules, Tool};
 use self::comment::Comment;
 use self::line::{Line, Lines};
 pub use self::spelling::Spelled;
-use crate::source;
+use crate::address;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -86,7 +86,7 @@ impl Pin {
             (None, _) => Written::Missing,
             (Some(value), None) => Written::Computed(value.text.clone().unwrap_or_else(|| raw(value).into())),
             (Some(value), Some(text)) => {
-                let in_source = || source::version_span(&text).map(|span| (span, !text.starts_with("tfr:")));
+                let in_source = || address::version_span(&text).map(|span| (span, !text.starts_with("tfr:")));
                 let own = || Some((spelling::version_span(&text), target == Target::Engine));
                 if found.version.is_some() { own() } else { in_source() }.map_or(Written::Missing, |(span, is_ref)| {
                     let in_file = value.span.start + span.start..value.span.start + span.end;
@@ -119,7 +119,7 @@ impl Pin {
                 template.contains('=') || template.ends_with("}\"")
             }
             (_, Some(_)) if self.is_source_computed => true,
-            (_, Some(source)) if source::is_unversioned(source) => false,
+            (_, Some(source)) if address::is_unversioned(source) => false,
             (Written::Missing, None) => self.target == Target::Provider,
             _ => true,
         }

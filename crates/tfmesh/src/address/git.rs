@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::without_extras;
+use super::parts::{version_span, without_extras};
 
 /// The hosts whose addresses need no scheme.
 const SHORTHANDS: [&str; 3] = ["github.com/", "bitbucket.org/", "gitlab.com/"];
@@ -15,7 +15,7 @@ pub fn repository(address: &str, folder: &Path) -> Option<String> {
         .split_once(':')
         .is_some_and(|(host, path)| host.contains('@') && !host.contains('/') && !path.starts_with("//"));
     let has_git_scheme = ["ssh://", "git://"].iter().any(|scheme| bare.starts_with(scheme));
-    let is_web_ref = bare.starts_with("http") && bare.contains("://") && super::version_span(rest).is_some();
+    let is_web_ref = bare.starts_with("http") && bare.contains("://") && version_span(rest).is_some();
 
     if let Some(host) = SHORTHANDS.iter().find(|host| bare.starts_with(**host)) {
         // On GitLab groups nest. Elsewhere, what follows the repository is a folder in it.

@@ -1,0 +1,55 @@
+//! The versions or tags that a source has, and which of them a pin could take.
+
+use std::collections::HashSet;
+
+use tf_versions::Version;
+
+use crate::pin::Spelled;
+
+/// What a source has.
+pub enum Published {
+    Versions(Vec<Version>),
+    Refs { tags: Vec<Spelled>, branches: HashSet<String> },
+}
+
+impl Published {
+    /// What a pin could become, newest first. Of a repository's tags, only those with its prefix count.
+    pub fn choices(&self, current: Option<&Spelled>) -> Vec<Spelled> {
+        let prefix = current.map(|current| current.prefix.as_str());
+        let mut choices: Vec<Spelled> = match self {
+            Self::Versions(all) => all
+                .iter()
+                .map(|version| Spelled { prefix: prefix.unwrap_or_default().into(), version: version.clone() })
+                .collect(),
+            Self::Refs { tags, .. } => {
+                let prefix = prefix.map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
+                // git takes a tag by any of these names.
+                let is_ours = |prefix: &str, tag: &Spelled| {
+                    ["", "tags/", "refs/tags/"].iter().any(|full| prefix.strip_prefix(full) == Some(&tag.prefix))
+                };
+                let ours = tags.iter().filter(|tag| prefix.as_ref().is_none_or(|prefix| is_ours(prefix, tag)));
+                ours.map(|tag| current.unwrap_or(tag).with(&tag.version)).collect()
+            }
+        };
+        // Of `v1.2.0` and `v1.2`, the shorter tag is the one that moves.
+        choices.sort_by(|one, other| {
+            (&other.version, other.version.numbers().len()).cmp(&(&one.version, one.version.numbers().len()))
+        });
+        choices
+    }
+
+    /// Tags that would count, had the repository not added or dropped a `v`.
+    pub fn respelled(&self, current: &Spelled) -> Vec<Spelled> {
+        let prefix = current.prefix.strip_suffix('v').map_or_else(|| format!("{}v", current.prefix), String::from);
+        if matches!(self, Self::Refs { .. }) {
+            self.choices(Some(&Spelled { prefix, ..current.clone() }))
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// A branch can be named like a version.
+    pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
+        matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
+    }
+}
