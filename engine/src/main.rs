@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-const NAME: &str = env!("CARGO_PKG_NAME");
+use crate::stamp::NAME;
 
 fn main() -> ExitCode {
     start().unwrap_or_else(|error| {

@@ -1,6 +1,8 @@
-//! Which release this binary is.
+//! Which program and which release this binary is.
 
 use std::hint::black_box;
+
+pub const NAME: &str = env!("CARGO_PKG_NAME");
 
 /// `MARKER VERSION commit SHA`, set by the release build and found again by scanning the binary's bytes.
 const RELEASE_STAMP: Option<&str> = option_env!("RELEASE_STAMP");

@@ -9,7 +9,7 @@ use tf_config::Wanted;
 use tf_install::{Installer, Options, Store};
 use tf_versions::{Request, Tool, Version};
 
-use super::{Choice, Question};
+use super::question::{Choice, Question};
 use crate::unit;
 
 /// What each request has meant so far. Another unit's install must not change a version between `init` and `apply`.

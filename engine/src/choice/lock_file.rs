@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use tf_config::LOCK_FILE;
 use tf_versions::Tool;
 
-use super::{Choice, Question, setting_for};
+use super::question::{Choice, Question, setting_for};
 
 /// `chosen` is asked only if there is a lock file to compare with.
 pub fn refuse_switch(question: &Question<'_>, chosen: impl FnOnce() -> Result<Tool>) -> Result<()> {

@@ -3,35 +3,15 @@
 mod installed;
 mod lock_file;
 mod on_disk;
+mod question;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use tf_install::Progress;
 use tf_versions::Tool;
 
-use crate::environment::Environment;
+pub use self::question::{Choice, Question};
 use crate::settings::{Settings, Wanted};
-
-pub struct Question<'a> {
-    pub settings: &'a Settings,
-    /// What Terragrunt would run without an engine; empty if there is no Terragrunt.
-    pub command: &'a str,
-    /// Where the tool will run.
-    pub folder: &'a Path,
-    pub environment: &'a Environment,
-    pub progress: Progress<'a>,
-    /// Without it, the answer may name a binary that is not there yet.
-    pub may_download: bool,
-}
-
-#[derive(Clone)]
-pub struct Choice {
-    pub program: PathBuf,
-    /// None for a wrapper whose name doesn't tell.
-    pub tool: Option<Tool>,
-    pub reason: String,
-}
 
 /// What decides, in order of precedence.
 #[derive(Debug, PartialEq)]
@@ -90,13 +70,10 @@ impl Question<'_> {
     }
 }
 
-fn setting_for(tool: Tool) -> String {
-    format!("`tool = \"{}\"` in the engine block's meta", tool.name())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::environment::Environment;
 
     #[test]
     fn the_first_thing_that_the_user_said_decides() {

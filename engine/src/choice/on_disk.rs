@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use tf_versions::Tool;
 
-use super::{Choice, Question, setting_for};
-use crate::unit;
+use super::question::{Choice, Question, setting_for};
 
 impl Question<'_> {
     /// A bare name is looked up on PATH.
@@ -54,15 +53,6 @@ impl Question<'_> {
         })?;
         Ok(self
             .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
-    }
-
-    /// A relative path means what it seems to beside terragrunt.hcl, not in Terragrunt's working copy.
-    pub(super) fn beside_the_unit(&self, path: &Path) -> Result<PathBuf> {
-        match (path.strip_prefix("~"), self.environment.get("HOME").or(self.environment.get("USERPROFILE"))) {
-            (Ok(rest), Some(home)) => Ok(Path::new(home).join(rest)),
-            _ if path.is_absolute() => Ok(path.to_owned()),
-            _ => Ok(unit::own_folder(self.folder, self.environment)?.join(path)),
-        }
     }
 
     fn candidates<'a>(&'a self, name: &'a Path) -> impl Iterator<Item = PathBuf> {

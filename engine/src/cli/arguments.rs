@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Arg, Command, value_parser};
 
 use crate::settings::{KEYS, Key, Settings};
-use crate::{NAME, stamp};
+use crate::stamp::{self, NAME};
 
 const SET_UP: &str = r#"Terragrunt starts this program itself. Example, in terragrunt.hcl:
 

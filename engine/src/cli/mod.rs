@@ -17,7 +17,7 @@ pub use self::link::Link;
 use crate::choice::{Choice, Question};
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
-use crate::{NAME, stamp};
+use crate::stamp::{self, NAME};
 
 pub fn run() -> Result<ExitCode> {
     let matches = arguments::command().get_matches();

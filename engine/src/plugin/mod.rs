@@ -6,9 +6,7 @@ mod endpoint;
 mod replies;
 mod service;
 mod session;
-mod wire {
-    tonic::include_proto!("proto");
-}
+mod wire;
 
 use std::env;
 use std::io::{self, Write};

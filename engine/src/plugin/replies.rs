@@ -7,8 +7,8 @@ use tonic::Status;
 
 use super::wire::reply::Kind;
 use super::wire::{ExitResult, Log, Reply, Text, log};
-use crate::NAME;
 use crate::caller::{Notice, Stream};
+use crate::stamp::NAME;
 
 const FAILURE: i32 = 1;
 

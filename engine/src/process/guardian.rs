@@ -15,6 +15,8 @@ use rustix::process::Pid;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
+use super::group::interrupt_group;
+
 const WARD: &str = "ENGINE_GUARDIAN_OF";
 
 /// The engine's socket, which the guardian removes with its folder.
@@ -57,7 +59,7 @@ pub fn stand_by(child: Pid) -> Result<ExitCode> {
         let _ = (fs::remove_file(&socket), socket.parent().map(fs::remove_dir));
     }
     if !was_interrupted {
-        super::platform::interrupt_group(child)?;
+        interrupt_group(child)?;
     }
     thread::scope(|scope| {
         scope.spawn(|| drain(rustix::stdio::stdout()));

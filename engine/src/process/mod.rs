@@ -4,6 +4,8 @@
 //! that a cancelled child gets exactly one.
 
 #[cfg(unix)]
+mod group;
+#[cfg(unix)]
 pub mod guardian;
 mod lines;
 mod output;

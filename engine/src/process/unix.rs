@@ -8,6 +8,7 @@ use tokio::process::{Child, Command};
 use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::time::sleep;
 
+use super::group::interrupt_group;
 use super::guardian::Guardian;
 
 pub const TERMINAL: &str = "/dev/tty";
@@ -102,14 +103,6 @@ impl Leash {
             guardian.dismiss().await;
         }
     }
-}
-
-/// The whole group, as Ctrl-C would, so that Terraform is reached behind a wrapper script too.
-pub(super) fn interrupt_group(group: Pid) -> io::Result<()> {
-    kill_process_group(group, Signal::INT)?;
-    // It may have been suspended, and may be gone already.
-    let _ = kill_process_group(group, Signal::CONT);
-    Ok(())
 }
 
 /// Otherwise the child would go on after Ctrl-Z, and take what is typed to the shell for its answer. Never returns.

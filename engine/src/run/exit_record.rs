@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Job;
+use super::job::Job;
 
 /// Holds 1 until the child has exited, so that no kind of failure leaves an older success behind.
 pub struct ExitRecord(Option<PathBuf>);

@@ -1,6 +1,7 @@
 //! One run, in order.
 
 mod exit_record;
+mod job;
 mod plugin_cache;
 
 use std::path::PathBuf;
@@ -11,23 +12,11 @@ use tf_versions::Tool;
 use tokio::sync::mpsc;
 
 pub use self::exit_record::ExitRecord;
+pub use self::job::Job;
 use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
 use crate::choice::Question;
-use crate::environment::Environment;
-use crate::process::{self, Invocation, Terminal};
-use crate::settings::Settings;
-
-/// What Terragrunt asked for.
-pub struct Job {
-    pub settings: Settings,
-    pub command: String,
-    pub arguments: Vec<String>,
-    pub folder: PathBuf,
-    pub environment: Environment,
-    /// For `console` on a terminal.
-    pub is_interactive: bool,
-}
+use crate::process::{self, Invocation};
 
 /// Returns the child's exit code.
 pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
@@ -82,24 +71,4 @@ fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)
     let takes_turns = job.subcommand() == "init" && choice.tool != Some(Tool::OpenTofu);
     let turn = if takes_turns { Turn::wait_for(environment, folder, notify)? } else { None };
     Ok((choice.program, turn))
-}
-
-impl Job {
-    fn subcommand(&self) -> &str {
-        self.arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str)
-    }
-
-    /// As Terragrunt does for a dependency, with any `extra_arguments` added.
-    fn reads_all_outputs(&self) -> bool {
-        let mut words = self.arguments.iter().filter(|argument| !argument.starts_with('-'));
-        self.subcommand() == "output" && words.nth(1).is_none() && self.arguments.iter().any(|flag| flag == "-json")
-    }
-
-    fn terminal(&self) -> Terminal {
-        match self.subcommand() {
-            _ if self.is_interactive => Terminal::Whole,
-            "init" | "get" => Terminal::ForPrompts,
-            _ => Terminal::InputOnly,
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use tf_versions::Tool;
 
-use super::Settings;
+use super::values::Settings;
 
 pub struct Key {
     pub name: &'static str,

@@ -1,46 +1,17 @@
 //! What users have set, from `meta` or the flags, and from the variables.
 
 mod keys;
+mod values;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use tf_install::Mirror;
-use tf_versions::{Request, Tool};
+use tf_versions::Tool;
 
 pub use self::keys::{KEYS, Key, unknown_keys};
+pub use self::values::{Settings, Wanted};
 use crate::environment::Environment;
-
-#[derive(Default, Clone)]
-pub struct Settings {
-    pub tool: Option<Tool>,
-    pub binary: Option<PathBuf>,
-    pub version: Option<Wanted>,
-    pub mirror: Option<Mirror>,
-    pub signing_key: Option<PathBuf>,
-    pub install_dir: Option<PathBuf>,
-    pub offline: bool,
-    pub allow_tool_switch: bool,
-    pub exit_code_file: Option<PathBuf>,
-}
-
-#[derive(Clone)]
-pub enum Wanted {
-    /// Whatever the unit's files ask for.
-    Auto,
-    Named(Request),
-}
-
-impl FromStr for Wanted {
-    type Err = tf_versions::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.eq_ignore_ascii_case("auto") { Ok(Self::Auto) } else { text.parse().map(Self::Named) }
-    }
-}
 
 impl Settings {
     /// `given` has the `meta` keys or the flags, which override the variables. Empty text counts as not given.

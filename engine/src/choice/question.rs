@@ -1,0 +1,47 @@
+//! What a choice depends on, and what it yields.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tf_install::Progress;
+use tf_versions::Tool;
+
+use crate::environment::Environment;
+use crate::settings::Settings;
+use crate::unit;
+
+pub struct Question<'a> {
+    pub settings: &'a Settings,
+    /// What Terragrunt would run without an engine; empty if there is no Terragrunt.
+    pub command: &'a str,
+    /// Where the tool will run.
+    pub folder: &'a Path,
+    pub environment: &'a Environment,
+    pub progress: Progress<'a>,
+    /// Without it, the answer may name a binary that is not there yet.
+    pub may_download: bool,
+}
+
+#[derive(Clone)]
+pub struct Choice {
+    pub program: PathBuf,
+    /// None for a wrapper whose name doesn't tell.
+    pub tool: Option<Tool>,
+    pub reason: String,
+}
+
+impl Question<'_> {
+    /// A relative path means what it seems to beside terragrunt.hcl, not in Terragrunt's working copy.
+    pub(super) fn beside_the_unit(&self, path: &Path) -> Result<PathBuf> {
+        match (path.strip_prefix("~"), self.environment.get("HOME").or(self.environment.get("USERPROFILE"))) {
+            (Ok(rest), Some(home)) => Ok(Path::new(home).join(rest)),
+            _ if path.is_absolute() => Ok(path.to_owned()),
+            _ => Ok(unit::own_folder(self.folder, self.environment)?.join(path)),
+        }
+    }
+}
+
+/// How a user chooses this tool, for error messages.
+pub fn setting_for(tool: Tool) -> String {
+    format!("`tool = \"{}\"` in the engine block's meta", tool.name())
+}

@@ -1,0 +1,3 @@
+//! The messages and the service that build.rs generates from engine.proto.
+
+tonic::include_proto!("proto");
