@@ -1,4 +1,4 @@
-//! Makes the notice that the engine's `licenses` prints, and fails if that is out of date. `make licenses` rewrites it.
+//! Makes the notice that each program's `licenses` prints, and fails if it is out of date. `make licenses` rewrites it.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 use std::collections::BTreeSet;
@@ -21,14 +21,24 @@ const FROM_ZIG: [(&str, &str, &str); 4] = [
 
 #[test]
 fn the_engine_prints_the_notice_of_what_it_links() {
-    let notice = notice();
+    check_notice(ENGINE, "engine/licenses.txt");
+}
+
+#[test]
+fn tfmesh_prints_the_notice_of_what_it_links() {
+    check_notice("tfmesh", "crates/tfmesh/licenses.txt");
+}
+
+/// `program` is also the name of its package, and `file` is the notice that it embeds.
+fn check_notice(program: &str, file: &str) {
+    let notice = notice(program);
     assert!(notice.len() < 130_000, "the notice has grown to {} bytes, and every binary carries it", notice.len());
     if env::var("UPDATE_LICENSES").is_ok_and(|value| value == "1") {
-        return fs::write(workspace_root().join("engine/licenses.txt"), notice).unwrap();
+        return fs::write(workspace_root().join(file), notice).unwrap();
     }
-    let version = duct::cmd!(built(ENGINE), "--version").read().unwrap();
-    let printed = duct::cmd!(built(ENGINE), "licenses").read().unwrap();
-    assert!(printed == format!("{version}\n\n{}", notice.trim_end()), "the notice is out of date; run `make licenses`");
+    let version = duct::cmd!(built(program), "--version").read().unwrap();
+    let printed = duct::cmd!(built(program), "licenses").read().unwrap();
+    assert!(printed == format!("{version}\n\n{}", notice.trim_end()), "{file} is out of date; run `make licenses`");
 }
 
 struct Part {
@@ -38,9 +48,9 @@ struct Part {
     texts: Vec<String>,
 }
 
-fn notice() -> String {
+fn notice(program: &str) -> String {
     let metadata: Value = serde_json::from_str(&cargo(&["metadata", "--format-version=1"])).unwrap();
-    let crates = linked_crates(&metadata);
+    let crates = linked_crates(program, &metadata);
     let field = |name: &str, key: &str| crates.iter().find(|one| one["name"] == name).unwrap()[key].as_str().unwrap();
     // A copy without the appendix filled in or cut off.
     let apache =
@@ -59,7 +69,7 @@ fn notice() -> String {
     }
     let texts: String =
         texts.iter().zip(1..).map(|(text, number)| format!("\n======== [{number}] ========\n\n{text}\n")).collect();
-    let (licence, source) = (field(ENGINE, "license"), field(ENGINE, "repository"));
+    let (licence, source) = (field(program, "license"), field(program, "repository"));
     let sequoia_source = field("sequoia-openpgp", "repository");
     format!(
         r#"This program is under {licence}. Its source is at
@@ -78,7 +88,7 @@ To rebuild this program with another Sequoia, check out that commit, add to its 
 and run
 
   cargo update sequoia-openpgp buffered-reader
-  cargo build --release --package {ENGINE}
+  cargo build --release --package {program}
 
 In the same checkout, `cargo vendor` fetches the exact source of every crate below.
 
@@ -90,8 +100,8 @@ Where a part offers a choice that includes {APACHE}, it is used under that.
 }
 
 /// `cargo metadata` alone would add what only other members' features bring in.
-fn linked_crates(metadata: &Value) -> Vec<&Value> {
-    let mut arguments = vec!["tree", "--package", ENGINE, "--edges=normal,no-proc-macro", "--prefix=none"];
+fn linked_crates<'a>(program: &str, metadata: &'a Value) -> Vec<&'a Value> {
+    let mut arguments = vec!["tree", "--package", program, "--edges=normal,no-proc-macro", "--prefix=none"];
     for target in metadata["metadata"]["xtask"]["platforms"].as_object().unwrap().values() {
         arguments.extend(["--target", target.as_str().unwrap()]);
     }

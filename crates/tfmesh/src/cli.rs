@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
 
 use crate::commands::get::ATTRIBUTES;
-use crate::report;
+use crate::{report, stamp};
 
 const ABOUT_VARIABLES: &str = "\
 Example:
@@ -36,7 +36,7 @@ pub fn command() -> Command {
     let shell = Arg::new("shell").value_name("SHELL").required(true).value_parser(value_parser!(Shell));
     let command = Command::new("tfmesh")
         .about(env!("CARGO_PKG_DESCRIPTION"))
-        .version(env!("CARGO_PKG_VERSION"))
+        .version(stamp::version())
         .after_help(ABOUT_VARIABLES)
         .args(universal.map(|option| option.global(true).help_heading("Options of every command")))
         .subcommand_required(true)
@@ -48,6 +48,7 @@ pub fn command() -> Command {
             update("plan", "Show the updates that `apply` would make", "plan --check").arg(check),
             update("apply", "Move each pin to its newest allowed version", "apply --target provider aws").arg(approve),
             described("completions", "Print completions for a shell", "completions bash >~/.tfmesh.bash").arg(shell),
+            described("licenses", "Print the licences of all that is linked, and where its source is", "licenses"),
         ]);
     with_var(command)
 }

@@ -13,6 +13,7 @@ mod pin;
 mod report;
 mod scan;
 mod source;
+mod stamp;
 mod threads;
 mod usage;
 mod variables;
@@ -41,6 +42,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         ["set", what] => commands::set::run(what, &options),
         ["plan"] => commands::update::plan(&options),
         ["apply"] => commands::update::apply(&options),
+        ["licenses"] => commands::licenses::run(),
         _ => cli::print_completions(options.arguments),
     };
     if let Some(error) = result.as_ref().err().filter(|_| as_json) {
