@@ -26,9 +26,15 @@ tools:
 programs:
 	cargo build --locked --workspace --all-targets
 
+# fuzz/ is a workspace of its own. These flags skip libFuzzer's C++, and reuse what the main workspace has compiled.
+FUZZ_CHEAPLY := --manifest-path fuzz/Cargo.toml --no-default-features --config profile.dev.opt-level=0 \
+  --target-dir $(or $(CARGO_TARGET_DIR),target)
+
 lint: tools
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo check --locked --workspace
+	cargo check --locked $(FUZZ_CHEAPLY)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(WITH_TOOLS) cargo-deny --locked --workspace check licenses bans sources
 	$(WITH_TOOLS) shellcheck --external-sources $(SHELL_FILES)
@@ -54,7 +60,7 @@ rehearse: tools
 try-install: tools
 	$(WITH_TOOLS) scripts/try-install.sh
 
-# Rewrites engine/licenses.txt, as a change of the engine's dependencies requires.
+# Rewrites each program's licenses.txt, as a change of its dependencies requires.
 licenses: tools
 	UPDATE_LICENSES=1 $(WITH_TOOLS) cargo test --locked --workspace --test licenses
 
