@@ -55,7 +55,7 @@ test-scripts: tools programs
 	$(WITH_TOOLS) bats bats
 
 rehearse: tools
-	$(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
+	PRODUCT='$(PRODUCT)' $(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
 
 try-install: tools
 	$(WITH_TOOLS) scripts/try-install.sh

@@ -13,7 +13,7 @@ setup_file() {
   export GNUPGHOME
   gpg --batch --quiet --passphrase '' --quick-generate-key Test rsa3072 sign never 3>&-
   RELEASE_CERT=$(gpg --armor --export)
-  "$ROOT/tests/fixtures/tiny/create.sh" "$BATS_FILE_TMPDIR/clone"
+  "$ROOT/tests/fixtures/tiny/create.sh" "$BATS_FILE_TMPDIR/clone" "$TARGET/debug/terragrunt-iac-engine-terraform"
   cd "$BATS_FILE_TMPDIR/clone" || return
   COMMIT=$(git rev-parse HEAD)
   export RELEASE_CERT COMMIT
@@ -65,7 +65,7 @@ verify() {
 }
 
 @test "version: a bad one is refused by every command" {
-  for command in release draft test build notarize package sign upload verify publish; do
+  for command in release draft test build notarize smoke package sign upload verify publish; do
     run -1 xtask $command 1.2.3
     printed 'is not a release version'
   done
@@ -138,6 +138,30 @@ verify() {
   release upload --clobber "$sums.sig"
   run -1 verify
   printed 'it is armoured'
+}
+
+@test "smoke: this machine's binary serves Terragrunt, and every other is named with its reason" {
+  run -0 --separate-stderr xtask smoke $VERSION
+  [ "${#lines[@]}" = 7 ]
+  printed 'ran under Terragrunt'
+  printed 'windows_amd64 not run: this machine is'
+}
+
+@test "smoke: running nothing is a failure" {
+  run -1 xtask smoke $VERSION --platform windows_amd64
+  printed 'could run none of the binaries'
+}
+
+@test "product: its tag goes through the same commands, and must not be the latest release" {
+  local VERSION=tfmesh-v0.4.0
+  draft
+  GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) run -0 xtask release $VERSION --skip-notarize --skip-tests
+  [ "$(grep -c '^tfmesh_0.4.0_.* ok ' <<<"$output")" = 9 ]
+  run -0 xtask publish $VERSION --skip-notarize
+  run -0 verify
+  release edit --latest
+  run -1 verify
+  printed "is the repository's latest release"
 }
 
 @test "the manual's recipe with gpg, unzip and shasum accepts a release and rejects an altered one" {

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # A whole release of HEAD against a GitHub on loopback, with a throwaway key. Run it with `make rehearse`.
 # Arguments: platforms such as linux_amd64, or `all`. This machine's is always built, since it is run at the end.
+# PRODUCT names a product, such as tfmesh, to release in place of the engine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly REPOSITORY=acme/terragrunt-engine-terraform
-readonly DIST=dist/rehearsal
-readonly CERT=dist/rehearsal-cert.asc
+readonly PRODUCT=${PRODUCT:-}
+readonly DIST=dist/rehearsal${PRODUCT:+-$PRODUCT}
+readonly CERT=$DIST-cert.asc
 readonly PROGRAMS=${CARGO_TARGET_DIR:-target}/debug
 
 step() {
@@ -49,11 +51,22 @@ make_key() {
   gpg --armor --export >"$CERT"
 }
 
-download_engine() {
+# The tag of the crate's own version.
+tag() {
+  local package
+  package=$(cargo metadata --no-deps --format-version 1 | python3 -c '
+import json, sys
+declared, product = json.load(sys.stdin)["metadata"]["xtask"], sys.argv[1]
+table = declared.get("products", {}).get(product) if product else declared
+print(table["package"]) if table else sys.exit(f"error: Cargo.toml declares no product {product}")' "$PRODUCT") || return
+  echo "${PRODUCT:+$PRODUCT-}v$(cargo pkgid --package "$package" | sed 's/.*[#@]//')"
+}
+
+download() {
   GH_HOST=github.localhost GH_REPO=$REPOSITORY GH_CONFIG_DIR=$scratch/gh \
     HTTP_PROXY=$GITHUB_API_URL NO_PROXY='' no_proxy='' \
-    gh release download "$version" --pattern "*_$platform.zip" --output "$scratch/engine.zip"
-  unzip -q "$scratch/engine.zip" -d "$scratch/engine"
+    gh release download "$version" --pattern "*_$platform.zip" --output "$scratch/download.zip"
+  unzip -q "$scratch/download.zip" -d "$scratch/download"
 }
 
 plan_a_unit() {
@@ -65,6 +78,7 @@ plan_a_unit() {
 }
 
 platform=$(this_platform)
+version=$(tag)
 flags=(--dist "$DIST" --cert "$CERT" --skip-notarize)
 if [[ $* != all ]]; then
   for name in "$platform" "$@"; do
@@ -74,7 +88,6 @@ fi
 
 step "build the toolchain"
 cargo build --locked --package xtask --package fake-github
-version=v$("$PROGRAMS/xtask" --version | cut -d ' ' -f 2)
 
 # In /tmp, since gpg's socket needs a shorter path than macOS's TMPDIR leaves.
 scratch=$(mktemp -d /tmp/rehearsal.XXXXXX)
@@ -92,10 +105,13 @@ step "draft and release $version"
 "$PROGRAMS/xtask" draft "$version"
 GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) "$PROGRAMS/xtask" release "$version" "${flags[@]}"
 
-step "plan a unit with Terragrunt, through the engine from the draft's zip"
-download_engine
-engine=("$scratch"/engine/*)
-"${engine[0]}" --version
-plan_a_unit "${engine[0]}"
+step "run the program from the draft's zip"
+download
+program=("$scratch"/download/*)
+"${program[0]}" --version
+if [[ -z $PRODUCT ]]; then
+  step "plan a unit with Terragrunt, through that engine"
+  plan_a_unit "${program[0]}"
+fi
 
 step "passed. The assets are in $DIST, and the key's certificate is $CERT"

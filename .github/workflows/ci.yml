@@ -54,3 +54,5 @@ jobs:
       - uses: Swatinem/rust-cache@c19371144df3bb44fab255c43d04cbc2ab54d1c4 # v2.9.1
       # Releases are made on Linux or macOS, and the end-to-end tests need a Unix.
       - run: cargo test --locked --workspace --exclude xtask --exclude end-to-end
+      # The Release workflow runs `xtask smoke` here.
+      - run: cargo build --locked --package xtask

@@ -1,5 +1,5 @@
 # Fills a draft release. GitHub starts no workflow for a draft, so a maintainer starts this one; see docs/releasing.md.
-# A job either compiles or holds a secret, never both.
+# A job that holds a secret or a write permission compiles nothing, and runs nothing that is released.
 name: Release
 run-name: Release ${{ inputs.version }}
 
@@ -7,7 +7,7 @@ on:
   workflow_dispatch:
     inputs:
       version:
-        description: The draft's tag, such as v0.1.0
+        description: The draft's tag, such as v0.1.0 or tfmesh-v0.1.0
         type: string
         required: true
       skip_notarize:
@@ -93,7 +93,7 @@ jobs:
           path: toolchain
       - run: chmod +x toolchain/bin/xtask
       - id: draft
-        run: toolchain/bin/xtask validate draft -- "$VERSION"
+        run: toolchain/bin/xtask validate draft --reachable-from "$GITHUB_SHA" -- "$VERSION"
         env:
           GH_TOKEN: ${{ github.token }}
       - run: toolchain/bin/xtask validate key --cert toolchain/cert.asc
@@ -173,6 +173,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # the platforms are read from the released commit
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
@@ -199,11 +200,53 @@ jobs:
           if-no-files-found: error
           overwrite: true
 
+  smoke:
+    name: Smoke ${{ matrix.platform }}
+    # Spelled out, since a skipped notarization would skip this job too, and a job that times out is no `failure()`.
+    if: >-
+      ${{ !cancelled() && needs.build.result == 'success' && (inputs.skip_notarize || needs.notarize.result == 'success') }}
+    needs: [validate, build, notarize]
+    runs-on: >-
+      ${{ fromJSON('{
+        "darwin_amd64": "macos-15-intel", "darwin_arm64": "macos-15",
+        "linux_386": "ubuntu-24.04", "linux_amd64": "ubuntu-24.04", "linux_arm64": "ubuntu-24.04-arm",
+        "windows_386": "windows-2025", "windows_amd64": "windows-2025"
+      }')[matrix.platform] }}
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      # A job a platform, since `smoke` fails only if it can run nothing at all.
+      matrix:
+        platform: ${{ fromJSON(needs.validate.outputs.platforms) }}
+    env:
+      COMMIT: ${{ needs.validate.outputs.commit }}
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0 # the platforms are read from the released commit
+          persist-credentials: false
+      # For Terragrunt and Terraform. The other runners only start their binary.
+      - if: ${{ matrix.platform == 'linux_amd64' || matrix.platform == 'linux_386' }}
+        run: make tools
+      - run: cargo install --locked --debug --path xtask --root toolchain
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: bin-${{ matrix.platform }}
+          path: dist/bin
+      - if: ${{ !inputs.skip_notarize && startsWith(matrix.platform, 'darwin_') }}
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: notarized
+          path: dist/bin
+      - run: toolchain/bin/xtask smoke "$VERSION" --commit "$COMMIT" --platform "$PLATFORM" --dist dist
+
   fill:
     name: Package, sign, upload and verify
-    # Also when notarization was skipped, but after no failure.
-    if: ${{ !failure() && !cancelled() }}
-    needs: [validate, test, build, notarize]
+    if: ${{ !cancelled() && needs.test.result == 'success' && needs.smoke.result == 'success' }}
+    needs: [validate, test, build, notarize, smoke]
     environment: release
     runs-on: ubuntu-24.04
     timeout-minutes: 90 # a rate limit can last an hour
@@ -214,6 +257,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # the platforms are read from the released commit
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
@@ -231,7 +275,7 @@ jobs:
           path: dist/bin
       - run: chmod +x toolchain/bin/xtask
       - run: toolchain/bin/xtask package "$VERSION" --commit "$COMMIT" --dist dist ${SKIP_NOTARIZE:+--skip-notarize}
-      - run: toolchain/bin/xtask sign "$VERSION" --dist dist --cert toolchain/cert.asc
+      - run: toolchain/bin/xtask sign "$VERSION" --commit "$COMMIT" --dist dist --cert toolchain/cert.asc
         env:
           GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
           GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}

@@ -21,10 +21,12 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          # Not the tag: the commit under test must not choose the key, or the code, that judges it.
+          ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
       - run: make tools
       - run: cargo install --locked --debug --path xtask --root toolchain
-      - run: toolchain/bin/xtask verify ${SKIP_NOTARIZE:+--skip-notarize} -- "$VERSION"
+      - run: toolchain/bin/xtask verify --run ${SKIP_NOTARIZE:+--skip-notarize} -- "$VERSION"
         env:
           VERSION: ${{ github.event.release.tag_name }}
           SKIP_NOTARIZE: ${{ vars.SKIP_NOTARIZE == 'true' && '--skip-notarize' || '' }}

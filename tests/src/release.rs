@@ -11,9 +11,13 @@ use fake_github::{FakeGitHub, Repo, TOKEN};
 use tempfile::TempDir;
 
 use crate::gpg::TRUSTED;
+use crate::terragrunt::ENGINE;
 use crate::{Outcome, built, tool, workspace_root};
 
 pub const REPOSITORY: &str = "acme/terragrunt-engine-terraform";
+/// The `repository` in the tiny project's Cargo.toml.
+pub const OFFICIAL: &str = "official/terragrunt-engine-terraform";
+pub const PRODUCT_TAG: &str = "tfmesh-v0.4.0";
 pub const VERSION: &str = "v1.2.3";
 pub const PLATFORMS: [&str; 7] =
     ["darwin_amd64", "darwin_arm64", "linux_386", "linux_amd64", "linux_arm64", "windows_386", "windows_amd64"];
@@ -75,7 +79,8 @@ impl Desk {
         let (repo, flags) = (github.repo(REPOSITORY), vec!["--skip-notarize".to_owned()]);
         let mut desk = Self { root, github, repo, commit: String::new(), environment, flags };
 
-        duct::cmd!(workspace_root().join("tests/fixtures/tiny/create.sh"), desk.path("clone")).run().unwrap();
+        let create = workspace_root().join("tests/fixtures/tiny/create.sh");
+        duct::cmd!(create, desk.path("clone"), built(ENGINE)).run().unwrap();
         desk.set("GITHUB_API_URL", desk.github.url());
         desk.set("GITHUB_REPOSITORY", REPOSITORY);
         desk.set("GH_TOKEN", TOKEN);
@@ -128,6 +133,40 @@ impl Desk {
             self.repo.put_asset(draft, &name, &bytes);
         }
         draft
+    }
+
+    /// Replaces text in a file of the clone.
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let path = self.path("clone").join(name);
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.contains(old), "{name} has no {old:?}");
+        fs::write(path, text.replacen(old, new, 1)).unwrap();
+    }
+
+    /// Commits the working tree, and makes that the commit to release.
+    pub fn commit_all(&mut self) {
+        self.git(&["add", "."]);
+        self.git(&["commit", "--quiet", "--message", "A change"]);
+        self.commit = self.git(&["rev-parse", "HEAD"]);
+    }
+
+    /// Adds to what every xtask command gets.
+    pub fn pass(&mut self, flags: &[&str]) {
+        self.flags.extend(flags.iter().map(|flag| (*flag).to_owned()));
+    }
+
+    /// Leaves git and these programs on PATH, and so no mise to find a pinned tool with.
+    pub fn keep_on_path(&mut self, programs: &[&str]) {
+        fs::create_dir(self.path("path")).unwrap();
+        for name in programs.iter().chain(&["git"]) {
+            std::os::unix::fs::symlink(tool(name), self.path("path").join(name)).unwrap();
+        }
+        self.set("PATH", self.path("path"));
+    }
+
+    pub fn binary(&self, platform: &str) -> PathBuf {
+        self.dist().join("bin").join(asset(platform))
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {

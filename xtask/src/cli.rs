@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::plan::{CommitSha, Plan, Project, Repository, Request, Tag};
+use crate::output::WrongUsage;
+use crate::plan::{CommitSha, Platform, Project, Repository, Request, Tag};
 use crate::signing::TrustOptions;
 
 const ENVIRONMENT: &str = "\
@@ -22,7 +23,7 @@ Environment:
   GW_ENGINE_GPG_KEY_PW     Its passphrase
   MACOS_*                  Apple's credentials; see docs/releasing.md";
 
-/// Releases the engine: from a draft on GitHub to signed zips that are proven right.
+/// Releases the engine, or a product such as tfmesh: from a draft on GitHub to signed zips that are proven right.
 #[derive(Parser)]
 #[command(name = "xtask", bin_name = "cargo xtask", version, after_help = ENVIRONMENT)]
 pub struct Cli {
@@ -34,7 +35,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fill the draft: validate, test, build, notarize, package, sign, upload, verify
+    /// Fill the draft: validate, test, build, notarize, smoke, package, sign, upload, verify
     #[command(after_help = "Example:\n  target/debug/xtask release v0.1.0")]
     Release(Version),
     /// Check one thing that a release needs
@@ -61,6 +62,15 @@ pub enum Command {
     /// Sign the macOS binaries in DIST/bin and have Apple notarize them
     #[command(after_help = "Example:\n  target/debug/xtask notarize v0.1.0")]
     Notarize(Version),
+    /// Run each binary in DIST/bin that this machine can run
+    #[command(after_help = "Example:\n  cargo xtask smoke v0.1.0")]
+    Smoke {
+        #[command(flatten)]
+        release: Version,
+        /// Also start the binaries of other platforms, through qemu-user and wine
+        #[arg(long)]
+        emulate: bool,
+    },
     /// Make the zips and SHA256SUMS from DIST/bin
     #[command(after_help = "Example:\n  cargo xtask package v0.1.0")]
     Package(Version),
@@ -78,6 +88,9 @@ pub enum Command {
         /// Also build the commit again, from nothing, and compare
         #[arg(long)]
         rebuild: bool,
+        /// Also run the binaries, as `smoke` does, once every other check holds
+        #[arg(long)]
+        run: bool,
     },
     /// Verify the draft, publish it, and print the `engine` block for users
     #[command(after_help = "Example:\n  cargo xtask publish v0.1.0")]
@@ -97,7 +110,13 @@ pub enum Validate {
     },
     /// There is one draft, its target is a SHA, and an existing tag points there; prints the SHA
     #[command(after_help = "Example:\n  cargo xtask validate draft v0.1.0")]
-    Draft(Version),
+    Draft {
+        #[command(flatten)]
+        release: Version,
+        /// Fail unless the target is in the history of this branch or commit on GitHub
+        #[arg(long, value_name = "REF")]
+        reachable_from: Option<String>,
+    },
     /// The secret key unlocks, can sign, and is the trusted certificate's
     #[command(after_help = "Example:\n  target/debug/xtask validate key")]
     Key,
@@ -109,7 +128,7 @@ pub enum Validate {
 /// Plain text here, since a bad version is a failed check (exit 1) and not wrong usage.
 #[derive(Args)]
 pub struct Version {
-    /// The release's tag, such as v0.1.0
+    /// The release's tag, such as v0.1.0 for the engine or tfmesh-v0.1.0 for a product
     #[arg(id = "tag", value_name = "VERSION")]
     pub version: String,
 }
@@ -129,11 +148,11 @@ pub struct Flags {
     commit: Option<String>,
     /// Only this platform, such as linux_amd64; repeatable [default: all]
     #[arg(long = "platform", global = true, value_name = "OS_ARCH")]
-    pub platforms: Vec<String>,
+    platforms: Vec<String>,
     /// The certificate that consumers trust [default: RELEASE_CERT, else the one in Terragrunt]
     #[arg(long, global = true, value_name = "FILE")]
     pub cert: Option<PathBuf>,
-    /// The Terragrunt executable to read that certificate from [default: the pinned one, else the one on PATH]
+    /// The Terragrunt executable to read that certificate from, and to run the engine under [default: the pinned one, else the one on PATH]
     #[arg(long, global = true, value_name = "PATH")]
     pub terragrunt: Option<PathBuf>,
     /// Go on with, or accept, macOS binaries without a Developer ID signature
@@ -142,26 +161,41 @@ pub struct Flags {
     /// Don't run the tests
     #[arg(long, global = true)]
     pub skip_tests: bool,
+    /// Don't run the binaries before they are signed
+    #[arg(long, global = true)]
+    pub skip_smoke: bool,
+    /// An asset of your own that `publish` accepts in the draft; repeatable
+    #[arg(long, global = true, value_name = "NAME")]
+    pub allow_extra: Vec<String>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
 }
 
 impl Flags {
-    pub fn plan(&self, version: &str) -> Result<Plan> {
-        let tag = Tag::parse(version)?;
-        let project = Project::find()?;
-        let (chosen, commit) = (project.select(&self.platforms)?, self.commit()?);
-        let repository = Repository::find(self.repo.as_ref(), &project.root)?;
-        let dist = self.dist.clone().unwrap_or_else(|| project.root.join("dist").join(version));
-        Ok(Plan::new(Request { project, repository, tag, dist, commit, skip_notarize: self.skip_notarize }, &chosen))
+    pub fn request(&self, version: &str) -> Result<Request> {
+        let (tag, only, project) = (Tag::parse(version)?, self.platforms()?, Project::find()?);
+        let repository = self.repository(project.as_ref())?.context(
+            "cannot tell which repository to release, since there is no clone with an origin remote on GitHub; \
+             pass --repo OWNER/NAME or set GITHUB_REPOSITORY",
+        )?;
+        let root = project.as_ref().map(|project| project.root.clone()).unwrap_or_default();
+        let dist = self.dist.clone().unwrap_or_else(|| root.join("dist").join(version));
+        let commit = self.commit.as_deref().map(CommitSha::parse).transpose()?;
+        Ok(Request { project, repository, tag, dist, commit, only, skip_notarize: self.skip_notarize })
+    }
+
+    pub fn repository(&self, project: Option<&Project>) -> Result<Option<Repository>> {
+        Repository::find(self.repo.as_ref(), project.map(|project| project.root.as_path()))
+    }
+
+    /// Not parsed by clap, so that `--json` can report the error.
+    pub fn platforms(&self) -> Result<Vec<Platform>> {
+        let parse = |name: &String| name.parse().map_err(|error| WrongUsage(format!("{error}")).into());
+        self.platforms.iter().map(parse).collect()
     }
 
     pub fn trust(&self) -> TrustOptions<'_> {
         TrustOptions { cert: self.cert.as_deref(), terragrunt: self.terragrunt.as_deref() }
-    }
-
-    pub fn commit(&self) -> Result<Option<CommitSha>> {
-        self.commit.as_deref().map(CommitSha::parse).transpose()
     }
 }

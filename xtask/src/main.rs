@@ -1,6 +1,6 @@
 //! The release toolchain. `steps/release.rs` has the order of a release; each step is also a command.
 //!
-//! Each folder uses only those after it: steps, verify, github, build, signing, artifact, plan, output, system.
+//! Each folder uses only those after it: steps, verify, github, smoke, build, signing, artifact, plan, output, system.
 //!
 //! Results go to stdout, progress and errors to stderr. Exit 0 is success, 1 a failed check or operation, 2 wrong usage.
 
@@ -11,6 +11,7 @@ mod github;
 mod output;
 mod plan;
 mod signing;
+mod smoke;
 mod steps;
 mod system;
 mod verify;
@@ -35,7 +36,9 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Release(release) => steps::release::command(&release.version, flags).await,
         Command::Validate(Validate::Version(release)) => steps::validate::version(&release.version),
         Command::Validate(Validate::Sha { reference }) => steps::validate::sha(&reference),
-        Command::Validate(Validate::Draft(release)) => steps::validate::draft(&release.version, flags).await,
+        Command::Validate(Validate::Draft { release, reachable_from }) => {
+            steps::validate::draft(&release.version, reachable_from.as_deref(), flags).await
+        }
         Command::Validate(Validate::Key) => steps::validate::key(flags),
         Command::Validate(Validate::Apple) => steps::validate::apple(flags),
         Command::Cert => steps::cert::command(flags),
@@ -43,10 +46,13 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Test(release) => steps::test::command(&release.version, flags).await,
         Command::Build(release) => steps::build::command(&release.version, flags).await,
         Command::Notarize(release) => steps::notarize::command(&release.version, flags),
+        Command::Smoke { release, emulate } => steps::smoke::command(&release.version, emulate, flags),
         Command::Package(release) => steps::package::command(&release.version, flags),
         Command::Sign(release) => steps::sign::command(&release.version, flags),
         Command::Upload(release) => steps::upload::command(&release.version, flags).await,
-        Command::Verify { release, rebuild } => steps::verify::command(&release.version, rebuild, flags).await,
+        Command::Verify { release, rebuild, run } => {
+            steps::verify::command(&release.version, rebuild, run, flags).await
+        }
         Command::Publish(release) => steps::publish::command(&release.version, flags).await,
     }
 }

@@ -10,7 +10,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::store::Store;
-use crate::{READ_TOKEN, TOKEN};
+
+/// Sees drafts and can write.
+pub const TOKEN: &str = "write-token";
+/// Sees no drafts and cannot write, like a request without a token. Any other token gets 401.
+pub const READ_TOKEN: &str = "read-token";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -66,6 +70,8 @@ pub enum Endpoint {
     CreateRef,
     GetTagObject(String),
     CreateTagObject,
+    Contents(String),
+    Compare { base: String, head: String },
     GraphQl,
     Unknown,
 }
@@ -143,7 +149,13 @@ impl Endpoint {
             Storage(_) => Route::Download,
             DeleteAsset(_) => Route::DeleteAsset,
             ExactRef(_) | Refs(_) | MatchingRefs(_) | CreateRef | GetTagObject(_) | CreateTagObject => Route::Tag,
-            DeleteRelease(_) | GetAsset(_) | BrowserDownload { .. } | GraphQl | Unknown => Route::Other,
+            DeleteRelease(_)
+            | GetAsset(_)
+            | BrowserDownload { .. }
+            | Contents(_)
+            | Compare { .. }
+            | GraphQl
+            | Unknown => Route::Other,
         }
     }
 }
@@ -194,6 +206,11 @@ fn repository_endpoint(method: &str, segments: &[&str]) -> Option<Endpoint> {
         ("GET", ["git", "matching-refs", "tags", prefix @ ..]) => Endpoint::MatchingRefs(prefix.join("/")),
         ("POST", ["git", "refs"]) => Endpoint::CreateRef,
         ("GET", ["git", "tags", sha]) => Endpoint::GetTagObject((*sha).into()),
+        ("GET", ["contents", path @ ..]) => Endpoint::Contents(path.join("/")),
+        ("GET", ["compare", range @ ..]) => {
+            let range = range.join("/");
+            range.split_once("...").map(|(base, head)| Endpoint::Compare { base: base.into(), head: head.into() })?
+        }
         ("POST", ["git", "tags"]) => Endpoint::CreateTagObject,
         _ => return None,
     })

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 
-use crate::lock;
 use crate::store::{Content, Release, Store};
+use crate::sync::lock;
 
 /// It meets no faults, is not logged, and may change a published release. An unknown release id panics.
 #[derive(Clone, Default)]
@@ -73,6 +73,22 @@ impl Repo {
     /// Newest first, as the API lists them.
     pub fn releases(&self) -> Vec<Release> {
         self.store().releases.values().rev().cloned().collect()
+    }
+
+    /// Makes the contents API serve this file at this commit.
+    pub fn put_file(&self, commit: &str, path: &str, bytes: &[u8]) {
+        self.store().files.insert((commit.into(), path.into()), Bytes::copy_from_slice(bytes));
+    }
+
+    /// Takes a commit out of every branch's history. All others count as merged.
+    pub fn unmerge(&self, commit: &str) {
+        self.store().unmerged.push(commit.into());
+    }
+
+    pub(crate) fn named(owner_and_name: &str) -> Self {
+        let repo = Self::default();
+        repo.store().full_name = owner_and_name.into();
+        repo
     }
 
     pub(crate) fn store(&self) -> MutexGuard<'_, Store> {

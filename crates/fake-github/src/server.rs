@@ -22,7 +22,8 @@ use tokio::sync::Notify;
 use crate::api::{self, Reply};
 use crate::call::Call;
 use crate::fault::{self, Delivery};
-use crate::{State, lock};
+use crate::state::State;
+use crate::sync::lock;
 
 /// Makes hyper close the connection.
 type Disconnect = Box<dyn std::error::Error + Send + Sync>;

@@ -43,6 +43,12 @@ impl Content {
 /// Ids rise, so the maps run from oldest to newest.
 #[derive(Default)]
 pub struct Store {
+    /// `owner/name`, in the repository's own spelling.
+    pub full_name: String,
+    /// By commit and path.
+    pub files: HashMap<(String, String), Bytes>,
+    /// The commits that no branch holds.
+    pub unmerged: Vec<String>,
     last_id: u64,
     pub releases: BTreeMap<u64, Release>,
     pub assets: BTreeMap<u64, Asset>,

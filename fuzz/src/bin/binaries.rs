@@ -5,18 +5,27 @@
 // The included modules need only `Digest` of that crate, which would bring Sequoia.
 extern crate self as signed_sums;
 
-#[path = "../../../xtask/src/commit.rs"]
+#[path = "../../../xtask/src/plan/commit.rs"]
 mod commit;
 #[path = "../../../crates/signed-sums/src/digest.rs"]
 mod digest;
-#[path = "../../../xtask/src/files.rs"]
-mod files;
-#[path = "../../../xtask/src/macho/layout.rs"]
+#[path = "../../../xtask/src/system/files.rs"]
+pub mod files;
+#[path = "../../../xtask/src/artifact/macho/layout.rs"]
 mod layout;
-#[path = "../../../xtask/src/stamp.rs"]
+#[path = "../../../xtask/src/artifact/stamp.rs"]
 mod stamp;
-#[path = "../../../xtask/src/tag.rs"]
+#[path = "../../../xtask/src/plan/tag.rs"]
 mod tag;
+
+// The paths under which those modules know each other.
+mod plan {
+    pub use crate::commit::CommitSha;
+    pub use crate::tag::Tag;
+}
+mod system {
+    pub use crate::files;
+}
 
 use std::io::Write;
 

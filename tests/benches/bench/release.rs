@@ -21,14 +21,13 @@ fn built_desk(copies: usize) -> Desk {
     let mut desk = Desk::new();
     let mut payload = fs::read(&*ENGINE).unwrap();
     // Or they would have two stamps.
-    let stamp = memchr::memmem::find(&payload, b"@(#)release-stamp").unwrap();
-    payload[stamp] = b' ';
+    for stamp in Vec::from_iter(memchr::memmem::find_iter(&payload, b"@(#)release-stamp")) {
+        payload[stamp] = b' ';
+    }
     fs::write(desk.path("clone/src/payload"), payload.repeat(copies)).unwrap();
     let main = r#"fn main() { std::hint::black_box((include_bytes!("payload"), env!("RELEASE_STAMP"))); }"#;
     fs::write(desk.path("clone/src/main.rs"), main).unwrap();
-    desk.git(&["add", "."]);
-    desk.git(&["commit", "--quiet", "--message", "Carry a payload"]);
-    desk.commit = desk.git(&["rev-parse", "HEAD"]);
+    desk.commit_all();
     desk.xtask(&["build", VERSION, "--commit", &desk.commit]).succeeded();
     desk
 }

@@ -16,7 +16,8 @@ fn the_drafts_target_is_built_whatever_the_working_tree_holds() {
     desk.xtask(&["test", VERSION]).succeeded().printed("1 passed");
     desk.xtask(&["build", VERSION, "--platform", NATIVE]).succeeded();
 
-    let stamp = Outcome::from(desk.command(desk.dist().join("bin").join(asset(NATIVE)), &[])).succeeded().stdout;
+    let stamp =
+        Outcome::from(desk.command(desk.dist().join("bin").join(asset(NATIVE)), &["--version"])).succeeded().stdout;
     assert!(stamp.ends_with(&format!(" {VERSION} commit {}\n", desk.commit)), "{stamp}");
     assert_eq!(desk.git(&["status", "--short"]), "?? src/lib.rs");
 }

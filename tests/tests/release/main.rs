@@ -2,13 +2,19 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod building;
+mod expression;
 mod faults;
+mod guards;
 mod keys;
 mod notarizing;
 mod packaging;
+mod products;
 mod publishing;
 mod refusals;
+mod runner;
+mod smoke;
 mod terragrunt;
+mod usable;
 mod verifying;
 mod whole;
 mod workflow;

@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use end_to_end::built;
 use end_to_end::release::{Desk, NATIVE, VERSION, asset};
-use end_to_end::terragrunt::{ENGINE, Unit};
+use end_to_end::terragrunt::Unit;
 use fake_github::{Fault, Route, When};
 
 #[test]
@@ -80,8 +79,7 @@ fn a_forks_block_makes_terragrunt_fetch_this_machines_zip_and_enforce_its_checks
         let unit = Unit::new("");
         unit.install("tofu");
         unit.write("terragrunt.hcl", &block);
-        let engine = built(ENGINE);
-        unit.run_with(&["plan"], &[("REAL_ENGINE", engine.to_str().unwrap()), ("TG_EXPERIMENTAL_ENGINE", variable)])
+        unit.run_with(&["plan"], &[("TG_EXPERIMENTAL_ENGINE", variable)])
     };
     plan("false").succeeded().printed("Terraform has compared");
     assert!(desk.github.requests().is_empty());

@@ -72,6 +72,7 @@ fn a_token_that_cannot_see_drafts() {
 #[test]
 fn binaries_of_another_commit() {
     refused_by(&["upload"], &format!("the release is {VERSION} commit {OTHER}"), |desk| {
+        desk.repo.put_file(OTHER, "Cargo.toml", &fs::read(desk.path("clone/Cargo.toml")).unwrap());
         desk.repo.retarget(desk.draft(), OTHER);
     });
 }

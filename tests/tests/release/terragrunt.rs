@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
 use end_to_end::release::{Desk, NATIVE, REPOSITORY, SIGNATURE, SUMS, VERSION, asset};
-use end_to_end::terragrunt::{ENGINE, Unit};
-use end_to_end::{Outcome, built, tool};
+use end_to_end::terragrunt::Unit;
+use end_to_end::{Outcome, tool};
 use memchr::memmem;
 
-const TERRAGRUNTS: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
+pub const TERRAGRUNTS: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
 #[test]
 fn cert_prints_the_certificate_in_the_pinned_terragrunt() {
@@ -33,12 +33,12 @@ fn terragrunts_verifier_accepts_our_release_and_rejects_an_altered_one() {
         &format!("engine {{\n source = \"github.com/{REPOSITORY}\"\n version = {VERSION:?}\n}}"),
     );
     let cache = fill_cache(&desk, &unit);
-    let (cache_root, engine) = (unit.path("cache"), built(ENGINE));
-    let variables = [("TG_ENGINE_CACHE_PATH", cache_root.to_str().unwrap()), ("REAL_ENGINE", engine.to_str().unwrap())];
+    let cache_root = unit.path("cache");
+    let variables = [("TG_ENGINE_CACHE_PATH", cache_root.to_str().unwrap())];
     let plan = |unit: &Unit| unit.run_with(&["plan"], &variables);
 
     plan(&unit).failed().printed("signature made by unknown entity");
-    unit.terragrunt = terragrunt_that_trusts_our_key(&unit.path("terragrunt"));
+    unit.terragrunt = terragrunt_that_trusts(&TRUSTED.certificate, &unit.path("terragrunt"));
     plan(&unit).succeeded().printed("No changes");
 
     let altered = |name: &str, bytes: Vec<u8>| {
@@ -67,8 +67,8 @@ fn fill_cache(desk: &Desk, unit: &Unit) -> PathBuf {
 }
 
 /// A copy with the test's certificate written over Terragrunt's own, and padded to the same length.
-fn terragrunt_that_trusts_our_key(copy: &Path) -> PathBuf {
-    let (begin, end) = (TRUSTED.certificate.lines().next().unwrap(), TRUSTED.certificate.lines().last().unwrap());
+pub fn terragrunt_that_trusts(certificate: &str, copy: &Path) -> PathBuf {
+    let (begin, end) = (certificate.lines().next().unwrap(), certificate.lines().last().unwrap());
     let mut executable = fs::read(tool("terragrunt")).unwrap();
     let blocks = memmem::find_iter(&executable, begin)
         .filter_map(|start| Some(start..start + memmem::find(&executable[start..], end.as_bytes())? + end.len()));
@@ -79,7 +79,7 @@ fn terragrunt_that_trusts_our_key(copy: &Path) -> PathBuf {
     };
     let block = blocks.filter(|block| block.len() < 64 << 10).find(is_terragrunts).unwrap();
     executable[block.clone()].fill(b'\n');
-    executable[block][..TRUSTED.certificate.len()].copy_from_slice(TRUSTED.certificate.as_bytes());
+    executable[block][..certificate.len()].copy_from_slice(certificate.as_bytes());
     fs::write(copy, executable).unwrap();
     fs::set_permissions(copy, fs::Permissions::from_mode(0o755)).unwrap();
     if cfg!(target_os = "macos") {

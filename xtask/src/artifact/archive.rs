@@ -1,4 +1,4 @@
-//! The zip that Terragrunt expects: one executable, named as the zip without `.zip`.
+//! A release's zip, which holds one executable and nothing else.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Stamp, executable, macho};
-use crate::plan::{CommitSha, Os, Plan, Platform};
+use crate::plan::{CommitSha, Os, Platform, Request};
 
 #[derive(Default)]
 pub struct Examination {
@@ -17,7 +17,7 @@ pub struct Examination {
 }
 
 /// Without `commit`, any commit in the stamp will do.
-pub fn examine(path: &Path, plan: &Plan, platform: &Platform, commit: Option<&CommitSha>) -> Examination {
+pub fn examine(path: &Path, plan: &Request, platform: Platform, commit: Option<&CommitSha>) -> Examination {
     let mut found = Examination::default();
     let is_executable = found.record(executable::check(path, platform));
     let stamp = Stamp::read(path).inspect(|stamp| found.commit = Some(stamp.commit.clone()));

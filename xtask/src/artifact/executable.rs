@@ -10,10 +10,23 @@ use crate::plan::{Arch, Os, Platform};
 use crate::system::files;
 
 /// Checks the format and the architecture, and that a Linux binary is static. Returns them in words.
-pub fn check(path: &Path, platform: &Platform) -> Result<String> {
+pub fn check(path: &Path, platform: Platform) -> Result<String> {
     let cache = ReadCache::new(files::open(path)?);
     let file = File::parse(&cache).ok().context("it is not an ELF, Mach-O or PE executable")?;
 
+    let (format, architecture) = kind_for(platform);
+    let (found, expected) = (describe(file.format(), file.architecture()), describe(format, architecture));
+    ensure!(found == expected, "it is {found}, but {platform} needs {expected}");
+
+    match &file {
+        File::Elf32(elf) => check_static(elf)?,
+        File::Elf64(elf) => check_static(elf)?,
+        other => ensure!(other.kind() == ObjectKind::Executable, "it is a library or an object file, not a program"),
+    }
+    Ok(found)
+}
+
+pub(super) fn kind_for(platform: Platform) -> (BinaryFormat, Architecture) {
     let format = match platform.os {
         Os::Darwin => BinaryFormat::MachO,
         Os::Linux => BinaryFormat::Elf,
@@ -24,15 +37,7 @@ pub fn check(path: &Path, platform: &Platform) -> Result<String> {
         Arch::Amd64 => Architecture::X86_64,
         Arch::Arm64 => Architecture::Aarch64,
     };
-    let (found, expected) = (describe(file.format(), file.architecture()), describe(format, architecture));
-    ensure!(found == expected, "it is {found}, but {} needs {expected}", platform.name);
-
-    match &file {
-        File::Elf32(elf) => check_static(elf)?,
-        File::Elf64(elf) => check_static(elf)?,
-        other => ensure!(other.kind() == ObjectKind::Executable, "it is a library or an object file, not a program"),
-    }
-    Ok(found)
+    (format, architecture)
 }
 
 fn check_static<'data, H: FileHeader, R: ReadRef<'data>>(file: &ElfFile<'data, H, R>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod binary;
+pub mod embedded;
 pub mod executable;
 pub mod macho;
 pub mod stamp;

@@ -8,8 +8,10 @@ use anyhow::{Result, bail, ensure};
 use crate::plan::{CommitSha, Tag};
 use crate::system::files;
 
-/// The build sets this to [`Stamp::embedded`]; the engine keeps that text whole and prints it for `--version`.
+/// The build sets this to [`Stamp::embedded`], so that a program can print the stamp for `--version`.
 pub const VARIABLE: &str = "RELEASE_STAMP";
+/// The build also links that text into every binary, in this section.
+pub const SECTION: &str = ".stamp";
 const MARKER: &str = "@(#)release-stamp ";
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::output::progress;
-use crate::plan::CommitSha;
+use crate::plan::{CommitSha, Manifest};
 use crate::system::{files, process};
 
 pub struct Checkout {
@@ -46,6 +46,10 @@ impl Checkout {
     pub fn reset(&self) -> Result<()> {
         self.git(&["checkout", "--quiet", "--force", "--detach", self.commit.as_str()])?;
         self.git(&["clean", "--quiet", "-ffdx", "--exclude=/target"]).map(drop)
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        Manifest::of_commit(&files::read_text(&self.folder.join(Manifest::FILE))?, &self.commit)
     }
 
     pub fn target_folder(&self) -> PathBuf {

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use signed_sums::Digest;
 
+use super::program::Program;
 use super::{Checkout, Rust};
-use crate::artifact::{Stamp, executable, stamp};
-use crate::plan::{Os, Plan, Platform};
+use crate::artifact::{Stamp, embedded, executable, stamp};
+use crate::plan::{Os, Platform, Tag};
 use crate::system::{Faults, files, process};
 
 /// Reads its paths from the environment, so that none needs quoting. It sets the library path as rustup would, or rustc
@@ -43,16 +45,16 @@ impl CrossCompiler {
     }
 
     /// Returns the binary in the build cache, once it has proved to be what was asked for.
-    pub fn compile(&self, checkout: &Checkout, plan: &Plan, platform: &Platform) -> Result<PathBuf> {
-        let stamp = Stamp { tag: plan.tag.clone(), commit: checkout.commit.clone() };
-        let built = self.run_cargo(checkout, &plan.project.package, platform, &stamp)?;
+    pub fn compile(&self, checkout: &Checkout, tag: &Tag, platform: Platform) -> Result<PathBuf> {
+        let stamp = Stamp { tag: tag.clone(), commit: checkout.commit.clone() };
+        let built = self.run_cargo(checkout, &Program::find(&self.rust, checkout, tag)?, platform, &stamp)?;
         executable::check(&built, platform)
             .and_then(|_| Stamp::read(&built)?.check(&stamp.tag, Some(&stamp.commit)))
             .with_context(|| format!("the build made a wrong binary, {}", built.display()))?;
         Ok(built)
     }
 
-    fn run_cargo(&self, checkout: &Checkout, package: &str, platform: &Platform, stamp: &Stamp) -> Result<PathBuf> {
+    fn run_cargo(&self, checkout: &Checkout, program: &Program, platform: Platform, stamp: &Stamp) -> Result<PathBuf> {
         let sysroot = self.private_sysroot(checkout).context("cannot prepare the sysroot")?;
         let environment: BTreeMap<&str, OsString> = BTreeMap::from([
             ("RUSTC", sysroot.join("bin/rustc").into()),
@@ -65,16 +67,19 @@ impl CrossCompiler {
             ("SOURCE_DATE_EPOCH", checkout.commit_time.clone().into()),
             (stamp::VARIABLE, stamp.embedded().into()),
         ]);
+        let manifest = checkout.manifest()?;
+        let target = manifest.platforms.get(&platform).with_context(|| format!("the commit has no {platform}"))?;
+        let link_stamp = format!("-Clink-arg={}", write_embedded(checkout, platform, stamp)?);
+        let selection = ["--target", target, "--package", &program.package, "--bin", &program.binary];
         let args =
-            ["zigbuild", "--release", "-Zbuild-std=std,panic_unwind", "--target", &platform.target, "-p", package];
+            [&["rustc", "--release", "-Zbuild-std=std,panic_unwind"], &selection[..], &["--", &link_stamp]].concat();
         let build = self.rust.cargo(&self.zigbuild, &args, checkout)?.before_spawn(move |command| {
             command.envs(&environment);
             Ok(())
         });
-        process::show(build, &format!("the build for {}", platform.name))?;
+        process::show(build, &format!("the build for {platform}"))?;
 
-        let suffix = if platform.os == Os::Windows { ".exe" } else { "" };
-        Ok(checkout.target_folder().join(&platform.target).join("release").join(format!("{package}{suffix}")))
+        Ok(checkout.target_folder().join(target).join("release").join(platform.executable_name(&program.binary)))
     }
 
     /// Cargo hashes the standard library's path into every symbol, unless that path is inside the workspace.
@@ -89,14 +94,20 @@ impl CrossCompiler {
         files::make_executable(&wrapper)?;
         let host_libraries = self.rust.sysroot.join("lib/rustlib").join(&self.rust.host);
         for (name, original) in [(self.rust.host.as_str(), &host_libraries), ("src", &self.rust_source)] {
-            let link = libraries.join(name);
-            if fs::read_link(&link).ok().as_ref() != Some(original) {
-                files::remove_if_present(&link)?;
-                std::os::unix::fs::symlink(original, &link)?;
-            }
+            files::link_folder(original, &libraries.join(name))?;
         }
         Ok(sysroot)
     }
+}
+
+/// The path is relative to the checkout, since cargo hashes it into a name that a macOS binary keeps. It holds the
+/// file's digest, since cargo links again only when an argument changes.
+fn write_embedded(checkout: &Checkout, platform: Platform, stamp: &Stamp) -> Result<String> {
+    let object = embedded::object_file(platform, &[(stamp::SECTION, stamp.embedded().as_bytes())])?;
+    let path = format!("target/embedded/{}.o", Digest::of(&object));
+    files::create_folder(&checkout.folder.join("target/embedded"))?;
+    fs::write(checkout.folder.join(&path), object).with_context(|| format!("cannot write {path}"))?;
+    Ok(path)
 }
 
 fn cargo_home() -> Result<PathBuf> {
@@ -120,7 +131,7 @@ fn check_own_cargo_settings() -> Result<()> {
     Ok(())
 }
 
-fn rust_flags(checkout: &Checkout, platform: &Platform) -> Result<Vec<String>> {
+fn rust_flags(checkout: &Checkout, platform: Platform) -> Result<Vec<String>> {
     let mut flags = vec![
         format!("--remap-path-prefix={}=/src", checkout.folder.display()),
         format!("--remap-path-prefix={}=/cargo", cargo_home()?.display()),

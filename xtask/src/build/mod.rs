@@ -3,6 +3,7 @@
 
 mod checkout;
 mod cross;
+mod program;
 mod rust;
 
 pub use self::checkout::Checkout;

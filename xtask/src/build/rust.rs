@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use duct::Expression;
 
 use super::Checkout;
+use crate::plan::Manifest;
 use crate::system::process;
 
 /// All that builds and tests inherit; a final `*` marks a prefix. A list of what may pass keeps out every secret, and
@@ -32,19 +33,25 @@ impl Rust {
         Ok(Self { sysroot: ask("sysroot")?.into(), host: ask("host-tuple")? })
     }
 
-    /// Runs `program`, which is cargo or takes cargo's options, on the checkout.
+    pub fn own_cargo(&self) -> PathBuf {
+        self.sysroot.join("bin/cargo")
+    }
+
+    /// Runs `program`, which is cargo or takes cargo's options, on the checkout. `args` starts with the command.
     pub fn cargo(&self, program: &Path, args: &[&str], checkout: &Checkout) -> Result<Expression> {
-        let mut all: Vec<OsString> = args.iter().map(Into::into).collect();
-        all.extend(["--locked".into(), "--manifest-path".into(), checkout.folder.join("Cargo.toml").into()]);
-        all.extend(["--target-dir".into(), checkout.target_folder().into()]);
+        let mut options: Vec<OsString> =
+            vec!["--locked".into(), "--manifest-path".into(), checkout.folder.join(Manifest::FILE).into()];
         let config = checkout.folder.join(".cargo/config.toml");
         if config.is_file() {
-            all.extend(["--config".into(), config.into()]);
+            options.extend(["--config".into(), config.into()]);
         }
+        let mut all: Vec<OsString> = args.iter().map(Into::into).collect();
+        all.splice(1..1, options);
         let path = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([self.sysroot.join("bin")].into_iter().chain(env::split_paths(&path)))?;
         let mut environment = inherited();
         environment.insert("PATH".into(), path);
+        environment.insert("CARGO_TARGET_DIR".into(), checkout.target_folder().into());
         // cargo reads the .cargo/config.toml of every folder above it, and the working tree is above the checkout.
         Ok(duct::cmd(program, all).dir("/").full_env(environment).stdin_null().unchecked())
     }

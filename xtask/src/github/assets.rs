@@ -12,6 +12,7 @@ use signed_sums::{Digest, HashingWriter};
 use url::Url;
 
 use super::retry::{Failure, Retry, persist};
+use super::transport::BYTES;
 use super::{GitHub, Release};
 use crate::system::files;
 
@@ -123,7 +124,7 @@ impl GitHub {
     }
 
     async fn try_download(&self, asset: &Asset, sink: &mut impl Write) -> Result<(), Failure> {
-        self.transport.download(&self.asset_url(asset), sink, asset.size).await
+        self.transport.download(&self.asset_url(asset), BYTES, sink, asset.size).await
     }
 
     async fn try_delete(&self, asset: &Asset) -> Result<(), Failure> {

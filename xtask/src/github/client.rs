@@ -15,6 +15,11 @@ impl GitHub {
         Ok(Self { transport: Transport::new()?, repository: repository.clone() })
     }
 
+    /// Goes on under GitHub's own name for the repository.
+    pub fn rename(&mut self, repository: &Repository) {
+        self.repository = repository.clone();
+    }
+
     /// `path` is empty or starts with a slash.
     pub(super) fn url(&self, path: &str) -> String {
         format!("{}/repos/{}{path}", self.transport.api, self.repository)

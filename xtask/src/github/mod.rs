@@ -5,6 +5,7 @@ mod client;
 mod draft;
 mod releases;
 mod retry;
+mod source;
 mod token;
 mod transport;
 

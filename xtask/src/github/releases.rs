@@ -5,7 +5,7 @@ use std::cell::Cell;
 use anyhow::{Result, anyhow, bail, ensure};
 use http::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::GitHub;
 use super::retry::{Failure, persist};
@@ -46,6 +46,18 @@ impl GitHub {
         persist("read the release", || self.transport.get(&url)).await
     }
 
+    /// The release that Terragrunt gives to users who name no version.
+    pub async fn latest_release(&self) -> Result<Option<Release>> {
+        let url = self.url("/releases/latest");
+        persist("read the latest release", || async {
+            match self.transport.get(&url).await {
+                Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
+                other => other.map(Some),
+            }
+        })
+        .await
+    }
+
     /// Why drafts may be missing from the list, if the token is the likely cause.
     pub async fn why_drafts_are_hidden(&self) -> Result<Option<&'static str>> {
         if !self.transport.has_token {
@@ -53,9 +65,7 @@ impl GitHub {
                 "there is no token, and drafts are hidden without one; set GH_TOKEN or run `gh auth login`",
             ));
         }
-        let url = self.url("");
-        let repository: Value = persist("read the repository", || self.transport.get(&url)).await?;
-        let can_push = repository["permissions"]["push"] == true;
+        let can_push = self.about().await?.permissions.push;
         Ok((!can_push).then_some("this token may not be able to see drafts; that takes `contents: write`"))
     }
 

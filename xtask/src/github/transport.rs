@@ -28,7 +28,7 @@ const MAX_REPLY: u64 = 64 << 20;
 const MAX_PAGES: usize = 100;
 const CHUNK: usize = 16 << 10;
 const JSON: &str = "application/vnd.github+json";
-const BYTES: &str = "application/octet-stream";
+pub const BYTES: &str = "application/octet-stream";
 
 pub struct Transport {
     client: Octocrab,
@@ -106,8 +106,8 @@ impl Transport {
         parse(&reply)
     }
 
-    pub async fn download(&self, url: &str, sink: &mut impl Write, limit: u64) -> Result<(), Failure> {
-        let request = Request::get(url).header(ACCEPT, BYTES).body(OctoBody::empty())?;
+    pub async fn download(&self, url: &str, accept: &str, sink: &mut impl Write, limit: u64) -> Result<(), Failure> {
+        let request = Request::get(url).header(ACCEPT, accept).body(OctoBody::empty())?;
         self.exchange(request, &Notify::new(), sink, limit).await.map(drop)
     }
 

@@ -21,6 +21,14 @@ pub fn warn(text: impl Display) {
     BARS.suspend(|| eprintln!("warning: {text}"));
 }
 
+pub fn plain(text: impl Display) {
+    BARS.suspend(|| eprintln!("{text}"));
+}
+
+pub fn error(text: impl Display) {
+    BARS.suspend(|| eprintln!("error: {text}"));
+}
+
 /// Counts the files of a step that works on several side by side.
 pub struct Counter(ProgressBar);
 

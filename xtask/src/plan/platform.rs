@@ -1,25 +1,28 @@
 //! An operating system and an architecture.
 
-use anyhow::{Result, bail};
+use std::env::consts;
+use std::fmt;
+use std::str::FromStr;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+/// It is spelled in Go's words, as Terragrunt asks for it: `linux_amd64`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Platform {
-    /// In Go's words, as Terragrunt asks for it: `linux_amd64`.
-    pub name: String,
     pub os: Os,
     pub arch: Arch,
-    /// In Rust's words: `x86_64-unknown-linux-musl`.
-    pub target: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Os {
     Darwin,
     Linux,
     Windows,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Arch {
     I386,
     Amd64,
@@ -27,20 +30,70 @@ pub enum Arch {
 }
 
 impl Platform {
-    pub fn new((name, target): (String, String)) -> Result<Self> {
-        let (os, arch) = name.split_once('_').unwrap_or((&name, ""));
-        let os = match os {
-            "darwin" => Os::Darwin,
-            "linux" => Os::Linux,
-            "windows" => Os::Windows,
-            _ => bail!("platform {name:?} in Cargo.toml must start with darwin_, linux_ or windows_"),
+    /// Every platform that a release could have.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let of = |os: Os| [Arch::I386, Arch::Amd64, Arch::Arm64].map(|arch| Self { os, arch });
+        [Os::Darwin, Os::Linux, Os::Windows].into_iter().flat_map(of)
+    }
+
+    pub fn of_this_machine() -> Option<Self> {
+        let os = consts::OS.replace("macos", "darwin");
+        let arch = match consts::ARCH {
+            "x86" => "386",
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
         };
-        let arch = match arch {
-            "386" => Arch::I386,
-            "amd64" => Arch::Amd64,
-            "arm64" => Arch::Arm64,
-            _ => bail!("platform {name:?} in Cargo.toml must end with _386, _amd64 or _arm64"),
+        format!("{os}_{arch}").parse().ok()
+    }
+
+    pub fn executable_name(self, program: &str) -> String {
+        if self.os == Os::Windows { format!("{program}.exe") } else { program.to_owned() }
+    }
+
+    pub fn list(platforms: impl IntoIterator<Item = Self>) -> String {
+        Vec::from_iter(platforms.into_iter().map(String::from)).join(", ")
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let os = match self.os {
+            Os::Darwin => "darwin",
+            Os::Linux => "linux",
+            Os::Windows => "windows",
         };
-        Ok(Self { name, os, arch, target })
+        let arch = match self.arch {
+            Arch::I386 => "386",
+            Arch::Amd64 => "amd64",
+            Arch::Arm64 => "arm64",
+        };
+        formatter.pad(&format!("{os}_{arch}"))
+    }
+}
+
+impl FromStr for Platform {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::all().find(|platform| platform.to_string() == name).with_context(|| {
+            format!(
+                "there is no platform {name:?}; join darwin, linux or windows to 386, amd64 or arm64, as in linux_amd64"
+            )
+        })
+    }
+}
+
+impl TryFrom<String> for Platform {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        name.parse()
+    }
+}
+
+impl From<Platform> for String {
+    fn from(platform: Platform) -> Self {
+        platform.to_string()
     }
 }

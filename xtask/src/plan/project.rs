@@ -1,76 +1,83 @@
-//! The checkout that xtask runs in, and what its `[workspace.metadata.xtask]` declares.
+//! The clone that xtask runs in.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use anyhow::{Context, Result};
 
-use super::Platform;
-use crate::output::WrongUsage;
-use crate::system::files;
+use super::{CommitSha, Manifest, Repository};
+use crate::system::{files, process};
+
+/// For use outside a clone. A test keeps it equal to the one in Cargo.toml.
+const BUILT_IN_FINGERPRINT: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
 #[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
-    pub package: String,
-    /// Of the key that Terragrunt trusts.
-    pub fingerprint: String,
-    pub platforms: Vec<Platform>,
+    /// The working tree's, which may differ from that of the released commit.
+    pub manifest: Manifest,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Declaration {
-    package: String,
-    fingerprint: String,
-    platforms: BTreeMap<String, String>,
+/// The repository that Terragrunt's users name, and the key that Terragrunt checks its releases with.
+pub struct Official {
+    pub repository: Option<Repository>,
+    pub fingerprint: String,
 }
 
 impl Project {
-    /// Reads the manifest itself: a job that holds a secret has no cargo to ask.
-    pub fn find() -> Result<Self> {
+    /// None outside a clone. It reads the manifest itself, since a job that holds a secret has no cargo to ask.
+    pub fn find() -> Result<Option<Self>> {
         let start = env::current_dir().context("cannot read the current folder")?;
         for root in start.ancestors() {
-            let path = root.join("Cargo.toml");
-            if !path.is_file() {
-                continue;
+            let path = root.join(Manifest::FILE);
+            if path.is_file()
+                && let Some(manifest) = Manifest::parse(&files::read_text(&path)?)
+                    .with_context(|| format!("cannot parse {}", path.display()))?
+            {
+                return Ok(Some(Self { root: root.to_owned(), manifest }));
             }
-            let manifest = files::read_toml(&path)?;
-            let Some(table) = manifest.get("workspace").and_then(|workspace| workspace.get("metadata")?.get("xtask"))
-            else {
-                continue;
-            };
-            let Declaration { package, fingerprint, platforms } = table
-                .clone()
-                .try_into()
-                .with_context(|| format!("[workspace.metadata.xtask] in {}", path.display()))?;
-            let platforms = platforms.into_iter().map(Platform::new).collect::<Result<_>>()?;
-            return Ok(Self { root: root.to_owned(), package, fingerprint, platforms });
         }
-        bail!(
-            "{} is not in a checkout of the engine: no Cargo.toml above it has [workspace.metadata.xtask]",
-            start.display()
+        Ok(None)
+    }
+
+    pub fn require(found: Option<&Self>) -> Result<&Self> {
+        found.context(
+            "this command needs a clone of the project: no Cargo.toml in or above the current folder has \
+             [workspace.metadata.xtask]",
         )
     }
 
-    /// The named platforms in the table's order, or all of them if none is named.
-    pub fn select(&self, names: &[String]) -> Result<Vec<Platform>> {
-        let known: Vec<&str> = self.platforms.iter().map(|platform| platform.name.as_str()).collect();
-        if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
-            bail!(WrongUsage(format!("there is no platform {unknown:?}; choose from {}", known.join(", "))));
-        }
-        Ok(self
-            .platforms
-            .iter()
-            .filter(|platform| names.is_empty() || names.contains(&platform.name))
-            .cloned()
-            .collect())
+    /// A file as `commit` has it. None if git cannot give it.
+    pub fn file_at(&self, commit: &CommitSha, path: &str) -> Option<String> {
+        let args = ["--no-replace-objects", "cat-file", "blob", &format!("{commit}:{path}")];
+        process::read(process::git(&self.root, &args)).ok()
     }
 
     /// Where checkouts and their build caches are kept between runs.
     pub fn work_folder(&self) -> PathBuf {
         self.root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into())).join("xtask")
+    }
+}
+
+impl Official {
+    /// From the working tree, else as xtask was built. Never from the commit under test, which could name its own key.
+    pub fn of(project: Option<&Project>) -> Self {
+        let manifest = project.map(|project| &project.manifest);
+        let declared = manifest.and_then(|manifest| manifest.repository.clone());
+        Self {
+            repository: declared.or_else(|| Repository::from_remote(env!("CARGO_PKG_REPOSITORY"))),
+            fingerprint: manifest.map_or(BUILT_IN_FINGERPRINT, |manifest| &manifest.fingerprint).to_ascii_uppercase(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_built_in_equals_what_the_workspace_declares() {
+        let (built_in, declared) = (Official::of(None), Project::find().unwrap().unwrap().manifest);
+        assert_eq!((built_in.fingerprint, built_in.repository), (declared.fingerprint, declared.repository));
     }
 }

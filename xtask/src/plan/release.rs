@@ -1,31 +1,11 @@
 //! A release as a list of artifacts.
 
 use std::ops::Deref;
-use std::path::PathBuf;
 
-use super::{CommitSha, Os, Platform, Project, Repository, Tag};
+use anyhow::{Result, bail};
 
-/// Which release the command line asks for.
-#[derive(Clone)]
-pub struct Request {
-    pub project: Project,
-    pub repository: Repository,
-    pub tag: Tag,
-    pub dist: PathBuf,
-    /// The commit that `--commit` insists on.
-    pub commit: Option<CommitSha>,
-    pub skip_notarize: bool,
-}
-
-/// One platform's binary, and the zip around it.
-#[derive(Clone)]
-pub struct Artifact {
-    pub platform: Platform,
-    /// Without `.exe` on Windows too, as Terragrunt looks it up in the sums.
-    pub binary_name: String,
-    pub binary_path: PathBuf,
-    pub zip_name: String,
-}
+use super::{Artifact, Manifest, Os, Platform, Request};
+use crate::output::WrongUsage;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -36,28 +16,37 @@ pub struct Plan {
     pub omitted: Vec<Artifact>,
     pub sums_name: String,
     pub signature_name: String,
+    pub basis: Basis,
 }
 
-impl Request {
-    pub fn bin_folder(&self) -> PathBuf {
-        self.dist.join("bin")
-    }
+/// Where the list of platforms came from. Only the released commit proves that none is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Commit,
+    WorkingTree,
+    Sums,
 }
 
 impl Plan {
-    pub fn new(request: Request, chosen: &[Platform]) -> Self {
-        // Terragrunt derives this from the `source` that users write, so a renamed fork has other names.
-        let name = &request.repository.name;
-        let prefix = format!("terragrunt-iac-{}_rpc_{}", name.strip_prefix("terragrunt-").unwrap_or(name), request.tag);
-        let artifact = |platform: &Platform| {
-            let binary_name = format!("{prefix}_{}", platform.name);
-            let (binary_path, zip_name) = (request.bin_folder().join(&binary_name), format!("{binary_name}.zip"));
-            Artifact { platform: platform.clone(), binary_name, binary_path, zip_name }
-        };
-        let (artifacts, omitted) =
-            request.project.platforms.iter().map(artifact).partition(|each| chosen.contains(&each.platform));
-        let sums_name = format!("{prefix}_SHA256SUMS");
-        Self { request, artifacts, omitted, signature_name: format!("{sums_name}.sig"), sums_name }
+    pub fn new(request: &Request, platforms: &[Platform], basis: Basis) -> Result<Self> {
+        if let Some(unknown) = request.only.iter().find(|platform| !platforms.contains(platform)) {
+            let known = Platform::list(platforms.iter().copied());
+            bail!(WrongUsage(format!("there is no platform \"{unknown}\"; choose from {known}")));
+        }
+        let all = platforms.iter().map(|platform| request.artifact(*platform));
+        let (artifacts, omitted) = all.partition(|artifact| request.wants(artifact.platform));
+        let sums_name = request.sums_name();
+        let signature_name = format!("{sums_name}.sig");
+        Ok(Self { request: request.clone(), artifacts, omitted, sums_name, signature_name, basis })
+    }
+
+    pub fn declared_in(manifest: &Manifest, request: &Request, basis: Basis) -> Result<Self> {
+        manifest.package_of(&request.tag)?;
+        Self::new(request, &Vec::from_iter(manifest.platforms.keys().copied()), basis)
+    }
+
+    pub fn of_working_tree(request: &Request) -> Result<Self> {
+        Self::declared_in(&request.project()?.manifest, request, Basis::WorkingTree)
     }
 
     /// The assets that the signature vouches for.
@@ -75,8 +64,7 @@ impl Plan {
 
     /// The platforms that `--platform` left out, in words.
     pub fn omitted_platforms(&self) -> Option<String> {
-        let names: Vec<String> = self.omitted.iter().map(|artifact| artifact.platform.name.clone()).collect();
-        (!names.is_empty()).then(|| names.join(", "))
+        (!self.omitted.is_empty()).then(|| Platform::list(self.omitted.iter().map(|artifact| artifact.platform)))
     }
 }
 

@@ -15,23 +15,25 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// `--repo`, else `GITHUB_REPOSITORY`, else the origin remote.
-    pub fn find(flag: Option<&Self>, checkout: &Path) -> Result<Self> {
+    /// `--repo`, else `GITHUB_REPOSITORY`, else the clone's origin remote.
+    pub fn find(flag: Option<&Self>, clone: Option<&Path>) -> Result<Option<Self>> {
         if let Some(repository) = flag {
-            return Ok(repository.clone());
+            return Ok(Some(repository.clone()));
         }
         if let Some(text) = environment::variable("GITHUB_REPOSITORY")? {
-            return text.parse().context("GITHUB_REPOSITORY");
+            return text.parse().map(Some).context("GITHUB_REPOSITORY");
         }
         // The address is never shown, since it may hold a token.
-        let origin = process::read(process::git(checkout, &["remote", "get-url", "origin"])).ok();
-        origin.and_then(|address| Self::from_remote(&address)).context(
-            "cannot tell which repository to release, since this checkout has no origin remote on GitHub; \
-             pass --repo OWNER/NAME or set GITHUB_REPOSITORY",
-        )
+        let origin = clone.and_then(|clone| process::read(process::git(clone, &["remote", "get-url", "origin"])).ok());
+        Ok(origin.and_then(|address| Self::from_remote(&address)))
     }
 
-    fn from_remote(address: &str) -> Option<Self> {
+    /// GitHub ignores letter case.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.to_string().eq_ignore_ascii_case(&other.to_string())
+    }
+
+    pub(super) fn from_remote(address: &str) -> Option<Self> {
         let path = match address.split_once("://") {
             Some(("file", _)) => return None,
             Some((_, host_and_path)) => host_and_path.split_once('/')?.1,

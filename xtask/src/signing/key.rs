@@ -21,6 +21,7 @@ pub fn unlock(trust: &Trust) -> Result<SigningKey> {
         Err(error @ KeyError::OtherKey { .. }) => {
             bail!("{KEY}: {error}. A fork names its own certificate with --cert or RELEASE_CERT")
         }
+        Err(error @ KeyError::CannotSign) => Err(trust.blame_older_copy(error)).context(KEY),
         Err(error) => Err(error).context(KEY),
     }
 }

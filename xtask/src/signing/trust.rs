@@ -1,20 +1,24 @@
-//! The certificate that consumers check a release with.
+//! The certificate that users check a release with.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use memchr::memmem;
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
 use signed_sums::Certificate;
 
-use crate::plan::Project;
+use super::terragrunt;
+use crate::plan::{Official, Project, Repository, Request};
 use crate::system::{environment, files, process};
 
 #[derive(Clone)]
 pub struct Trust {
+    /// Terragrunt's own copy wherever that can be read, since Terragrunt knows no subkey that was added later.
     pub certificate: Certificate,
+    /// The copy that the maintainer named besides. It may know of a later revocation.
+    named_too: Option<Certificate>,
     pub identity: Identity,
+    pub not_checked: Option<&'static str>,
 }
 
 #[derive(Clone, Serialize)]
@@ -30,51 +34,97 @@ pub struct TrustOptions<'a> {
 }
 
 impl Trust {
-    /// `--cert`, else `RELEASE_CERT`, else the copy that users really hold: the one inside Terragrunt.
-    pub fn load(project: &Project, options: &TrustOptions<'_>) -> Result<Self> {
-        let certificate = if let Some(path) = options.cert {
-            Certificate::parse(&files::read_small(path)?).with_context(|| format!("--cert {}", path.display()))?
-        } else if let Some(text) = environment::variable("RELEASE_CERT")? {
-            Certificate::parse(text.as_bytes()).context("RELEASE_CERT")?
-        } else {
-            let terragrunt = options.terragrunt.map(Path::to_owned).map_or_else(|| find_terragrunt(project), Ok)?;
-            read_from_executable(&terragrunt, &project.fingerprint)?
+    /// For a release of this repository.
+    pub fn for_release(request: &Request, options: &TrustOptions<'_>) -> Result<Self> {
+        let trust = Self::load(request.project.as_ref(), options)?;
+        trust.check_suits(request.project.as_ref(), &request.repository)?;
+        Ok(trust)
+    }
+
+    /// `--cert`, else `RELEASE_CERT`, else the certificate inside Terragrunt.
+    pub fn load(project: Option<&Project>, options: &TrustOptions<'_>) -> Result<Self> {
+        let official = Official::of(project).fingerprint;
+        let named = named_certificate(options)?;
+        let fingerprint = named.as_ref().map_or_else(|| official.clone(), Certificate::fingerprint);
+        let identity = Identity { is_terragrunts: fingerprint == official, fingerprint };
+        let only = |certificate: Certificate| Self {
+            certificate,
+            named_too: None,
+            identity: identity.clone(),
+            not_checked: None,
         };
-        let fingerprint = certificate.fingerprint();
-        let identity = Identity { is_terragrunts: fingerprint == project.fingerprint, fingerprint };
-        Ok(Self { certificate, identity })
+
+        let named = match named {
+            Some(forks) if !identity.is_terragrunts => return Ok(only(forks)),
+            other => other,
+        };
+        let root = project.map(|project| project.root.as_path());
+        let executable = options.terragrunt.map(PathBuf::from).or_else(|| process::find_tool(root, "terragrunt"));
+        let inside = executable.as_ref().map(|path| terragrunt::certificate_in(path, &official)).transpose()?;
+        match (inside.flatten(), named, executable) {
+            (Some(inside), named_too, _) => Ok(Self { named_too, ..only(inside) }),
+            (None, Some(named), _) if options.terragrunt.is_none() => Ok(Self {
+                not_checked: Some(
+                    "that the copy of the certificate inside Terragrunt knows the signing key, since no Terragrunt \
+                     was found; pass --terragrunt PATH",
+                ),
+                ..only(named)
+            }),
+            (None, _, Some(shim)) => bail!(
+                "{} does not hold the certificate {official}. A version manager's shim holds no key: \
+                 pass --terragrunt with the real executable, or --cert FILE",
+                shim.display()
+            ),
+            (None, _, None) => bail!(
+                "no Terragrunt to read the trusted certificate from; run `make tools`, or pass --terragrunt PATH or --cert FILE"
+            ),
+        }
+    }
+
+    /// Users of the official repository get no checksum-pinned URL, so any other key would lock them all out.
+    pub fn check_suits(&self, project: Option<&Project>, repository: &Repository) -> Result<()> {
+        let official = Official::of(project);
+        if !self.identity.is_terragrunts && official.repository.is_some_and(|official| official.is_same_as(repository))
+        {
+            bail!(
+                "{repository} is the official repository, whose users accept only Terragrunt's key {}, but the \
+                 certificate is {}. Drop --cert and unset RELEASE_CERT. A fork passes its own name with --repo, and \
+                 leaves `repository` in Cargo.toml as it is",
+                official.fingerprint,
+                self.identity.fingerprint
+            );
+        }
+        Ok(())
     }
 
     /// Accepts what Terragrunt accepts.
     pub fn check_signature(&self, sums: &[u8], signature: &[u8]) -> Result<()> {
-        Ok(self.certificate.verify_sums_strictly(sums, signature).map(drop)?)
+        let Some(named) = &self.named_too else {
+            return Ok(self.certificate.verify_sums_strictly(sums, signature).map(drop)?);
+        };
+        named.verify_sums_strictly(sums, signature)?;
+        self.certificate.verify_sums_strictly(sums, signature).map(drop).map_err(|error| self.blame_older_copy(error))
+    }
+
+    /// Explains a refusal that the named copy of the certificate would not have given.
+    pub(super) fn blame_older_copy(&self, error: impl fmt::Display) -> anyhow::Error {
+        match self.named_too {
+            None => anyhow!("{error}"),
+            Some(_) => anyhow!(
+                "{error}. Terragrunt knows only the subkeys and the expiry in its own copy of the certificate; \
+                 sign with a key that `cargo xtask cert | gpg --show-keys` lists"
+            ),
+        }
     }
 }
 
-fn find_terragrunt(project: &Project) -> Result<PathBuf> {
-    if let Ok(folder) = process::pinned_tool(&project.root, &project.root, "conda:terragrunt") {
-        return Ok(folder.join("bin/terragrunt"));
+fn named_certificate(options: &TrustOptions<'_>) -> Result<Option<Certificate>> {
+    if let Some(path) = options.cert {
+        let bytes = files::read_small(path)?;
+        return Certificate::parse(&bytes).map(Some).with_context(|| format!("--cert {}", path.display()));
     }
-    which::which("terragrunt").ok().context(
-        "no Terragrunt to read the trusted certificate from; run `make tools`, or pass --terragrunt PATH or --cert FILE",
-    )
-}
-
-fn read_from_executable(path: &Path, fingerprint: &str) -> Result<Certificate> {
-    const BEGIN: &[u8] = b"-----BEGIN PGP PUBLIC KEY BLOCK-----";
-    const END: &[u8] = b"-----END PGP PUBLIC KEY BLOCK-----";
-
-    files::find_marked(path, BEGIN, 64 << 10)?
-        .iter()
-        .filter_map(|text| Certificate::parse(&text[..memmem::find(text, END)? + END.len()]).ok())
-        .find(|certificate| certificate.fingerprint() == fingerprint)
-        .with_context(|| {
-            format!(
-                "{} does not hold the certificate {fingerprint}. A version manager's shim holds no key: \
-                 pass --terragrunt with the real executable, or --cert FILE",
-                path.display()
-            )
-        })
+    let text = environment::variable("RELEASE_CERT")?;
+    text.map(|text| Certificate::parse(text.as_bytes()).context("RELEASE_CERT")).transpose()
 }
 
 impl fmt::Display for Identity {
@@ -82,7 +132,7 @@ impl fmt::Display for Identity {
         let whose = if self.is_terragrunts {
             "Terragrunt's key"
         } else {
-            "not Terragrunt's key: users need the checksum-pinned URL"
+            "not Terragrunt's key: the engine's users need the checksum-pinned URL"
         };
         write!(formatter, "certificate {} ({whose})", self.fingerprint)
     }

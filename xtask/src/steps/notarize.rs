@@ -44,7 +44,7 @@ fn check_tools() -> Result<()> {
 }
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
+    let plan = super::folder::plan_of_binaries(&flags.request(version)?)?;
     Ok(Outcome::files(&run(&plan, Notary::find(&plan)?.as_ref())?))
 }
 
@@ -68,7 +68,7 @@ pub fn run(plan: &Plan, notary: Option<&Notary>) -> Result<Vec<PathBuf>> {
         copies.push(staging.copy_executable(binary, &artifact.binary_name)?);
     }
 
-    let mut script = process::command(plan.project.root.join(SCRIPT), &copies);
+    let mut script = process::command(plan.project()?.root.join(SCRIPT), &copies);
     let secrets = notary.secrets.clone();
     script = script.before_spawn(move |command| {
         command.envs(secrets.iter().map(|(name, value)| (name, value.expose_secret())));
@@ -79,7 +79,7 @@ pub fn run(plan: &Plan, notary: Option<&Notary>) -> Result<Vec<PathBuf>> {
     for (artifact, signed) in plan.macos_artifacts().zip(&copies) {
         let name = &artifact.binary_name;
         let signature =
-            macho::check(signed, &artifact.platform, false).with_context(|| format!("{name}, after signing"))?;
+            macho::check(signed, artifact.platform, false).with_context(|| format!("{name}, after signing"))?;
         ensure!(macho::same_code(signed, &artifact.binary_path)?, "signing changed the code of {name}");
         progress::note(format!("{name}: {signature}"));
     }

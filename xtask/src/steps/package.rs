@@ -13,7 +13,7 @@ use crate::plan::{Artifact, Plan};
 use crate::system::{Staging, files, side_by_side};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    Ok(Outcome::files(&run(&flags.plan(version)?)?))
+    Ok(Outcome::files(&run(&super::folder::plan_of_binaries(&flags.request(version)?)?)?))
 }
 
 pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
@@ -36,13 +36,12 @@ pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
 fn check_binaries(plan: &Plan) -> Result<()> {
     let examined = side_by_side(&plan.artifacts, |artifact| {
         let path = &artifact.binary_path;
-        path.is_file().then(|| binary::examine(path, plan, &artifact.platform, plan.commit.as_ref()))
+        path.is_file().then(|| binary::examine(path, plan, artifact.platform, plan.commit.as_ref()))
     });
     let mut faults = Vec::from_iter(binary::mixed_commits(examined.iter().flatten().flat_map(|found| &found.commit)));
     for (artifact, found) in plan.artifacts.iter().zip(examined) {
-        let missing = || {
-            vec![format!("it is missing; run `cargo xtask build {} --platform {}`", plan.tag, artifact.platform.name)]
-        };
+        let missing =
+            || vec![format!("it is missing; run `cargo xtask build {} --platform {}`", plan.tag, artifact.platform)];
         let own = found.map_or_else(missing, |found| found.faults);
         faults.extend(own.iter().map(|fault| format!("{}: {fault}", &artifact.binary_name)));
     }
@@ -50,12 +49,13 @@ fn check_binaries(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Terragrunt checks the zip when it downloads it, and the binary at every start, so the sums list both.
-fn zip(artifact: &Artifact, staging: &Staging, counter: &Counter) -> Result<[(String, Digest); 2]> {
-    let (binary_name, zip_name) = (artifact.binary_name.clone(), artifact.zip_name.clone());
-    let zip = staging.path(&zip_name);
-    let binary_digest = archive::create(&zip, &binary_name, &artifact.binary_path, artifact.platform.arch)
-        .with_context(|| format!("cannot make {zip_name}"))?;
-    counter.done(&zip_name);
-    Ok([(binary_name, binary_digest), (zip_name, files::digest(&zip)?)])
+/// Returns the artifact's lines of the sums.
+fn zip(artifact: &Artifact, staging: &Staging, counter: &Counter) -> Result<Vec<(String, Digest)>> {
+    let zip = staging.path(&artifact.zip_name);
+    let binary_digest = archive::create(&zip, &artifact.entry_name, &artifact.binary_path, artifact.platform.arch)
+        .with_context(|| format!("cannot make {}", artifact.zip_name))?;
+    counter.done(&artifact.zip_name);
+    let mut lines = vec![(artifact.zip_name.clone(), files::digest(&zip)?)];
+    lines.extend(artifact.is_binary_in_sums.then(|| (artifact.binary_name.clone(), binary_digest)));
+    Ok(lines)
 }

@@ -1,37 +1,45 @@
 //! Makes a verified draft public.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
+use super::doubts;
+use super::remote::Drafted;
 use crate::cli::Flags;
-use crate::github::{Draft, GitHub};
 use crate::output::{Outcome, progress};
 use crate::plan::Tag;
 use crate::signing::Trust;
 use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let tag = &plan.tag;
+    let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
+    let (github, tag) = (&remote.github, &plan.tag);
     if let Some(omitted) = plan.omitted_platforms() {
         bail!("a release needs every platform, and --platform leaves out {omitted}");
     }
-    let (trust, github) = (Trust::load(&plan.project, &flags.trust())?, GitHub::new(&plan.repository)?);
-    let draft = Draft::find(&github, &plan).await?;
+    let trust = Trust::for_release(&plan, &flags.trust())?;
+    doubts::warn(&remote, &draft.commit).await;
 
     let verified_assets = github.assets(&draft.release).await?;
-    let report = verify::draft(&plan, &github, &draft, &trust).await?;
-    eprintln!("{report}");
+    let mut report = verify::draft(&plan, github, &draft, &trust).await?;
+    report.add_not_run("`verify --run` does that");
+    let (extras, strays): (Vec<_>, _) = report.strays.drain(..).partition(|name| flags.allow_extra.contains(name));
+    report.strays = strays;
+    report.not_checked.extend(extras.iter().map(|name| format!("{name:?}, which --allow-extra admits unsigned")));
+    progress::plain(&report);
     ensure!(report.is_ok(), "{tag} was not published, since it does not verify");
     if let Some(stray) = report.strays.first() {
         bail!(
-            "{tag} was not published, since it holds files that nobody signed: {:?}. \
-             Delete each, as with `gh release delete-asset {tag} {stray:?}`",
+            "{tag} was not published, since it holds files that nobody signed: {:?}. Delete each, as with \
+             `gh release delete-asset {tag} {stray:?}`, or accept a file of your own with `--allow-extra {stray:?}`",
             report.strays
         );
     }
     let (releases, assets) = tokio::try_join!(github.releases(), github.assets(&draft.release))?;
     ensure!(assets == verified_assets, "{tag} was not published, since its files changed meanwhile; run this again");
+    if let Some(asset) = assets.iter().find(|asset| !asset.is_whole()) {
+        bail!("{tag} was not published, since the upload of {:?} never finished; upload it again", asset.name);
+    }
 
     progress::step("publish");
     let stable = releases.iter().filter(|release| !release.draft && !release.prerelease);
@@ -43,18 +51,22 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
         release.html_url
     );
     github.check_tag_arrived(tag, &draft.commit).await?;
+    verify::check_not_latest(&plan, github).await.with_context(|| format!("{tag} is published, but needs mending"))?;
 
     // Download URLs name the tag only now.
-    let block = verify::engine_block(&plan, &trust, &report, &release, &github.assets(&release).await?)?;
+    let assets = github.assets(&release).await?;
+    let block =
+        plan.is_engine().then(|| verify::engine_block(&plan, &trust, &report, &release, &assets)).transpose()?;
     let kind = match (tag.is_prerelease(), is_latest) {
         (true, _) => "a pre-release",
         (false, true) => "the latest release",
-        (false, false) => "a back-port, so not the latest release",
+        (false, false) if plan.is_engine() => "a back-port, so not the latest release",
+        (false, false) => "a product, so not the latest release",
     };
     progress::note(format!("published {tag} as {kind}: {}", release.html_url));
     let json = json!({
-        "version": tag, "commit": draft.commit, "url": release.html_url,
+        "version": tag, "commit": draft.commit, "url": release.html_url, "not_checked": report.not_checked,
         "prerelease": tag.is_prerelease(), "latest": is_latest, "engine_block": block,
     });
-    Ok(Outcome::success(block, json))
+    Ok(Outcome::success(block.unwrap_or(release.html_url), json))
 }

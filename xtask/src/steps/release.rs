@@ -4,24 +4,25 @@ use anyhow::Result;
 use signed_sums::SigningKey;
 
 use super::notarize::Notary;
-use super::{build, notarize, package, sign, test, upload};
+use super::remote::Drafted;
+use super::{build, doubts, notarize, package, sign, smoke, test, upload};
 use crate::build::{Checkout, CrossCompiler};
 use crate::cli::Flags;
-use crate::github::{Draft, GitHub};
-use crate::output::{Outcome, progress};
-use crate::plan::Plan;
+use crate::output::{Outcome, WrongUsage, progress};
+use crate::plan::{Plan, Request};
 use crate::signing::{Trust, key};
 use crate::system::Faults;
 use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let Ready { github, draft, trust, key, checkout, compiler, notary } = validate(&plan, flags).await?;
+    let Ready { drafted, trust, key, checkout, compiler, notary } = validate(&flags.request(version)?, flags).await?;
+    let (plan, github, draft) = (drafted.plan, drafted.remote.github, drafted.draft);
 
     test::run(&compiler.rust, &checkout, flags.skip_tests)?;
     build::run(&plan, &compiler, &checkout)?;
-    // Apple's signature changes the bytes, so it comes before the zips and the sums.
+    // Apple's signature changes the bytes, so it comes before the smoke test, the zips and the sums.
     notarize::run(&plan, notary.as_ref())?;
+    let trials = smoke::run(&plan, flags)?;
     package::run(&plan)?;
     sign::run(&plan, &key, &trust)?;
     upload::run(&plan, &github, &draft, &trust).await?;
@@ -30,13 +31,17 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     if !report.as_ref().is_ok_and(verify::Report::is_ok) {
         upload::withdraw_signature(&plan, &github, &draft).await;
     }
-    report?.into_outcome()
+    let mut report = report?;
+    match trials {
+        Some(trials) => report.add_trials(&trials),
+        None => report.add_not_run("--skip-smoke was given"),
+    }
+    report.into_outcome()
 }
 
 /// All that the steps need.
 struct Ready {
-    github: GitHub,
-    draft: Draft,
+    drafted: Drafted,
     trust: Trust,
     key: SigningKey,
     checkout: Checkout,
@@ -45,28 +50,28 @@ struct Ready {
 }
 
 /// Names everything that is missing at once, before the slow part.
-async fn validate(plan: &Plan, flags: &Flags) -> Result<Ready> {
-    progress::step(format!("validate {} of {}", plan.tag, plan.repository));
-    let (project, mut faults) = (&plan.project, Faults::default());
+async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
+    progress::step(format!("validate {} of {}", request.tag, request.repository));
+    let (project, mut faults) = (request.project()?, Faults::default());
 
-    let github = faults.keep(GitHub::new(&plan.repository));
-    let draft = match &github {
-        Some(github) => faults.keep(Draft::find(github, plan).await),
-        None => None,
+    let drafted = match Drafted::find(request).await {
+        Err(error) if error.is::<WrongUsage>() => return Err(error),
+        other => faults.keep(other),
     };
-    let trust = faults.keep(Trust::load(project, &flags.trust()));
+    // Without a draft, the working tree is the best guess at what else will be needed.
+    let plan = drafted.as_ref().map(|drafted| drafted.plan.clone()).or_else(|| Plan::of_working_tree(request).ok());
+    let trust = faults.keep(Trust::for_release(plan.as_deref().unwrap_or(request), &flags.trust()));
     let key = trust.as_ref().and_then(|trust| faults.keep(key::unlock(trust)));
-    let checkout = draft
+    let checkout = drafted
         .as_ref()
-        .and_then(|draft| faults.keep(Checkout::new(&project.root, &draft.commit, &project.work_folder())));
+        .and_then(|drafted| faults.keep(Checkout::new(&project.root, &drafted.draft.commit, &project.work_folder())));
     let pinned_in = checkout.as_ref().map_or(&project.root, |checkout| &checkout.folder);
     let compiler = faults.keep(CrossCompiler::find(&project.root, pinned_in));
-    let notary = faults.keep(Notary::find(plan));
+    let notary = plan.and_then(|plan| faults.keep(Notary::find(&plan)));
 
     let ready = || {
         Some(Ready {
-            github: github?,
-            draft: draft?,
+            drafted: drafted?,
             trust: trust?,
             key: key?,
             checkout: checkout?,
@@ -75,7 +80,8 @@ async fn validate(plan: &Plan, flags: &Flags) -> Result<Ready> {
         })
     };
     let ready = faults.finish(ready())?;
-    progress::note(format!("the draft targets {}", ready.draft.commit));
+    progress::note(format!("the draft targets {}", ready.drafted.draft.commit));
     progress::note(&ready.trust.identity);
+    doubts::warn(&ready.drafted.remote, &ready.drafted.draft.commit).await;
     Ok(ready)
 }

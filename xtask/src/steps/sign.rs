@@ -12,13 +12,14 @@ use crate::signing::{Trust, key};
 use crate::system::{Staging, files};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let trust = Trust::load(&plan.project, &flags.trust())?;
+    let plan = super::folder::plan_of_assets(&flags.request(version)?)?;
+    let trust = Trust::for_release(&plan, &flags.trust())?;
     Ok(Outcome::files(&[run(&plan, &key::unlock(&trust)?, &trust)?]))
 }
 
 pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
     progress::step("sign");
+    trust.not_checked.inspect(|gap| progress::note(format!("not checked: {gap}")));
     let again = || format!("cannot sign; run `cargo xtask package {}` first", plan.tag);
     let sums = files::read_small(&plan.dist.join(&plan.sums_name)).with_context(again)?;
     check_sums(plan, &sums).with_context(again)?;
@@ -43,7 +44,7 @@ fn check_sums(plan: &Plan, bytes: &[u8]) -> Result<()> {
     for artifact in &plan.artifacts {
         let (zip, binary) = (&artifact.zip_name, &artifact.binary_name);
         ensure!(sums.get(zip) == Some(files::digest(&plan.dist.join(zip))?), "the sums do not match {zip}");
-        ensure!(sums.get(binary).is_some(), "the sums do not list {binary}");
+        ensure!(!artifact.is_binary_in_sums || sums.get(binary).is_some(), "the sums do not list {binary}");
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::output::{Outcome, progress};
 use crate::system::process;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let checkout = super::build::check_out(&flags.plan(version)?).await?;
+    let (_, checkout) = super::build::check_out(&flags.request(version)?).await?;
     run(&Rust::find(&checkout.folder)?, &checkout, flags.skip_tests)?;
     let verdict = if flags.skip_tests { "were skipped" } else { "passed" };
     let json = json!({ "commit": checkout.commit, "skipped": flags.skip_tests });
@@ -22,6 +22,6 @@ pub fn run(rust: &Rust, checkout: &Checkout, skip: bool) -> Result<()> {
         return Ok(());
     }
     progress::step(format!("test {}", checkout.commit));
-    process::show(rust.cargo(&rust.sysroot.join("bin/cargo"), &["test"], checkout)?, "`cargo test`")?;
+    process::show(rust.cargo(&rust.own_cargo(), &["test"], checkout)?, "`cargo test`")?;
     checkout.reset()
 }

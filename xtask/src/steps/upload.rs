@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use super::remote::Drafted;
 use crate::cli::Flags;
 use crate::github::{Asset, Draft, GitHub, LocalFile};
 use crate::output::{Counter, Outcome, progress};
@@ -21,9 +22,8 @@ pub struct Uploaded {
 }
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let (trust, github) = (Trust::load(&plan.project, &flags.trust())?, GitHub::new(&plan.repository)?);
-    let draft = Draft::find(&github, &plan).await?;
+    let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
+    let (trust, github) = (Trust::for_release(&plan, &flags.trust())?, remote.github);
     let Uploaded { sent, others } = run(&plan, &github, &draft, &trust).await?;
     let text = format!("sent {} of {} assets to {}", sent.len(), plan.asset_names().len(), draft.release.html_url);
     Ok(Outcome::success(text, json!({ "sent": sent, "others": others, "url": draft.release.html_url })))
@@ -48,7 +48,9 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
     let others: Vec<String> =
         assets.iter().map(|asset| asset.name.clone()).filter(|name| !ours.contains(name)).collect();
     for name in &others {
-        progress::warn(format!("the draft also holds {name:?}; it stays, but `publish` will refuse it"));
+        progress::warn(format!(
+            "the draft also holds {name:?}; it stays, but `publish` will refuse it without --allow-extra"
+        ));
     }
 
     let sent = replace_what_differs(plan, github, draft, trust, &assets).await?;

@@ -1,10 +1,12 @@
 //! The checks that come before anything is built, each as a command.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::doubts;
+use super::remote::Drafted;
 use crate::cli::Flags;
-use crate::github::{Draft, GitHub};
+use crate::github::Draft;
 use crate::output::{Outcome, actions, progress};
 use crate::plan::{CommitSha, Os, Project, Tag};
 use crate::signing::{Trust, key};
@@ -12,6 +14,9 @@ use crate::system::secrets;
 
 pub fn version(version: &str) -> Result<Outcome> {
     let tag = Tag::parse(version)?;
+    if tag.product().is_some() {
+        Project::require(Project::find()?.as_ref())?.manifest.package_of(&tag)?;
+    }
     let kind = if tag.is_prerelease() { "pre-release" } else { "stable" };
     let json = json!({ "version": tag, "prerelease": tag.is_prerelease() });
     Ok(Outcome::success(format!("{tag} is a valid {kind} version"), json))
@@ -23,12 +28,19 @@ pub fn sha(reference: &str) -> Result<Outcome> {
 }
 
 /// Prints the bare SHA, so that a script can pass it to `--commit`.
-pub async fn draft(version: &str, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let Draft { release, commit } = Draft::find(&GitHub::new(&plan.repository)?, &plan).await?;
+pub async fn draft(version: &str, reachable_from: Option<&str>, flags: &Flags) -> Result<Outcome> {
+    let Drafted { remote, draft: Draft { release, commit }, plan } = Drafted::find(&flags.request(version)?).await?;
+    if let Some(tip) = reachable_from {
+        ensure!(
+            remote.github.is_reachable(&commit, tip).await?,
+            "the draft's target {commit} is not in the history of {tip:?}, so that branch does not vouch for it; \
+             run the workflow from a branch that holds the commit, or retarget the draft"
+        );
+    }
+    doubts::warn(&remote, &commit).await;
     progress::note(format!("the draft for {} in {} is valid", plan.tag, plan.repository));
 
-    let platforms = json!(Vec::from_iter(plan.artifacts.iter().map(|artifact| &artifact.platform.name)));
+    let platforms = json!(Vec::from_iter(plan.artifacts.iter().map(|artifact| artifact.platform)));
     actions::set_output("commit", commit.as_str())?;
     actions::set_output("platforms", &platforms.to_string())?;
     let json = json!({ "version": plan.tag, "commit": commit, "platforms": platforms, "url": release.html_url });
@@ -36,14 +48,25 @@ pub async fn draft(version: &str, flags: &Flags) -> Result<Outcome> {
 }
 
 pub fn key(flags: &Flags) -> Result<Outcome> {
-    let trust = Trust::load(&Project::find()?, &flags.trust())?;
+    let project = Project::find()?;
+    let trust = Trust::load(project.as_ref(), &flags.trust())?;
+    let mut not_checked = Vec::from_iter(trust.not_checked);
+    match flags.repository(project.as_ref())? {
+        Some(repository) => trust.check_suits(project.as_ref(), &repository)?,
+        None if trust.identity.is_terragrunts => {}
+        None => not_checked.push("that the repository is a fork, which may use its own key; pass --repo OWNER/NAME"),
+    }
     // Only a real signature shows that the key can make one.
-    trust.certificate.verify_sums(b"", &key::unlock(&trust)?.sign(b"")?)?;
-    Ok(Outcome::success(format!("the key signs for {}", trust.identity), json!({ "certificate": trust.identity })))
+    trust.check_signature(b"", &key::unlock(&trust)?.sign(b"")?)?;
+    let gaps = String::from_iter(not_checked.iter().map(|gap| format!("\nnot checked: {gap}")));
+    let json = json!({ "certificate": trust.identity, "not_checked": not_checked });
+    Ok(Outcome::success(format!("the key signs for {}{gaps}", trust.identity), json))
 }
 
 pub fn apple(flags: &Flags) -> Result<Outcome> {
-    let has_macos = Project::find()?.select(&flags.platforms)?.iter().any(|platform| platform.os == Os::Darwin);
+    let project = Project::find()?;
+    let (only, declared) = (flags.platforms()?, &Project::require(project.as_ref())?.manifest.platforms);
+    let has_macos = declared.keys().any(|each| each.os == Os::Darwin && (only.is_empty() || only.contains(each)));
     if flags.skip_notarize || !has_macos {
         return Ok(Outcome::success(
             "nothing is to be notarized, so no secret is needed",

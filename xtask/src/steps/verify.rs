@@ -2,31 +2,71 @@
 
 use anyhow::Result;
 
+use super::folder;
+use super::remote::Remote;
 use crate::cli::Flags;
-use crate::github::{Found, GitHub};
-use crate::output::{Outcome, progress};
+use crate::output::{Outcome, WrongUsage, progress};
+use crate::plan::{Artifact, Plan, Request};
 use crate::signing::Trust;
+use crate::smoke::{Smoker, Trial};
 use crate::verify;
 
-pub async fn command(version: &str, rebuild: bool, flags: &Flags) -> Result<Outcome> {
-    let plan = flags.plan(version)?;
-    let trust = Trust::load(&plan.project, &flags.trust())?;
+pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> Result<Outcome> {
+    let request = flags.request(version)?;
     progress::step("verify");
-    let evidence = if flags.dist.is_some() {
-        verify::Evidence::in_folder(&plan, plan.commit.as_ref())?
+    let (plan, trust, evidence) = if flags.dist.is_some() {
+        let plan = folder::plan_of_assets(&request)?;
+        let trust = Trust::for_release(&plan, &flags.trust())?;
+        let evidence = verify::Evidence::in_folder(&plan, plan.commit.as_ref())?;
+        (plan, trust, evidence)
     } else {
-        let github = GitHub::new(&plan.repository)?;
-        let found = Found::on(&github, &plan).await?;
-        verify::Evidence::download(&plan, &github, &found.release, found.commit(&plan)).await?
+        download(&request, flags).await?
     };
+
     let mut report = verify::assets(&plan, &trust, &evidence);
     if rebuild {
         verify::rebuild(&plan, &evidence, &mut report);
     } else {
         report.not_checked.push("that the binaries are what the commit builds: pass --rebuild".into());
     }
-    if let Some((release, assets)) = evidence.published.as_ref().filter(|_| report.is_ok()) {
+    match (run, report.is_ok()) {
+        (false, _) => report.add_not_run("pass --run"),
+        // Bytes that failed a check could be anybody's.
+        (true, false) => report.add_not_run("another check failed"),
+        (true, true) => {
+            progress::step("run");
+            let smoker = Smoker::new(&plan, flags.terragrunt.as_deref(), false);
+            let try_one =
+                |artifact: &Artifact| smoker.try_binary(artifact.platform, &evidence.unpacked(&artifact.binary_name));
+            let trials: Vec<Trial> = plan.artifacts.iter().map(try_one).collect();
+            report.add_trials(&trials);
+            if trials.iter().all(|trial| trial.ran.is_none() && !trial.has_failed) {
+                report.faults.push("--run was given, but this machine can run none of the binaries".into());
+            }
+        }
+    }
+    if let Some((release, assets)) = evidence.published.as_ref().filter(|_| report.is_ok() && plan.is_engine()) {
         report.engine_block = Some(verify::engine_block(&plan, &trust, &report, release, assets)?);
     }
     report.into_outcome()
+}
+
+async fn download(request: &Request, flags: &Flags) -> Result<(Plan, Trust, verify::Evidence)> {
+    let (remote, found) = Remote::find(request).await?;
+    let trust = Trust::for_release(&remote.request, &flags.trust())?;
+    let commit = found.commit(&remote.request);
+    // Without the commit's platforms the release fails, but the working tree's still let its other faults show.
+    let (plan, fault) = match &commit {
+        Ok(commit) => match remote.plan_at(commit).await {
+            Ok(plan) => (plan, None),
+            Err(error) => match Plan::of_working_tree(&remote.request) {
+                Ok(plan) if !error.is::<WrongUsage>() => (plan, Some(format!("{error:#}"))),
+                _ => return Err(error),
+            },
+        },
+        Err(error) => (Plan::of_working_tree(&remote.request).map_err(|_| anyhow::anyhow!("{error:#}"))?, None),
+    };
+    let mut evidence = verify::Evidence::download(&plan, &remote.github, &found.release, commit).await?;
+    evidence.faults.extend(fault);
+    Ok((plan, trust, evidence))
 }

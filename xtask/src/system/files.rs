@@ -53,8 +53,30 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
 }
 
 pub fn make_executable(path: &Path) -> Result<()> {
+    #[cfg(unix)]
     let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    #[cfg(not(unix))]
+    let permissions = fs::metadata(path)?.permissions();
     fs::set_permissions(path, permissions).with_context(|| format!("cannot make {} executable", path.display()))
+}
+
+/// Also restores the executable bit, which a workflow's artifacts lose.
+pub fn copy_executable(source: &Path, copy: &Path) -> Result<()> {
+    fs::copy(source, copy).with_context(|| format!("cannot copy {} to {}", source.display(), copy.display()))?;
+    make_executable(copy)
+}
+
+pub fn link_folder(original: &Path, link: &Path) -> Result<()> {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_dir as symlink;
+
+    if fs::read_link(link).ok().as_deref() != Some(original) {
+        remove_if_present(link)?;
+        symlink(original, link).with_context(|| format!("cannot make the link {}", link.display()))?;
+    }
+    Ok(())
 }
 
 /// Up to `length` bytes from each place where `marker` starts, without holding the file in memory.
@@ -106,12 +128,8 @@ impl Staging {
             .with_context(|| format!("cannot write {name} in {}", self.destination.display()))
     }
 
-    /// Also restores the executable bit, which a workflow's artifacts lose.
     pub fn copy_executable(&self, source: &Path, name: &str) -> Result<PathBuf> {
-        let copy = self.path(name);
-        fs::copy(source, &copy).with_context(|| format!("cannot copy {} to {}", source.display(), copy.display()))?;
-        make_executable(&copy)?;
-        Ok(copy)
+        copy_executable(source, &self.path(name)).map(|()| self.path(name))
     }
 
     pub fn install(&self, name: &str) -> Result<PathBuf> {

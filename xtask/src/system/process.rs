@@ -43,3 +43,10 @@ pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf>
     let folder = read(command(mise, ["where", &pin]).dir("/").env("MISE_OFFLINE", "1"));
     folder.map(PathBuf::from).ok().with_context(|| format!("{pin} is not installed; run `make tools` at that commit"))
 }
+
+/// Terragrunt or Terraform: the one that the clone at `root` pins, else the one on PATH.
+pub fn find_tool(root: Option<&Path>, name: &str) -> Option<PathBuf> {
+    let pinned = root.and_then(|root| pinned_tool(root, root, &format!("conda:{name}")).ok());
+    let pinned = pinned.and_then(|folder| which::which(folder.join("bin").join(name)).ok());
+    pinned.or_else(|| which::which(name).ok())
+}

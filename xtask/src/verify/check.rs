@@ -8,7 +8,7 @@ use super::report::{Report, Row};
 use crate::artifact::{archive, binary};
 use crate::github::{Draft, GitHub};
 use crate::output::progress;
-use crate::plan::{Artifact, CommitSha, Plan};
+use crate::plan::{Artifact, Basis, CommitSha, Plan};
 use crate::signing::Trust;
 use crate::system::{files, side_by_side};
 
@@ -59,7 +59,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         assets: rows,
         faults,
         strays: evidence.names.iter().filter(|name| !known.contains(name)).cloned().collect(),
-        not_checked: not_checked(plan, evidence),
+        not_checked: not_checked(plan, evidence).into_iter().chain(trust.not_checked.map(String::from)).collect(),
         engine_block: None,
     }
 }
@@ -81,13 +81,13 @@ fn zip_row(plan: &Plan, artifact: &Artifact, evidence: &Evidence, sums: Option<&
         row.record(check_listed(sums, &row.name, digest, "it"));
 
         let (name, unpacked) = (&artifact.binary_name, evidence.unpacked(&artifact.binary_name));
-        let extracted = archive::extract(evidence.file(&row.name)?, name, &unpacked)?;
+        let extracted = archive::extract(evidence.file(&row.name)?, &artifact.entry_name, &unpacked)?;
         row.faults.extend(extracted.faults);
-        if sums.is_some() {
+        if sums.is_some() && artifact.is_binary_in_sums {
             row.record(check_listed(sums, name, extracted.digest, "its binary"));
         }
 
-        let found = binary::examine(&unpacked, plan, &artifact.platform, evidence.commit.as_ref());
+        let found = binary::examine(&unpacked, plan, artifact.platform, evidence.commit.as_ref());
         row.faults.extend(found.faults.iter().map(|fault| format!("its binary: {fault}")));
         (row.facts, row.commit) = (found.facts, found.commit);
         Ok(())
@@ -103,8 +103,8 @@ fn check_listed(sums: Option<&Sums>, name: &str, digest: Digest, what: &str) -> 
 
 fn check_nothing_foreign(plan: &Plan, sums: &Sums) -> Result<()> {
     let artifacts = plan.artifacts.iter().chain(&plan.omitted);
-    let ours: Vec<String> = artifacts.flat_map(|each| [each.zip_name.clone(), each.binary_name.clone()]).collect();
-    let foreign: Vec<&str> = sums.names().filter(|name| !ours.iter().any(|our| our == name)).take(20).collect();
+    let ours: Vec<&str> = artifacts.flat_map(Artifact::names_in_sums).collect();
+    let foreign: Vec<&str> = sums.names().filter(|name| !ours.contains(name)).take(20).collect();
     ensure!(foreign.is_empty(), "it lists names that are no part of this release: {foreign:?}");
     Ok(())
 }
@@ -114,6 +114,14 @@ fn not_checked(plan: &Plan, evidence: &Evidence) -> Vec<String> {
     if evidence.commit.is_none() {
         gaps.push("that the stamps name the tag's commit; for a folder, pass --commit SHA".into());
     }
+    let whence = match plan.basis {
+        Basis::Commit => None,
+        Basis::WorkingTree => Some("the working tree's Cargo.toml"),
+        Basis::Sums => Some("the signed sums"),
+    };
+    gaps.extend(whence.map(|whence| {
+        format!("that the release is complete: its commit could not be read, so the platforms were taken from {whence}")
+    }));
     gaps.extend(plan.omitted_platforms().map(|omitted| format!("the platforms that --platform leaves out: {omitted}")));
     if plan.macos_artifacts().next().is_some() {
         gaps.push(if plan.skip_notarize {

@@ -45,7 +45,7 @@ fn pinned_urls(plan: &Plan, report: &Report, assets: &[Asset]) -> Result<String>
         let asset = assets.iter().find(|asset| asset.name == *name).with_context(|| format!("{name} has vanished"))?;
         let digest = report.sha256_of(name).with_context(|| format!("{name} was not verified"))?;
         let url = Url::parse(&asset.browser_download_url)?;
-        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", artifact.platform.name);
+        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", artifact.platform);
     }
     Ok(format!("{{\n{table}  }}[{THIS_PLATFORM}]"))
 }

@@ -74,6 +74,9 @@ impl Evidence {
                  run `gh release edit {tag} --prerelease`"
             ));
         }
+        if !release.draft {
+            faults.extend(check_not_latest(plan, github).await.err().map(|error| format!("{error:#}")));
+        }
         let kind = if release.draft { "draft" } else { "published release" };
         Ok(Self {
             subject: format!("the {kind} in {}", plan.repository),
@@ -94,6 +97,17 @@ impl Evidence {
     pub fn unpacked(&self, binary_name: &str) -> PathBuf {
         self.scratch.path().join(binary_name)
     }
+}
+
+/// Terragrunt takes the repository's latest release for the engine, so no other product may be that.
+pub async fn check_not_latest(plan: &Plan, github: &GitHub) -> Result<()> {
+    let tag = &plan.tag;
+    ensure!(
+        plan.is_engine() || github.latest_release().await?.is_none_or(|latest| latest.tag_name != tag.to_string()),
+        "{tag} is the repository's latest release, where Terragrunt looks for the engine; publish a release of the \
+         engine, or give the mark back to one with `gh release edit vX.Y.Z --latest`"
+    );
+    Ok(())
 }
 
 fn scratch_folder() -> Result<TempDir> {

@@ -1,4 +1,4 @@
-//! Proves that a release's bytes are those that Terragrunt will accept, built from the commit that the tag names.
+//! Proves that a release's bytes are those that its users will accept, built from the commit that the tag names.
 //!
 //! It writes nothing to GitHub or to the dist folder, and reports every fault, not just the first.
 
@@ -10,6 +10,6 @@ mod report;
 
 pub use self::check::{assets, draft, folder};
 pub use self::engine_block::engine_block;
-pub use self::evidence::Evidence;
+pub use self::evidence::{Evidence, check_not_latest};
 pub use self::rebuild::rebuild;
 pub use self::report::Report;

@@ -21,17 +21,18 @@ pub fn rebuild(plan: &Plan, evidence: &Evidence, report: &mut Report) {
 fn compare_all(plan: &Plan, evidence: &Evidence, report: &mut Report) -> Result<()> {
     let commit = report.commit.clone().context("the commit is not known")?;
     // Not the cache of `build`, which could hand back the very binaries that are in question.
-    let fresh = Staging::new(&plan.project.work_folder())?;
-    let checkout = Checkout::new(&plan.project.root, &commit, &fresh.path("rebuild"))?;
-    let compiler = CrossCompiler::find(&plan.project.root, &checkout.folder)?;
+    let project = plan.project()?;
+    let fresh = Staging::new(&project.work_folder())?;
+    let checkout = Checkout::new(&project.root, &commit, &fresh.path("rebuild"))?;
+    let compiler = CrossCompiler::find(&project.root, &checkout.folder)?;
 
     for (artifact, row) in plan.artifacts.iter().zip(&mut report.assets) {
         if !evidence.unpacked(&artifact.binary_name).is_file() {
-            report.not_checked.push(format!("a rebuild of {}, which has no binary to compare", artifact.platform.name));
+            report.not_checked.push(format!("a rebuild of {}, which has no binary to compare", artifact.platform));
             continue;
         }
-        progress::step(format!("rebuild {}", artifact.platform.name));
-        let rebuilt = compiler.compile(&checkout, plan, &artifact.platform)?;
+        progress::step(format!("rebuild {}", artifact.platform));
+        let rebuilt = compiler.compile(&checkout, &plan.tag, artifact.platform)?;
         let compared = compare_one(artifact, evidence, &rebuilt, &fresh.path("rebuilt.zip"));
         let compared = compared.map(|fact| row.facts.push(fact.into()));
         row.record(compared);
@@ -40,14 +41,14 @@ fn compare_all(plan: &Plan, evidence: &Evidence, report: &mut Report) -> Result<
 }
 
 fn compare_one(artifact: &Artifact, evidence: &Evidence, rebuilt: &Path, zip: &Path) -> Result<&'static str> {
-    let (name, released) = (&artifact.binary_name, evidence.unpacked(&artifact.binary_name));
+    let released = evidence.unpacked(&artifact.binary_name);
     let is_identical = files::digest(rebuilt)? == files::digest(&released)?;
     ensure!(
         is_identical || (artifact.platform.os == Os::Darwin && macho::same_code(rebuilt, &released)?),
         "its binary differs from a rebuild of the commit"
     );
     // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
-    archive::create(zip, name, &released, artifact.platform.arch)?;
+    archive::create(zip, &artifact.entry_name, &released, artifact.platform.arch)?;
     ensure!(
         files::digest(zip)? == files::digest(evidence.file(&artifact.zip_name)?)?,
         "its binary equals a rebuild, but the zip around it differs; run the xtask of the release's own commit"

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::output::{Outcome, actions};
 use crate::plan::{CommitSha, Tag};
 use crate::signing::Identity;
+use crate::smoke::Trial;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -66,6 +67,22 @@ impl Report {
 
     pub fn sha256_of(&self, name: &str) -> Option<&str> {
         self.assets.iter().find(|row| row.name == name)?.sha256.as_deref()
+    }
+
+    /// Says what running the binaries showed. The trials are in the order of the zips' rows.
+    pub fn add_trials(&mut self, trials: &[Trial]) {
+        for (row, trial) in self.assets.iter_mut().zip(trials) {
+            if trial.has_failed {
+                row.faults.push(format!("its binary does not work: {}", trial.reason.as_deref().unwrap_or_default()));
+                continue;
+            }
+            row.facts.extend(trial.ran.map(|_| trial.verdict().to_owned()));
+            self.not_checked.extend(trial.reason.as_ref().map(|_| trial.describe()));
+        }
+    }
+
+    pub fn add_not_run(&mut self, why: &str) {
+        self.not_checked.push(format!("that the binaries work, since they were not run: {why}"));
     }
 
     pub fn into_outcome(self) -> Result<Outcome> {

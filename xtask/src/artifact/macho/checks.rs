@@ -14,7 +14,7 @@ pub fn same_code(one: &Path, other: &Path) -> Result<bool> {
 }
 
 /// Fails if the signature is broken or, unless `skip_notarize`, is not one that Apple would notarize.
-pub fn check(binary: &Path, platform: &Platform, skip_notarize: bool) -> Result<Signature> {
+pub fn check(binary: &Path, platform: Platform, skip_notarize: bool) -> Result<Signature> {
     let signature = Signature::read(&Layout::read(binary)?)?;
     ensure!(
         signature != Signature::Absent || platform.arch != Arch::Arm64,

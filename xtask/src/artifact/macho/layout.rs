@@ -1,9 +1,8 @@
 //! Where a Mach-O file keeps its signature, and what signing changes.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -68,9 +67,9 @@ impl Layout {
 
     pub fn bytes(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; usize::try_from(range.end - range.start)?];
-        self.file
-            .read_exact_at(&mut bytes, range.start)
-            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        let mut file = &self.file;
+        let read = file.seek(SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes));
+        read.with_context(|| format!("cannot read {}", self.path.display()))?;
         Ok(bytes)
     }
 
@@ -84,7 +83,7 @@ impl Layout {
         let tail = self.bytes(self.code_end.saturating_sub(EDGE)..self.code_end)?;
         let end = self.code_end - tail.iter().rev().take_while(|byte| **byte == 0).count() as u64;
         let mut rest = files::open(&self.path)?;
-        std::io::Seek::seek_relative(&mut rest, self.neutral_start.len() as i64)?;
+        rest.seek_relative(self.neutral_start.len() as i64)?;
         Ok(Digest::of_reader(self.neutral_start.as_slice().chain(rest).take(end))?)
     }
 }

@@ -4,15 +4,15 @@ use std::fmt;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cryptographic_message_syntax::SignedData;
+use object::BigEndian;
+use object::macho::{CS_HASHTYPE_SHA256, CS_RUNTIME, CSSLOT_CODEDIRECTORY, CSSLOT_SIGNATURESLOT};
+use object::read::macho::{CodeDirectory, CodeSignature, CodeSignatureBlob};
 use signed_sums::Digest;
 
 use super::layout::Layout;
 
-const EMBEDDED_SIGNATURE_MAGIC: usize = 0xfade_0cc0;
-const DIRECTORY_SLOT: usize = 0;
-const CMS_SLOT: usize = 0x1_0000;
-const SHA256: u8 = 2;
-const HARDENED_RUNTIME: usize = 0x1_0000;
+/// Real signatures have about five.
+const MAX_BLOBS: usize = 32;
 /// The extension that marks a "Developer ID Application" certificate.
 const DEVELOPER_ID: &str = "1.2.840.113635.100.6.1.13";
 const MALFORMED: &str = "its code signature is malformed";
@@ -39,87 +39,50 @@ impl Signature {
         if embedded.is_empty() {
             return Ok(Self::Absent);
         }
-        let blobs = split(&embedded).context(MALFORMED)?;
-        let blob = |wanted: usize| blobs.iter().find(|(slot, _)| *slot == wanted).map(|(_, bytes)| *bytes);
-        let directory = Directory::parse(blob(DIRECTORY_SLOT).context(MALFORMED)?).context(MALFORMED)?;
-        directory.check(layout, &blobs)?;
-        match blob(CMS_SLOT).and_then(|wrapper| wrapper.get(8..)) {
+        let signature = CodeSignature::parse(&embedded).context(MALFORMED)?;
+        ensure!(signature.index().len() <= MAX_BLOBS, MALFORMED);
+        let blobs = signature.blobs().collect::<Result<Vec<_>, _>>().context(MALFORMED)?;
+        let blob = |slot| blobs.iter().find(|blob| blob.slot() == slot);
+        let directory_bytes = blob(CSSLOT_CODEDIRECTORY).context(MALFORMED)?.data();
+        let directory = CodeDirectory::parse(directory_bytes).context(MALFORMED)?;
+        check_hashes(&directory, layout, &blobs)?;
+        match blob(CSSLOT_SIGNATURESLOT).map(CodeSignatureBlob::contents) {
             None | Some([]) => Ok(Self::AdHoc),
-            Some(cms) => read_signer(cms, &directory),
+            Some(cms) => {
+                read_signer(cms, directory_bytes, directory.header().flags.get(BigEndian).contains(CS_RUNTIME))
+            }
         }
     }
 }
 
-fn word(bytes: &[u8], offset: usize) -> Option<usize> {
-    Some(u32::from_be_bytes(*bytes.get(offset..)?.first_chunk()?) as usize)
-}
+fn check_hashes(directory: &CodeDirectory<'_>, layout: &Layout, blobs: &[CodeSignatureBlob<'_>]) -> Result<()> {
+    let (header, limit) = (directory.header(), directory.code_limit());
+    ensure!(header.hash_type == CS_HASHTYPE_SHA256, "its code signature does not use SHA-256");
+    ensure!(limit == layout.code_end, "its code signature does not cover all of its code");
+    ensure!((12..=16).contains(&header.page_size), MALFORMED);
+    let page_size = 1_u64 << header.page_size;
 
-/// The signature's blobs, each with its slot.
-fn split(embedded: &[u8]) -> Option<Vec<(usize, &[u8])>> {
-    const MAX_BLOBS: usize = 32;
-
-    let count = word(embedded, 8).filter(|count| *count <= MAX_BLOBS)?;
-    let blobs = (0..count).map(|index| {
-        let blob = embedded.get(word(embedded, 16 + 8 * index)?..)?;
-        Some((word(embedded, 12 + 8 * index)?, blob.get(..word(blob, 4)?)?))
-    });
-    blobs.collect::<Option<_>>().filter(|_| word(embedded, 0) == Some(EMBEDDED_SIGNATURE_MAGIC))
-}
-
-struct Directory<'a> {
-    bytes: &'a [u8],
-    flags: usize,
-    /// Page hashes count up from here, and the other blobs' hashes down.
-    first_page_hash: usize,
-    special_slots: usize,
-    code_limit: u64,
-    hash_type: u8,
-    page_size: u64,
-}
-
-impl<'a> Directory<'a> {
-    fn parse(bytes: &'a [u8]) -> Option<Self> {
-        Some(Self {
-            bytes,
-            flags: word(bytes, 12)?,
-            first_page_hash: word(bytes, 16)?,
-            special_slots: word(bytes, 24)?,
-            code_limit: word(bytes, 32)? as u64,
-            hash_type: *bytes.get(37)?,
-            page_size: 1 << bytes.get(39).filter(|exponent| (12..=16).contains(*exponent))?,
-        })
+    for (page, start) in (0..).zip((0..limit).step_by(page_size as usize)) {
+        let digest = Digest::of(&layout.bytes(start..limit.min(start + page_size))?);
+        let is_intact = directory.code_hash(page).context(MALFORMED)? == digest.as_bytes();
+        ensure!(is_intact, "its code was changed after signing, in the page at byte {start}");
     }
-
-    fn holds(&self, offset: Option<usize>, hashed: &[u8]) -> bool {
-        offset.and_then(|offset| self.bytes.get(offset..)?.first_chunk()) == Some(Digest::of(hashed).as_bytes())
+    let special_slots = 1..=header.n_special_slots.get(BigEndian);
+    for blob in blobs.iter().filter(|blob| special_slots.contains(&blob.slot().0)) {
+        let is_intact = directory.special_hash(blob.slot()).context(MALFORMED)? == Digest::of(blob.data()).as_bytes();
+        ensure!(is_intact, "its requirements or entitlements were changed after signing");
     }
-
-    fn check(&self, layout: &Layout, blobs: &[(usize, &[u8])]) -> Result<()> {
-        ensure!(self.hash_type == SHA256, "its code signature does not use SHA-256");
-        ensure!(self.code_limit == layout.code_end, "its code signature does not cover all of its code");
-        for (page, start) in (0..self.code_limit).step_by(self.page_size as usize).enumerate() {
-            let bytes = layout.bytes(start..self.code_limit.min(start + self.page_size))?;
-            let is_intact = self.holds(Some(self.first_page_hash + 32 * page), &bytes);
-            ensure!(is_intact, "its code was changed after signing, in the page at byte {start}");
-        }
-        for (slot, blob) in blobs.iter().filter(|(slot, _)| (1..=self.special_slots).contains(slot)) {
-            let is_intact = self.holds(self.first_page_hash.checked_sub(32 * slot), blob);
-            ensure!(is_intact, "its requirements or entitlements were changed after signing");
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
-fn read_signer(cms: &[u8], directory: &Directory<'_>) -> Result<Signature> {
+fn read_signer(cms: &[u8], directory: &[u8], hardened: bool) -> Result<Signature> {
     let signed = SignedData::parse_ber(cms).map_err(|error| anyhow!("{MALFORMED}: {error}"))?;
     let signer = signed.signers().next().context("its code signature names no signer")?;
     signer
         .verify_signature_with_signed_data(&signed)
         .map_err(|error| anyhow!("its code signature is not its certificate's: {error}"))?;
     ensure!(
-        signer
-            .signed_attributes()
-            .is_some_and(|signed| signed.message_digest() == Digest::of(directory.bytes).as_bytes()),
+        signer.signed_attributes().is_some_and(|signed| signed.message_digest() == Digest::of(directory).as_bytes()),
         "its code signature was made for other code"
     );
     let certificate = signed
@@ -132,7 +95,7 @@ fn read_signer(cms: &[u8], directory: &Directory<'_>) -> Result<Signature> {
         return Ok(Signature::OtherCertificate { subject });
     }
     let issuer = certificate.issuer_common_name().unwrap_or_default();
-    Ok(Signature::DeveloperId { subject, issuer, hardened: directory.flags & HARDENED_RUNTIME != 0 })
+    Ok(Signature::DeveloperId { subject, issuer, hardened })
 }
 
 impl fmt::Display for Signature {

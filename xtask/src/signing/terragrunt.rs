@@ -1,0 +1,29 @@
+//! The certificate inside a Terragrunt executable, which is the copy that users really hold.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use memchr::memmem;
+use signed_sums::Certificate;
+
+use crate::system::files;
+
+/// None if the file holds no certificate at all, as a version manager's shim does.
+pub fn certificate_in(executable: &Path, fingerprint: &str) -> Result<Option<Certificate>> {
+    const BEGIN: &[u8] = b"-----BEGIN PGP PUBLIC KEY BLOCK-----";
+    const END: &[u8] = b"-----END PGP PUBLIC KEY BLOCK-----";
+
+    let blocks = files::find_marked(executable, BEGIN, 64 << 10)?;
+    let parse = |text: &Vec<u8>| Certificate::parse(&text[..memmem::find(text, END)? + END.len()]).ok();
+    let mut certificates = blocks.iter().filter_map(parse).peekable();
+    if certificates.peek().is_none() {
+        return Ok(None);
+    }
+    certificates.find(|certificate| certificate.fingerprint() == fingerprint).map(Some).with_context(|| {
+        format!(
+            "{} does not hold the certificate {fingerprint}, so it would reject that key's signatures. \
+             `fingerprint` in Cargo.toml must stay Terragrunt's; a fork names its own key with --cert or RELEASE_CERT",
+            executable.display()
+        )
+    })
+}

@@ -1,0 +1,159 @@
+//! A private folder, and the processes that run in it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::system::files;
+
+/// For each of stdout and stderr. A good run prints a few kilobytes.
+const MAX_OUTPUT: u64 = 1 << 20;
+const POLL: Duration = Duration::from_millis(5);
+
+pub struct Sandbox(TempDir);
+
+/// The process is killed when this is dropped, and on Unix so is all that it started.
+pub struct Running {
+    child: Child,
+    /// Files, since a pipe would stay open for as long as any descendant lives.
+    outputs: [NamedTempFile; 2],
+    started: Instant,
+    limit: Duration,
+}
+
+impl Sandbox {
+    pub fn new() -> Result<Self> {
+        let sandbox = Self(TempDir::with_prefix("smoke-").context("cannot make a temporary folder")?);
+        for folder in ["home", "tmp"] {
+            files::create_folder(&sandbox.path(folder))?;
+        }
+        Ok(sandbox)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The program inherits nothing but what Windows needs to load its own libraries.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).stdin(Stdio::null()).env_clear().env("HOME", self.path("home"));
+        if cfg!(windows) {
+            command.envs(env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
+            command.envs(["USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, self.path("home"))));
+            command.envs(["TEMP", "TMP"].map(|name| (name, self.path("tmp"))));
+        } else {
+            command.env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("tmp"));
+        }
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command
+    }
+
+    pub fn start(&self, command: &mut Command, limit: Duration) -> Result<Running> {
+        let outputs = [NamedTempFile::new_in(self.0.path())?, NamedTempFile::new_in(self.0.path())?];
+        let child = command.stdout(outputs[0].reopen()?).stderr(outputs[1].reopen()?).spawn();
+        let child = child.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        Ok(Running { child, outputs, started: Instant::now(), limit })
+    }
+
+    /// Runs the command to its end, and returns its stdout. It must succeed.
+    pub fn read(&self, command: &mut Command, limit: Duration) -> Result<String> {
+        let mut running = self.start(command, limit)?;
+        let status = running.wait()?;
+        ensure!(status.success(), "it ended with {status}{}", running.last_words());
+        Ok(running.stdout())
+    }
+}
+
+impl Running {
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        self.wait_for("end", |running| Ok(running.child.try_wait()?))
+    }
+
+    /// The first line on stdout. The process must still be running then.
+    pub fn first_line(&mut self) -> Result<String> {
+        self.wait_for("print a line", |running| {
+            if let Some(status) = running.child.try_wait()? {
+                bail!("it ended with {status}{}", running.last_words());
+            }
+            Ok(running.stdout().split_once('\n').map(|(line, _)| line.trim_end().to_owned()))
+        })
+    }
+
+    pub fn stdout(&self) -> String {
+        text_of(&self.outputs[0])
+    }
+
+    /// Stdout, then stderr.
+    pub fn output(&self) -> String {
+        self.outputs.iter().map(text_of).collect()
+    }
+
+    /// The end of the output, to follow an error. Each line gets a prefix, so that none passes for a workflow command.
+    pub fn last_words(&self) -> String {
+        const LINES: usize = 12;
+
+        let output = self.output();
+        let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        let printable = |line: &str| String::from_iter(line.chars().filter(|each| !each.is_control()).take(300));
+        let last = lines[lines.len().saturating_sub(LINES)..].iter();
+        last.map(|line| format!("\n      | {}", printable(line))).collect()
+    }
+
+    fn wait_for<T>(&mut self, what: &str, mut look: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
+        loop {
+            for output in &self.outputs {
+                ensure!(files::size(output.path())? <= MAX_OUTPUT, "it printed over {} MiB", MAX_OUTPUT >> 20);
+            }
+            if let Some(found) = look(self)? {
+                return Ok(found);
+            }
+            let seconds = self.limit.as_secs();
+            ensure!(self.started.elapsed() < self.limit, "it did not {what} within {seconds} s{}", self.last_words());
+            thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // These fail only when nothing is left to end.
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn text_of(output: &NamedTempFile) -> String {
+    let mut bytes = Vec::new();
+    // Output that cannot be read fails whichever check needed it.
+    let _ = File::open(output).and_then(|file| file.take(MAX_OUTPUT).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn run(script: &str, limit: Duration) -> String {
+        let sandbox = Sandbox::new().unwrap();
+        sandbox.read(sandbox.command(Path::new("/bin/sh")).args(["-c", script]), limit).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_program_that_never_ends_or_never_stops_printing_is_ended() {
+        assert!(run("sleep 600 & wait", Duration::ZERO).starts_with("it did not end within 0 s"));
+        assert_eq!(run("while :; do printf '%1000s' x; done", Duration::from_secs(600)), "it printed over 1 MiB");
+    }
+}

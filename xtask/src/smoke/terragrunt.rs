@@ -1,0 +1,99 @@
+//! An engine at its real work, between Terragrunt and Terraform.
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::sandbox::Sandbox;
+use crate::system::{files, process};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// Terraform works the value out, so it stands in no file that a faulty engine could merely echo.
+const OUTPUT: &str = "output \"proof\" {\n  value = upper(\"smoke-tested\")\n}\n";
+const PROOF: &str = "SMOKE-TESTED";
+const UNDECLARED: &str = "broken_on_purpose";
+
+pub struct Tools {
+    terragrunt: PathBuf,
+    terraform: PathBuf,
+}
+
+impl Tools {
+    /// The error says why an engine can only be started.
+    pub fn find(root: Option<&Path>, named_terragrunt: Option<&Path>) -> Result<Self> {
+        let usable = |name: &str, named: Option<&Path>| {
+            let found = named.map(PathBuf::from).or_else(|| process::find_tool(root, name));
+            let program = path::absolute(found.with_context(|| format!("there is no {name}; run `make tools`"))?)?;
+            // A version manager's shim needs the user's home folder, which no run here has.
+            let sandbox = Sandbox::new()?;
+            let probe =
+                sandbox.read(sandbox.command(&program).arg("--version").env("CHECKPOINT_DISABLE", "1"), TIME_LIMIT);
+            probe.ok().with_context(|| {
+                format!("{} does not run with an empty home folder; run `make tools`", program.display())
+            })?;
+            anyhow::Ok(program)
+        };
+        Ok(Self { terragrunt: usable("terragrunt", named_terragrunt)?, terraform: usable("terraform", None)? })
+    }
+
+    /// `engine` is the name of a binary in the sandbox.
+    pub fn exercise(&self, sandbox: &Sandbox, engine: &str) -> Result<()> {
+        let state = sandbox.path("terraform.tfstate");
+        let backend = format!("terraform {{\n  backend \"local\" {{\n    path = {}\n  }}\n}}\n", quoted(&state)?);
+        let unit = write_unit(sandbox, "good", engine, &format!("{backend}{OUTPUT}"))?;
+        let read = |args: &[&str]| {
+            let printed = sandbox.read(&mut self.command(sandbox, &unit, args), TIME_LIMIT);
+            printed.with_context(|| format!("`terragrunt {}` failed", args[0]))
+        };
+        read(&["apply", "-auto-approve"])?;
+        let has_state = files::read_text(&state).is_ok_and(|state| state.contains(PROOF));
+        ensure!(has_state, "`terragrunt apply` succeeded, but wrote no state");
+        ensure!(read(&["output", "proof"])?.contains(PROOF), "`terragrunt output` did not print what the state holds");
+
+        let unit =
+            write_unit(sandbox, "broken", engine, &format!("output \"x\" {{\n  value = var.{UNDECLARED}\n}}\n"))?;
+        let mut plan = sandbox.start(&mut self.command(sandbox, &unit, &["plan"]), TIME_LIMIT)?;
+        ensure!(!plan.wait()?.success(), "`terragrunt plan` succeeded with a broken configuration");
+        let shows_why = plan.output().contains(UNDECLARED);
+        ensure!(shows_why, "a broken configuration failed without Terraform's error{}", plan.last_words());
+
+        // Terragrunt can ignore an `engine` block without a word. Then a unit would work with no engine at all.
+        fs::write(sandbox.path("no-engine"), "")?;
+        let unit = write_unit(sandbox, "control", "no-engine", OUTPUT)?;
+        let ignores_the_block =
+            sandbox.start(&mut self.command(sandbox, &unit, &["plan"]), TIME_LIMIT)?.wait()?.success();
+        ensure!(
+            !ignores_the_block,
+            "{} ignores the `engine` block, so the engine took no part; use Terragrunt 0.99.0 or later",
+            self.terragrunt.display()
+        );
+        Ok(())
+    }
+
+    fn command(&self, sandbox: &Sandbox, unit: &Path, args: &[&str]) -> Command {
+        let mut command = sandbox.command(&self.terragrunt);
+        let switches = ["TG_EXPERIMENTAL_ENGINE", "TG_NON_INTERACTIVE", "TG_NO_COLOR", "CHECKPOINT_DISABLE"];
+        command
+            .args(args)
+            .current_dir(unit)
+            .env("TG_TF_PATH", &self.terraform)
+            .envs(switches.map(|name| (name, "true")));
+        command
+    }
+}
+
+fn write_unit(sandbox: &Sandbox, name: &str, engine: &str, main_tf: &str) -> Result<PathBuf> {
+    let unit = sandbox.path(name);
+    files::create_folder(&unit)?;
+    fs::write(unit.join("terragrunt.hcl"), format!("engine {{\n  source = {}\n}}\n", quoted(&sandbox.path(engine))?))?;
+    fs::write(unit.join("main.tf"), main_tf)?;
+    Ok(unit)
+}
+
+/// A string in HCL, in which the path stays text.
+fn quoted(path: &Path) -> Result<String> {
+    Ok(serde_json::to_string(path)?.replace("${", "$${").replace("%{", "%%{"))
+}

@@ -1,0 +1,52 @@
+//! What is allowed in a release, but is more often a slip.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::remote::Remote;
+use crate::output::progress;
+use crate::plan::CommitSha;
+
+#[derive(Deserialize)]
+struct LockFile {
+    package: Vec<Locked>,
+}
+
+#[derive(Deserialize)]
+struct Locked {
+    name: String,
+    version: String,
+    source: Option<String>,
+}
+
+/// Warns of each doubt about releasing `commit`, and of each that could not be looked into.
+pub async fn warn(remote: &Remote, commit: &CommitSha) {
+    let (version, branch) = tokio::join!(other_crate_version(remote, commit), off_default_branch(remote, commit));
+    for doubt in [version, branch].into_iter().filter_map(Result::transpose) {
+        progress::warn(doubt.unwrap_or_else(|error| format!("{error:#}")));
+    }
+}
+
+async fn other_crate_version(remote: &Remote, commit: &CommitSha) -> Result<Option<String>> {
+    let tag = &remote.request.tag;
+    let locked = async {
+        let manifest = remote.manifest_at(commit).await?;
+        let package = manifest.package_of(tag)?;
+        // The lock file gives every member's version, wherever its manifest is and whatever that inherits.
+        let lock: LockFile = toml::from_str(&remote.file_at(commit, "Cargo.lock").await?)?;
+        let member = lock.package.into_iter().find(|locked| locked.name == package && locked.source.is_none());
+        member.with_context(|| format!("Cargo.lock does not list {package}"))
+    };
+    let Locked { name, version, .. } = locked.await.context("the tag was not compared with the crate's version")?;
+    Ok((version != tag.version.to_string()).then(|| {
+        format!("the tag is {tag}, but the crate {name} is at version {version} in commit {commit:.7}; is that meant?")
+    }))
+}
+
+async fn off_default_branch(remote: &Remote, commit: &CommitSha) -> Result<Option<String>> {
+    let branch = &remote.default_branch;
+    let is_on_it = remote.github.is_reachable(commit, branch).await.context("the commit's branch was not checked")?;
+    Ok((!is_on_it).then(|| {
+        format!("commit {commit} is not on the default branch, {branch:?}, so it may never have been reviewed")
+    }))
+}

@@ -1,0 +1,83 @@
+//! The plan for a step that works on GitHub.
+
+use anyhow::{Context, Result};
+
+use crate::github::{Draft, Found, GitHub};
+use crate::output::progress;
+use crate::plan::{Basis, CommitSha, Manifest, Plan, Request};
+
+/// The repository, once GitHub has said what it is called.
+pub struct Remote {
+    pub github: GitHub,
+    /// With GitHub's name for the repository.
+    pub request: Request,
+    pub default_branch: String,
+}
+
+/// A valid draft, and the plan of its target.
+pub struct Drafted {
+    pub remote: Remote,
+    pub draft: Draft,
+    pub plan: Plan,
+}
+
+impl Remote {
+    /// Runs `first` at the same time, which saves a round trip.
+    pub async fn open<T>(request: &Request, first: impl AsyncFnOnce(&GitHub) -> Result<T>) -> Result<(Self, T)> {
+        let mut github = GitHub::new(&request.repository)?;
+        let (about, found) = tokio::try_join!(github.about(), first(&github))?;
+        let repository = about.repository()?;
+        // Terragrunt derives the assets' names from the name that users write, and they write GitHub's.
+        if repository.name != request.repository.name {
+            progress::warn(format!(
+                "GitHub calls {} {repository}, so the assets are named after that. Correct the origin remote or --repo, \
+                 or the offline steps will use other names",
+                request.repository
+            ));
+        }
+        github.rename(&repository);
+        let request = Request { repository, ..request.clone() };
+        Ok((Self { github, request, default_branch: about.default_branch }, found))
+    }
+
+    /// With the release for the request's tag.
+    pub async fn find(request: &Request) -> Result<(Self, Found)> {
+        let (remote, found) = Self::open(request, async |github| Found::on(github, request).await).await?;
+        let tag = &request.tag;
+        if found.release.draft && tag.is_prerelease() && !found.release.prerelease {
+            progress::warn(format!(
+                "the draft {tag} is not marked as a pre-release, so publishing it on the web page would make it the \
+                 latest release; run `gh release edit {tag} --prerelease`"
+            ));
+        }
+        Ok((remote, found))
+    }
+
+    /// From git, else from GitHub.
+    pub async fn file_at(&self, commit: &CommitSha, path: &str) -> Result<String> {
+        match self.request.project.as_ref().and_then(|project| project.file_at(commit, path)) {
+            Some(text) => Ok(text),
+            None => self.github.file_at(commit, path).await.with_context(|| {
+                format!(
+                    "commit {commit} is not in a clone here; run `git fetch origin {commit}`. Asking GitHub failed too"
+                )
+            }),
+        }
+    }
+
+    pub async fn manifest_at(&self, commit: &CommitSha) -> Result<Manifest> {
+        Manifest::of_commit(&self.file_at(commit, Manifest::FILE).await?, commit)
+    }
+
+    pub async fn plan_at(&self, commit: &CommitSha) -> Result<Plan> {
+        Plan::declared_in(&self.manifest_at(commit).await?, &self.request, Basis::Commit)
+    }
+}
+
+impl Drafted {
+    pub async fn find(request: &Request) -> Result<Self> {
+        let (remote, found) = Remote::find(request).await?;
+        let draft = found.into_draft(&remote.request)?;
+        Ok(Self { plan: remote.plan_at(&draft.commit).await?, remote, draft })
+    }
+}
