@@ -14,7 +14,40 @@ setup() {
 }
 
 notarize() {
-  env "$@" "$ROOT/scripts/notarize.sh" "$PWD/amd64" arm64
+  # shellcheck disable=SC2016 # the inner shell expands it
+  env "$@" sh -c 'SCRIPT_PID=$$ exec "$@"' sh "$ROOT/scripts/notarize.sh" "$PWD/amd64" arm64
+}
+
+# Runs the script on a terminal of its own, and types $1 there when $TERMINAL_PID gets SIGUSR1.
+# Otherwise nobody types anything; the alarm only turns a prompt that waits for ever into a failure.
+notarize_on_a_terminal() {
+  python3 -c '
+import os, pty, signal, sys
+os.environ["TERMINAL_PID"] = str(os.getpid())
+child, terminal = pty.fork()
+if child == 0:
+    os.execvp("env", ["env"] + sys.argv[2:])
+signal.signal(signal.SIGUSR1, lambda *_: os.write(terminal, sys.argv[1].encode()))
+signal.alarm(120)
+try:
+    while os.write(1, os.read(terminal, 4096)):
+        pass
+except OSError:
+    pass
+sys.exit(os.waitpid(child, 0)[1] != 0)
+' "$@" "$ROOT/scripts/notarize.sh" "$PWD/amd64" arm64
+}
+
+# The limit only turns a hang into a failure.
+the_hanging_tool_ends() {
+  local pid
+  pid=$(cat "$APPLE/hanging")
+  for _ in {1..600}; do
+    kill -0 "$pid" 2>/dev/null || return 0
+    sleep 0.1
+  done
+  kill "$pid"
+  return 1
 }
 
 keychain_is_gone() {
@@ -81,8 +114,67 @@ nothing_changed() {
   nothing_changed
 }
 
-@test "a cancelled job removes the keychain" {
-  run ! notarize SIGNAL_CALLER=TERM
+@test "a time-out gives the id, and a command that works without the keychain" {
+  run -1 notarize REPLY_EXIT=124
+  printed 'no verdict on submission submission-1'
+  printed 'notarize again'
+  nothing_changed
+
+  run -0 bash -c "$(grep '^ *xcrun ' <<<"$output")"
+  [ "$output" = 'the status of submission-1' ]
+}
+
+@test "a wait that hangs past its own time-out is ended, and gives the id" {
+  run -1 notarize HANG_IN=wait NOTARIZE_TIMEOUT=1
+  printed 'no verdict on submission submission-1'
+  printed 'xcrun notarytool info submission-1'
+  nothing_changed
+}
+
+@test "a hang before the wait ends in an error that names the tool" {
+  for subcommand in store-credentials submit; do
+    # The alarm is the script's time limit, which this rings early.
+    # shellcheck disable=SC2016 # the stand-in expands it
+    run -1 notarize HANG_IN=$subcommand WHILE_HANGING='kill -ALRM $PPID'
+    printed "xcrun notarytool $subcommand did not end"
+    the_hanging_tool_ends
+    nothing_changed
+  done
+}
+
+@test "a failed upload is shown, and nothing is waited for" {
+  run -1 notarize SUBMIT_ERROR='HTTP status code: 403'
+  printed 'HTTP status code: 403'
+  run -1 grep 'notarytool wait' "$APPLE/command-lines"
+  nothing_changed
+}
+
+@test "a time-out that is no number of seconds is refused before any tool runs" {
+  for value in 60m 0 -1 1000000; do
+    run -1 notarize NOTARIZE_TIMEOUT=$value
+    printed 'NOTARIZE_TIMEOUT must be a number of seconds'
+  done
+  [ ! -e "$APPLE/command-lines" ]
+}
+
+@test "on a terminal, no tool can prompt there" {
+  run -0 notarize_on_a_terminal ''
+  [ ! -e "$APPLE/had-a-terminal" ]
+  [ "$(cat "$APPLE/account-password")" = s3cret-account ]
+}
+
+@test "Ctrl-C ends the tool and removes the keychain, and the id was printed" {
+  # shellcheck disable=SC2016 # the stand-in expands it
+  run -1 notarize_on_a_terminal $'\003' HANG_IN=wait WHILE_HANGING='kill -USR1 $TERMINAL_PID'
+  printed 'submission-1'
+  the_hanging_tool_ends
+  nothing_changed
+}
+
+@test "a cancelled job ends the tool and removes the keychain" {
+  # shellcheck disable=SC2016 # the stand-in expands it
+  run ! notarize HANG_IN=wait WHILE_HANGING='kill -TERM $SCRIPT_PID'
+  the_hanging_tool_ends
   nothing_changed
 }
 

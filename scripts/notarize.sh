@@ -3,10 +3,13 @@
 #
 # Usage: notarize.sh BINARY...
 # Copies are signed; they replace the binaries only once Apple has answered Accepted.
+# NOTARIZE_TIMEOUT is the number of seconds to wait for that answer.
 set +x -euo pipefail
 
 readonly SECRETS=(MACOS_CERTIFICATE MACOS_CERTIFICATE_PASSWORD MACOS_AC_LOGIN MACOS_AC_PASSWORD MACOS_AC_PROVIDER)
 readonly PROFILE=notary
+readonly VERDICT_SECONDS=${NOTARIZE_TIMEOUT:-3600}
+readonly TOOL_SECONDS=600
 
 fail() {
   echo "error: $1" >&2
@@ -22,6 +25,42 @@ check_secrets() {
   done
   [[ -z $missing ]] || fail "notarization needs these secrets:$missing"
 }
+
+# Usage: unattended SECONDS COMMAND...
+# Runs the command in a session of its own, where /dev/tty cannot be opened, so that it cannot prompt for a password.
+# Kills it after SECONDS, and then exits 124. Ctrl-C does not reach another session, so this kills it then too.
+# In Python, because macOS has neither `setsid` nor `timeout`.
+unattended() {
+  python3 -I -c '
+import os, signal, subprocess, sys
+seconds, command, script, received = int(sys.argv[1]), sys.argv[2:], os.getppid(), []
+for number in signal.SIGALRM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM:
+    signal.signal(number, lambda number, _: received.append(number))
+signal.alarm(seconds)
+try:
+    tool = subprocess.Popen(command, start_new_session=True)
+except OSError as error:
+    sys.exit(f"error: cannot start {command[0]}: {error.strerror}")
+while not received and os.getppid() == script:
+    try:
+        code = tool.wait(0.1)
+        sys.exit(code if code >= 0 else 128 - code)
+    except subprocess.TimeoutExpired:
+        pass
+os.killpg(tool.pid, signal.SIGKILL)
+tool.wait()
+if signal.SIGALRM in received:
+    print("error:", *command[:3], f"did not end within {seconds} seconds", file=sys.stderr)
+    sys.exit(124)
+# Bash stops at Ctrl-C only if its child died of that signal.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.kill(os.getpid(), signal.SIGINT)
+' "$@"
+}
+
+security() { unattended "$TOOL_SECONDS" security "$@"; }
+codesign() { unattended "$TOOL_SECONDS" codesign "$@"; }
+xcrun() { unattended "$TOOL_SECONDS" xcrun "$@"; }
 
 clean_up() {
   if ((${#search_list[@]})); then
@@ -85,25 +124,43 @@ sign_copies() {
   done
 }
 
-notarytool() {
-  xcrun notarytool "$@" --keychain-profile "$PROFILE" --keychain "$keychain"
-}
-
-# Prints one field of Apple's reply, or nothing if the reply is not a JSON object.
-reply_field() {
-  python3 -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
-}
-
-submit() {
-  local exit_code=0 status id
+store_credentials() {
   # Given no --password, notarytool asks for it, which keeps it off the command line.
   printf '%s\n' "$(without_line_ends "$MACOS_AC_PASSWORD")" |
     xcrun notarytool store-credentials "$PROFILE" --keychain "$keychain" \
       --apple-id "$(without_line_ends "$MACOS_AC_LOGIN")" --team-id "$(without_line_ends "$MACOS_AC_PROVIDER")" \
-      >/dev/null || fail "Apple refused MACOS_AC_LOGIN, MACOS_AC_PASSWORD or MACOS_AC_PROVIDER (the team ID)"
+      >/dev/null ||
+    fail "cannot log in to Apple; check MACOS_AC_LOGIN, MACOS_AC_PASSWORD and MACOS_AC_PROVIDER (the team ID)"
+}
 
+# Usage: notarytool SECONDS ARGUMENT...
+notarytool() {
+  unattended "$1" xcrun notarytool "${@:2}" --keychain-profile "$PROFILE" --keychain "$keychain"
+}
+
+# Prints one field of Apple's reply, or nothing if the reply is not a JSON object.
+reply_field() {
+  python3 -I -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
+}
+
+# Sets $id. Not with --wait, which can hang before it has printed the id.
+submit() {
+  local exit_code=0
   zip -qj "$scratch/submission.zip" "$scratch"/signed/*
-  notarytool submit "$scratch/submission.zip" --wait --timeout 60m --output-format json >"$scratch/reply" || exit_code=$?
+  notarytool "$TOOL_SECONDS" submit "$scratch/submission.zip" --output-format json >"$scratch/reply" || exit_code=$?
+  id=$(reply_field id)
+  if [[ $exit_code != 0 || -z $id ]]; then
+    cat "$scratch/reply" >&2
+    fail "Apple did not confirm the upload (exit $exit_code). The binaries are unchanged; notarize again"
+  fi
+  echo "Apple received submission $id; waiting up to $VERDICT_SECONDS seconds for the verdict" >&2
+}
+
+await_acceptance() {
+  local exit_code=0 status
+  # notarytool can hang past its own time-out, so ours follows a little later.
+  notarytool $((VERDICT_SECONDS + VERDICT_SECONDS / 60 + 1)) wait "$id" --timeout "${VERDICT_SECONDS}s" \
+    --output-format json >"$scratch/reply" || exit_code=$?
   # The exit code alone says nothing: it is 0 for Invalid too.
   status=$(reply_field status)
   if [[ $exit_code == 0 && $status == Accepted ]]; then
@@ -111,12 +168,18 @@ submit() {
   fi
 
   cat "$scratch/reply" >&2
-  id=$(reply_field id)
-  if [[ -n $id ]]; then
+  if [[ $status == Invalid || $status == Rejected ]]; then
     echo "Apple's log:" >&2
-    notarytool log "$id" >&2 || echo "(there is none yet)" >&2
+    notarytool "$TOOL_SECONDS" log "$id" >&2 || echo "(there is none yet)" >&2
+    fail "Apple did not accept submission $id (status: $status). The binaries are unchanged; mend the cause above and notarize again"
   fi
-  fail "Apple did not accept the binaries (status: ${status:-unreadable}; exit $exit_code). They are unchanged; mend the cause above and notarize again"
+  # The temporary keychain is gone when the maintainer reads this, so the command logs in by itself.
+  fail "no verdict on submission $id could be had (status: ${status:-unknown}; exit $exit_code).
+The binaries are unchanged. Their signed copies are deleted, so this submission cannot be resumed.
+To see whether Apple has finished, run this on a Mac with the two variables set. It asks for MACOS_AC_PASSWORD.
+  xcrun notarytool info $id --apple-id \"\$MACOS_AC_LOGIN\" --team-id \"\$MACOS_AC_PROVIDER\"
+If the status is Invalid, the same command with \`log\` for \`info\` says why.
+Then notarize again, which makes a new submission. To wait longer than $VERDICT_SECONDS seconds, set NOTARIZE_TIMEOUT."
 }
 
 if (($# == 0)); then
@@ -124,7 +187,10 @@ if (($# == 0)); then
   exit 2
 fi
 check_secrets
-python3 -c '' || fail "python3 does not run, and Apple's reply is read with it; run \`xcode-select --install\`"
+[[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] || fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999"
+# A tool that finds no /dev/tty would prompt on stdin.
+exec </dev/null
+python3 -c '' || fail "python3 does not run, and Apple's tools are started with it; run \`xcode-select --install\`"
 command -v zip >/dev/null || fail "zip is not on PATH"
 for binary; do
   [[ -f $binary ]] || fail "$binary is not a file"
@@ -137,8 +203,10 @@ trap clean_up EXIT
 
 create_keychain
 sign_copies "$@"
+store_credentials
 submit
+await_acceptance
 for binary; do
   mv -f "$scratch/signed/${binary##*/}" "$binary"
 done
-echo "Apple accepted submission $(reply_field id)" >&2
+echo "Apple accepted submission $id" >&2
