@@ -7,6 +7,7 @@
 //! - A cancelled child gets one interrupt and as long as it needs to save its state.
 //! - One tool never stands in for the other.
 //! - No value from the environment is logged.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod caller;
 mod choice;

@@ -2,6 +2,7 @@
 //!
 //! A file is read as bytes and never printed again: every value comes with its span, so that an edit can change those
 //! bytes and no others.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod cli_config;
 mod error;

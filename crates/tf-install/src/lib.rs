@@ -2,6 +2,7 @@
 //!
 //! A release is staged, verified and then renamed, so whatever the store lists is whole. Any number of processes may
 //! share a store.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod archive;
 mod context;

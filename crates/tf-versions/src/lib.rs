@@ -1,6 +1,7 @@
 //! Versions and constraints as Terraform and OpenTofu judge them, which is not as Cargo or npm would. No I/O.
 //!
 //! `1.2` is exactly 1.2.0, a range never selects a prerelease, and build metadata never makes a version newer.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod constraint;
 mod request;

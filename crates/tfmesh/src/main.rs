@@ -1,6 +1,7 @@
 //! Keeps version pins current: `scan` finds them, `lookup` asks their sources, `decision` picks, and `edit` writes.
 //!
 //! An edit changes a pin's bytes and no others. A token goes only to its own host, and into no message or command line.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod address;
 mod cli;

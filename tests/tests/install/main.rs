@@ -1,6 +1,7 @@
 //! Installing Terraform and OpenTofu, from mirrors on loopback that gpg has signed.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+mod closed_pipes;
 mod commands;
 mod network;
 mod refusals;

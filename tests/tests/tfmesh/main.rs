@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod automation;
+mod closed_pipes;
 mod files;
 mod get_and_set;
 mod plan_and_apply;
