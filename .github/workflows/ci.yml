@@ -38,6 +38,7 @@ jobs:
       - uses: Swatinem/rust-cache@c19371144df3bb44fab255c43d04cbc2ab54d1c4 # v2.9.1
       - uses: jdx/mise-action@1648a7812b9aeae629881980618f079932869151 # v4.0.1
         with:
+          version: 2026.9.15 # must equal MISE_VERSION in the Makefile
           install: false
       - run: make test test-scripts
 
