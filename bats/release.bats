@@ -140,6 +140,17 @@ verify() {
   printed 'it is armoured'
 }
 
+@test "signer: a command's armoured signature is stored in binary, and one in text mode is not stored" {
+  signature=dist/$VERSION/${PREFIX}_SHA256SUMS.sig
+  rm "$signature"
+  run -1 xtask sign $VERSION --sign-command 'gpg --batch --textmode --detach-sign'
+  printed 'text mode'
+  [ ! -e "$signature" ]
+  run -0 xtask sign $VERSION --sign-command 'gpg --batch --armor --detach-sign'
+  run -1 grep -q 'BEGIN PGP' "$signature"
+  run -0 gpg --verify "$signature"
+}
+
 @test "smoke: this machine's binary serves Terragrunt, and every other is named with its reason" {
   run -0 --separate-stderr xtask smoke $VERSION
   [ "${#lines[@]}" = 7 ]

@@ -1,4 +1,5 @@
 # Fills a draft release. GitHub starts no workflow for a draft, so a maintainer starts this one; see docs/releasing.md.
+# Artifacts are fetched by id, since any job of the run can overwrite one by name.
 # A job that holds a secret or a write permission compiles nothing, and runs nothing that is released.
 name: Release
 run-name: Release ${{ inputs.version }}
@@ -36,6 +37,8 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -46,7 +49,8 @@ jobs:
       - run: toolchain/bin/xtask cert >toolchain/cert.asc
         env:
           RELEASE_CERT: ${{ vars.RELEASE_CERT }}
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - id: upload
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: toolchain
           path: toolchain
@@ -60,12 +64,15 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - run: cargo install --locked --debug --path xtask --root toolchain
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - id: upload
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: toolchain-macos
           path: toolchain
@@ -89,7 +96,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: toolchain
+          artifact-ids: ${{ needs.toolchain.outputs.artifact }}
           path: toolchain
       - run: chmod +x toolchain/bin/xtask
       - id: draft
@@ -100,6 +107,8 @@ jobs:
         env:
           GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
           GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+          RELEASE_SIGN_COMMAND: ${{ vars.RELEASE_SIGN_COMMAND }}
+          RELEASE_SIGN_CREDENTIAL: ${{ secrets.RELEASE_SIGN_CREDENTIAL }}
       - run: toolchain/bin/xtask validate apple ${SKIP_NOTARIZE:+--skip-notarize}
         env:
           MACOS_CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
@@ -110,7 +119,7 @@ jobs:
 
   test:
     name: Test
-    needs: validate
+    needs: [toolchain, validate]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:
@@ -124,14 +133,14 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: toolchain
+          artifact-ids: ${{ needs.toolchain.outputs.artifact }}
           path: toolchain
       - run: chmod +x toolchain/bin/xtask
       - run: toolchain/bin/xtask test "$VERSION" --commit "$COMMIT"
 
   build:
     name: Build ${{ matrix.platform }}
-    needs: validate
+    needs: [toolchain, validate]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:
@@ -142,6 +151,15 @@ jobs:
     env:
       COMMIT: ${{ needs.validate.outputs.commit }}
       PLATFORM: ${{ matrix.platform }}
+    outputs:
+      # The jobs of a matrix share their outputs, and an empty one overwrites nothing.
+      darwin_amd64: ${{ matrix.platform == 'darwin_amd64' && steps.upload.outputs.artifact-id || '' }}
+      darwin_arm64: ${{ matrix.platform == 'darwin_arm64' && steps.upload.outputs.artifact-id || '' }}
+      linux_386: ${{ matrix.platform == 'linux_386' && steps.upload.outputs.artifact-id || '' }}
+      linux_amd64: ${{ matrix.platform == 'linux_amd64' && steps.upload.outputs.artifact-id || '' }}
+      linux_arm64: ${{ matrix.platform == 'linux_arm64' && steps.upload.outputs.artifact-id || '' }}
+      windows_386: ${{ matrix.platform == 'windows_386' && steps.upload.outputs.artifact-id || '' }}
+      windows_amd64: ${{ matrix.platform == 'windows_amd64' && steps.upload.outputs.artifact-id || '' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -149,12 +167,13 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: toolchain
+          artifact-ids: ${{ needs.toolchain.outputs.artifact }}
           path: toolchain
       - run: chmod +x toolchain/bin/xtask
       - run: make tools
       - run: toolchain/bin/xtask build "$VERSION" --commit "$COMMIT" --platform "$PLATFORM" --dist dist
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - id: upload
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: bin-${{ matrix.platform }}
           path: dist/bin
@@ -170,6 +189,8 @@ jobs:
     timeout-minutes: 75
     permissions:
       contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -177,11 +198,11 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: toolchain-macos
+          artifact-ids: ${{ needs.toolchain-macos.outputs.artifact }}
           path: toolchain
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: bin-darwin_*
+          artifact-ids: ${{ needs.build.outputs.darwin_amd64 }},${{ needs.build.outputs.darwin_arm64 }}
           merge-multiple: true
           path: dist/bin
       - run: chmod +x toolchain/bin/xtask
@@ -193,7 +214,8 @@ jobs:
           MACOS_AC_LOGIN: ${{ secrets.MACOS_AC_LOGIN }}
           MACOS_AC_PASSWORD: ${{ secrets.MACOS_AC_PASSWORD }}
           MACOS_AC_PROVIDER: ${{ secrets.MACOS_AC_PROVIDER }}
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - id: upload
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: notarized
           path: dist/bin
@@ -207,11 +229,11 @@ jobs:
       ${{ !cancelled() && needs.build.result == 'success' && (inputs.skip_notarize || needs.notarize.result == 'success') }}
     needs: [validate, build, notarize]
     runs-on: >-
-      ${{ fromJSON('{
-        "darwin_amd64": "macos-15-intel", "darwin_arm64": "macos-15",
-        "linux_386": "ubuntu-24.04", "linux_amd64": "ubuntu-24.04", "linux_arm64": "ubuntu-24.04-arm",
-        "windows_386": "windows-2025", "windows_amd64": "windows-2025"
-      }')[matrix.platform] }}
+      ${{ matrix.platform == 'darwin_amd64' && 'macos-15-intel'
+      || matrix.platform == 'darwin_arm64' && 'macos-15'
+      || matrix.platform == 'linux_arm64' && 'ubuntu-24.04-arm'
+      || startsWith(matrix.platform, 'windows_') && 'windows-2025'
+      || 'ubuntu-24.04' }}
     timeout-minutes: 45
     permissions:
       contents: read
@@ -234,19 +256,20 @@ jobs:
       - run: cargo install --locked --debug --path xtask --root toolchain
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: bin-${{ matrix.platform }}
+          artifact-ids: ${{ join(needs.build.outputs.*, ',') }}
+          merge-multiple: true
           path: dist/bin
       - if: ${{ !inputs.skip_notarize && startsWith(matrix.platform, 'darwin_') }}
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: notarized
+          artifact-ids: ${{ needs.notarize.outputs.artifact }}
           path: dist/bin
       - run: toolchain/bin/xtask smoke "$VERSION" --commit "$COMMIT" --platform "$PLATFORM" --dist dist
 
   fill:
     name: Package, sign, upload and verify
     if: ${{ !cancelled() && needs.test.result == 'success' && needs.smoke.result == 'success' }}
-    needs: [validate, test, build, notarize, smoke]
+    needs: [toolchain, validate, test, build, notarize, smoke]
     environment: release
     runs-on: ubuntu-24.04
     timeout-minutes: 90 # a rate limit can last an hour
@@ -254,6 +277,8 @@ jobs:
       contents: write # to fill the draft
     env:
       COMMIT: ${{ needs.validate.outputs.commit }}
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -261,17 +286,17 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: toolchain
+          artifact-ids: ${{ needs.toolchain.outputs.artifact }}
           path: toolchain
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: bin-*
+          artifact-ids: ${{ join(needs.build.outputs.*, ',') }}
           merge-multiple: true
           path: dist/bin
       - if: ${{ !inputs.skip_notarize }}
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: notarized
+          artifact-ids: ${{ needs.notarize.outputs.artifact }}
           path: dist/bin
       - run: chmod +x toolchain/bin/xtask
       - run: toolchain/bin/xtask package "$VERSION" --commit "$COMMIT" --dist dist ${SKIP_NOTARIZE:+--skip-notarize}
@@ -279,6 +304,8 @@ jobs:
         env:
           GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
           GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+          RELEASE_SIGN_COMMAND: ${{ vars.RELEASE_SIGN_COMMAND }}
+          RELEASE_SIGN_CREDENTIAL: ${{ secrets.RELEASE_SIGN_CREDENTIAL }}
       - run: >-
           toolchain/bin/xtask upload "$VERSION" --commit "$COMMIT" --dist dist --cert toolchain/cert.asc
           ${SKIP_NOTARIZE:+--skip-notarize}
@@ -289,7 +316,8 @@ jobs:
           ${SKIP_NOTARIZE:+--skip-notarize}
         env:
           GH_TOKEN: ${{ github.token }}
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - id: upload
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: assets
           path: dist
@@ -308,14 +336,22 @@ jobs:
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: assets
+          artifact-ids: ${{ needs.fill.outputs.artifact }}
           path: dist
-      - if: ${{ needs.validate.outputs.commit == github.sha }}
+      - id: attest
+        if: ${{ needs.validate.outputs.commit == github.sha }}
+        # A private repository can make attestations only on Enterprise Cloud.
+        continue-on-error: ${{ github.event.repository.private }}
         uses: actions/attest-build-provenance@0f67c3f4856b2e3261c31976d6725780e5e4c373 # v4.1.1
         with:
           subject-path: |
             dist/*.zip
             dist/*_SHA256SUMS
+      - if: ${{ steps.attest.outcome == 'failure' }}
+        run: |
+          why="No provenance attestation was made: the attempt failed, as it does in a private repository without Enterprise Cloud."
+          echo "::warning::$why"
+          echo "$why" >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ needs.validate.outputs.commit != github.sha }}
         run: |
           why="No provenance attestation: it would name this run's commit, $GITHUB_SHA, but the draft targets $COMMIT."

@@ -74,7 +74,8 @@ impl Desk {
     #[expect(clippy::new_without_default, reason = "it makes folders and starts a server")]
     pub fn new() -> Self {
         let (root, github) = (tempfile::tempdir().unwrap(), FakeGitHub::start());
-        let is_ours = |name: &str| ["GH_", "GITHUB_", "GW_", "MACOS_"].iter().any(|prefix| name.starts_with(prefix));
+        let is_ours =
+            |name: &str| ["GH_", "GITHUB_", "GW_", "MACOS_", "RELEASE_"].iter().any(|prefix| name.starts_with(prefix));
         let environment = env::vars_os().filter(|(name, _)| !is_ours(&name.to_string_lossy())).collect();
         let (repo, flags) = (github.repo(REPOSITORY), vec!["--skip-notarize".to_owned()]);
         let mut desk = Self { root, github, repo, commit: String::new(), environment, flags };

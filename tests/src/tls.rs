@@ -20,13 +20,17 @@ pub struct Tls {
 
 impl Tls {
     pub fn in_front_of(server: &Server, hosts: &[&str]) -> Self {
+        Self::in_front_of_url(&server.url, hosts)
+    }
+
+    pub fn in_front_of_url(url: &str, hosts: &[&str]) -> Self {
         let identity =
             rcgen::generate_simple_self_signed(Vec::from_iter(hosts.iter().map(|&host| host.into()))).unwrap();
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
         let config =
             ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
-        let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), server.url.replace("http://", ""));
+        let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), url.replace("http://", ""));
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();

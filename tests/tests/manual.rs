@@ -42,7 +42,7 @@ fn the_engines_commands_and_keys() {
 
 #[test]
 fn xtasks_commands_and_flags() {
-    check("xtask", &["docs/releasing.md", "docs/verifying.md"], |flag| format!("--{flag}"));
+    check("xtask", &["docs/releasing.md", "docs/signing.md", "docs/verifying.md"], |flag| format!("--{flag}"));
 }
 
 #[test]

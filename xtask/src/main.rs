@@ -3,6 +3,7 @@
 //! Each folder uses only those after it: steps, verify, github, smoke, build, signing, artifact, plan, output, system.
 //!
 //! Results go to stdout, progress and errors to stderr. Exit 0 is success, 1 a failed check or operation, 2 wrong usage.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic once the reader has gone")]
 
 mod artifact;
 mod build;

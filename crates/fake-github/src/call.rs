@@ -53,6 +53,7 @@ pub enum Endpoint {
     Repository,
     ListReleases,
     CreateRelease,
+    GenerateNotes,
     GetRelease(u64),
     ReleaseByTag(String),
     LatestRelease,
@@ -97,16 +98,17 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(head: Parts, body: Bytes) -> Self {
+    /// `path` stands for the request's own.
+    pub fn new(head: Parts, path: &str, body: Bytes, scheme: &str) -> Self {
         let decoded: Vec<_> =
-            head.uri.path().split('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
+            path.split('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
         let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
         let (repository, endpoint) =
             locate(head.method.as_str(), &segments, &body).unwrap_or((String::new(), Endpoint::Unknown));
         Self {
             query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
             access: access(&head.headers),
-            origin: format!("http://{}", header(&head.headers, HOST).unwrap_or_default()),
+            origin: format!("{scheme}://{}", header(&head.headers, HOST).unwrap_or_default()),
             is_enterprise: matches!(segments[..], ["api", "v3" | "uploads", ..]),
             repository,
             endpoint,
@@ -152,6 +154,7 @@ impl Endpoint {
             DeleteRelease(_)
             | GetAsset(_)
             | BrowserDownload { .. }
+            | GenerateNotes
             | Contents(_)
             | Compare { .. }
             | GraphQl
@@ -193,6 +196,7 @@ fn repository_endpoint(method: &str, segments: &[&str]) -> Option<Endpoint> {
         ("GET", []) => Endpoint::Repository,
         ("GET", ["releases"]) => Endpoint::ListReleases,
         ("POST", ["releases"]) => Endpoint::CreateRelease,
+        ("POST", ["releases", "generate-notes"]) => Endpoint::GenerateNotes,
         ("GET", ["releases", "latest"]) => Endpoint::LatestRelease,
         ("GET", ["releases", "tags", tag @ ..]) => Endpoint::ReleaseByTag(tag.join("/")),
         ("GET", ["releases", "assets", id]) => Endpoint::GetAsset(id.parse().ok()?),

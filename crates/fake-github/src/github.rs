@@ -55,6 +55,19 @@ impl FakeGitHub {
         lock(&self.state).latency = latency;
     }
 
+    /// Renames or transfers a repository. The API then redirects its old name.
+    pub fn move_repo(&self, old: &str, new: &str) {
+        let (repo, mut state) = (self.repo(old), lock(&self.state));
+        repo.store().full_name = new.into();
+        state.repos.insert(new.to_lowercase(), repo);
+        state.moves.push((old.into(), new.into()));
+    }
+
+    /// Makes every link start with `https://`, for a test that puts TLS in front of the server.
+    pub fn link_with_https(&self) {
+        lock(&self.state).is_behind_tls = true;
+    }
+
     /// Gives every asset a null `digest`, as GitHub does for old assets.
     pub fn omit_digests(&self) {
         lock(&self.state).omits_digests = true;

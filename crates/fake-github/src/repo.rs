@@ -85,6 +85,28 @@ impl Repo {
         self.store().unmerged.push(commit.into());
     }
 
+    /// Turns immutable releases off.
+    pub fn allow_changes(&self) {
+        self.store().is_mutable = true;
+    }
+
+    /// Makes a release a draft again.
+    pub fn unpublish(&self, id: u64) {
+        let (mut store, release) = self.store_with(id);
+        store.save(Release { draft: true, ..release });
+    }
+
+    /// Makes the list show the releases as they are now for the next so many requests, whatever happens meanwhile.
+    pub fn freeze_list(&self, requests: usize) {
+        let releases = self.releases();
+        self.store().stale_list = Some((releases, requests));
+    }
+
+    /// Makes `permissions.push` false for every token, as it can be for a workflow's.
+    pub fn deny_push(&self) {
+        self.store().denies_push = true;
+    }
+
     pub(crate) fn named(owner_and_name: &str) -> Self {
         let repo = Self::default();
         repo.store().full_name = owner_and_name.into();

@@ -78,8 +78,13 @@ async fn accept(listener: TcpListener, state: Arc<Mutex<State>>) {
 async fn serve(request: Request<Incoming>, state: Arc<Mutex<State>>) -> Result<Response<Body>, Disconnect> {
     let (head, body) = request.into_parts();
     let body = body.collect().await?;
+    let call = {
+        let state = lock(&state);
+        let (path, scheme) = (state.by_name(head.uri.path()), if state.is_behind_tls { "https" } else { "http" });
+        Call::new(head, &path, body.to_bytes(), scheme)
+    };
     // On a thread of its own, a request holds up no other, and takes effect even if its client has gone.
-    match tokio::task::spawn_blocking(move || process(&Call::new(head, body.to_bytes()), &state)).await? {
+    match tokio::task::spawn_blocking(move || process(&call, &state)).await? {
         Delivery::Whole(reply) => respond(reply, false),
         Delivery::Half(reply) => respond(reply, true),
         Delivery::Disconnect => Err("an injected fault".into()),
@@ -97,6 +102,13 @@ fn process(call: &Call, state: &Mutex<State>) -> Delivery {
     };
     thread::sleep(latency);
     hooks.iter().for_each(|hook| hook(&seen));
+    let asked = call.head.uri.path_and_query().map_or("", |asked| asked.as_str());
+    if let Some(place) = lock(state).new_place(&call.repository, asked) {
+        let status = if seen.method == "GET" { 301 } else { 307 };
+        return Delivery::Whole(
+            Reply::error(status, "Moved Permanently").with("location", call.origin.clone() + &place),
+        );
+    }
     let (fault, omits_digests) = {
         let mut state = lock(state);
         (state.faults.take(seen.route), state.omits_digests)

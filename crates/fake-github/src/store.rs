@@ -49,6 +49,13 @@ pub struct Store {
     pub files: HashMap<(String, String), Bytes>,
     /// The commits that no branch holds.
     pub unmerged: Vec<String>,
+    /// Whether a published release's files can be changed, as in a repository without immutable releases.
+    pub is_mutable: bool,
+    /// Tags that a deleted immutable release once had.
+    pub spent_tags: Vec<String>,
+    /// What the list of releases shows in place of the truth, and for how many more requests.
+    pub stale_list: Option<(Vec<Release>, usize)>,
+    pub denies_push: bool,
     last_id: u64,
     pub releases: BTreeMap<u64, Release>,
     pub assets: BTreeMap<u64, Asset>,

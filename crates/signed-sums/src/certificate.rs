@@ -1,8 +1,11 @@
+use std::time::{Duration, SystemTime};
+
 use sequoia_openpgp::cert::CertParser;
+use sequoia_openpgp::crypto::mpi::PublicKey;
 use sequoia_openpgp::parse::Parse;
 use sequoia_openpgp::serialize::SerializeInto;
-use sequoia_openpgp::types::RevocationStatus;
-use sequoia_openpgp::{Cert, Fingerprint};
+use sequoia_openpgp::types::{RevocationStatus, Timestamp};
+use sequoia_openpgp::{Cert, Fingerprint, Packet};
 
 use crate::Sums;
 use crate::policy::POLICY;
@@ -29,6 +32,17 @@ pub enum CertificateError {
     Expired(String),
     #[error("key {fingerprint} is not valid ({reason}); renew its self-signatures with a current gpg")]
     Invalid { fingerprint: String, reason: String },
+    #[error("key {fingerprint} uses {algorithm}, which is not supported here; use RSA, Ed25519 or a NIST curve")]
+    Unsupported { fingerprint: String, algorithm: String },
+    #[error(
+        "key {fingerprint} was made {minutes} minutes later than the time on this machine's clock; \
+         correct the clock of whichever machine is wrong"
+    )]
+    ClockBehind { fingerprint: String, minutes: u64 },
+    #[error(
+        "this machine's clock is outside the years 1970 to 2106, which is all that OpenPGP can express; correct it"
+    )]
+    ClockOutOfRange,
 }
 
 /// Checksums whose signature has been checked.
@@ -74,10 +88,45 @@ impl Certificate {
         if matches!(self.0.revocation_status(POLICY, None), RevocationStatus::Revoked(_)) {
             return Err(CertificateError::Revoked(fingerprint));
         }
-        match self.0.with_policy(POLICY, None) {
-            Ok(valid) => valid.alive().map_err(|_| CertificateError::Expired(fingerprint)),
-            Err(error) => Err(CertificateError::Invalid { fingerprint, reason: format!("{error:#}") }),
-        }
+        let cause = match self.0.with_policy(POLICY, None) {
+            Ok(valid) if valid.alive().is_err() => CertificateError::Expired(fingerprint),
+            Ok(_) if signing_keys(&self.0).is_empty() => return self.obstacle().map_or(Ok(()), Err),
+            Ok(_) => return Ok(()),
+            Err(error) => {
+                self.obstacle().unwrap_or(CertificateError::Invalid { fingerprint, reason: format!("{error:#}") })
+            }
+        };
+        Err(cause)
+    }
+
+    /// Why a key or subkey that its owner has no doubt about is unusable here. Sequoia only says that it has no binding.
+    pub(crate) fn obstacle(&self) -> Option<CertificateError> {
+        self.0.keys().find_map(|key| {
+            let (key, fingerprint) = (key.key(), key.key().fingerprint().to_hex());
+            if let Ok(early) = key.creation_time().duration_since(SystemTime::now()) {
+                return Some(CertificateError::ClockBehind { fingerprint, minutes: early.as_secs().div_ceil(60) });
+            }
+            match key.mpis() {
+                PublicKey::ECDSA { curve, .. } | PublicKey::EdDSA { curve, .. } if !curve.is_supported() => {
+                    Some(CertificateError::Unsupported { fingerprint, algorithm: format!("the curve {curve}") })
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// The fingerprints of the key and the subkeys that may sign now, in upper-case hex.
+    pub fn signing_keys(&self) -> Result<Vec<String>, CertificateError> {
+        self.check_current()?;
+        Ok(signing_keys(&self.0).iter().map(Fingerprint::to_hex).collect())
+    }
+
+    /// When the key or subkey that a binary signature names stops being valid. None if never, or if it is not ours.
+    pub fn expiry_of_signer(&self, signature: &[u8]) -> Option<SystemTime> {
+        let Packet::Signature(signature) = Packet::from_bytes(signature).ok()? else { return None };
+        let valid = self.0.with_policy(POLICY, None).ok()?;
+        let signer = valid.keys().key_handles(signature.get_issuers()).next()?;
+        signer.key_expiration_time().into_iter().chain(valid.primary_key().key_expiration_time()).min()
     }
 
     /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
@@ -104,6 +153,7 @@ pub(crate) fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
 
 pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
     let unreadable = |error: &dyn std::fmt::Display| CertificateError::Unreadable(error.to_string());
+    check_clock(SystemTime::now())?;
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
         return Err(CertificateError::Utf16);
     }
@@ -117,4 +167,24 @@ pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
         }
         merged.merge_public_and_secret(copy).map_err(|error| unreadable(&error))
     })
+}
+
+/// Sequoia panics at a time that it cannot express, and it looks a little ahead of the clock.
+fn check_clock(now: SystemTime) -> Result<(), CertificateError> {
+    let is_expressible =
+        [now, now + Duration::from_secs(24 * 60 * 60)].map(Timestamp::try_from).iter().all(Result::is_ok);
+    if is_expressible { Ok(()) } else { Err(CertificateError::ClockOutOfRange) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_openpgp_cannot_express_is_an_error() {
+        let (now, year) = (SystemTime::now(), Duration::from_secs(365 * 24 * 60 * 60));
+        assert!(check_clock(now).is_ok());
+        assert!(check_clock(now + 90 * year).is_err());
+        assert!(check_clock(SystemTime::UNIX_EPOCH - year).is_err());
+    }
 }

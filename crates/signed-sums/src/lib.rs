@@ -4,6 +4,7 @@
 //! belongs to the certificate that consumers trust.
 
 mod certificate;
+mod detached;
 mod digest;
 mod policy;
 mod signing_key;
@@ -11,6 +12,7 @@ mod sums;
 mod verifier;
 
 pub use certificate::{Certificate, CertificateError, VerifiedSums};
+pub use detached::binary_signature;
 pub use digest::{Digest, HashingWriter};
 pub use signing_key::{KeyError, SigningKey};
 pub use sums::{Sums, SumsError};

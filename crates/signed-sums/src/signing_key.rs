@@ -62,7 +62,7 @@ impl SigningKey {
         trusted.check_current()?;
         let (ours, theirs) = (signing_keys(&merged.0), signing_keys(&trusted.0));
 
-        let mut refusal = KeyError::CannotSign;
+        let mut refusal = trusted.obstacle().map_or(KeyError::CannotSign, KeyError::Unusable);
         for candidate in merged.0.keys().secret() {
             let key = candidate.key();
             if ours.contains(&key.fingerprint()) && theirs.contains(&key.fingerprint()) && !is_stub(key) {
@@ -101,7 +101,7 @@ fn decode(pasted: &str) -> Result<Cert, KeyError> {
         BASE64_STANDARD_NO_PAD.decode(unwrapped.trim_end_matches('=')).map_err(|_| KeyError::Unreadable)?
     };
     read_one_key(&bytes).map_err(|error| match error {
-        CertificateError::Several(_) | CertificateError::Utf16 => error.into(),
+        CertificateError::Several(_) | CertificateError::Utf16 | CertificateError::ClockOutOfRange => error.into(),
         // The parser's own words may quote the input.
         _ => KeyError::Unreadable,
     })

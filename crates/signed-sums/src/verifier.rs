@@ -19,6 +19,8 @@ pub enum SignatureError {
     Unreadable(String),
     #[error("it is armoured, and Terragrunt reads only a binary signature")]
     Armored,
+    #[error("it was made in text mode, which does not sign the exact bytes; turn `textmode` off")]
+    TextMode,
     #[error("it was made by key {found}, not by the trusted key {trusted}")]
     OtherSigner { found: String, trusted: String },
     #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]

@@ -1,9 +1,12 @@
 //! What is tested and built is the draft's target, and nothing else.
 
+use std::collections::BTreeSet;
 use std::fs;
 
-use end_to_end::Outcome;
-use end_to_end::release::{Desk, NATIVE, VERSION, asset};
+use end_to_end::release::{Desk, NATIVE, PLATFORMS, VERSION, asset};
+use end_to_end::terragrunt::ENGINE;
+use end_to_end::{Outcome, tool};
+use serde_json::Value;
 
 #[test]
 fn the_drafts_target_is_built_whatever_the_working_tree_holds() {
@@ -50,4 +53,38 @@ fn everything_that_is_missing_is_named_before_the_slow_part() {
     desk.flags.clear();
     let outcome = desk.xtask(&["release", VERSION]).refused("there is no draft for v1.2.3");
     outcome.printed("GW_ENGINE_GPG_KEY is not set").printed("MACOS_CERTIFICATE").never_printed("==> test");
+}
+
+#[test]
+fn what_a_killed_build_left_behind_is_cleared() {
+    let desk = Desk::signed();
+    let work = std::path::Path::new(&desk.environment[std::ffi::OsStr::new("CARGO_TARGET_DIR")]).join("xtask");
+    let abandoned = [desk.dist(), desk.dist().join("bin")].map(|folder| folder.join(".staging-killed"));
+    {
+        // As a build holds it, since the other tests share this checkout.
+        let lock = fs::File::create(work.join("lock")).unwrap();
+        lock.lock().unwrap();
+        for name in ["index.lock", "shallow.lock", "config.lock", "HEAD.lock"] {
+            fs::write(work.join("source/.git").join(name), "").unwrap();
+        }
+    }
+    abandoned.iter().for_each(|folder| fs::create_dir_all(folder.join("half-made")).unwrap());
+    desk.xtask(&["build", VERSION, "--commit", &desk.commit, "--platform", NATIVE]).succeeded();
+    assert!(!abandoned[0].exists() && !abandoned[1].exists());
+}
+
+#[test]
+fn syft_finds_the_crates_that_each_binary_links_and_no_others() {
+    let desk = Desk::signed();
+    let catalogers = ["--override-default-catalogers", "cargo-auditable-binary-cataloger"];
+    let syft =
+        desk.command(tool("syft"), &[&["scan", "dir:dist/v1.2.3/bin", "--output", "json"][..], &catalogers].concat());
+    let report = Outcome::from(syft.env("SYFT_CHECK_FOR_APP_UPDATE", "false")).succeeded().json();
+    for platform in PLATFORMS {
+        let is_in_it = |found: &&Value| found["locations"][0]["path"].as_str().unwrap().ends_with(platform);
+        let found = report["artifacts"].as_array().unwrap().iter().filter(is_in_it);
+        let names = BTreeSet::from_iter(found.map(|found| found["name"].as_str().unwrap()));
+        let on_windows = platform.starts_with("windows").then_some("on-windows");
+        assert_eq!(names, BTreeSet::from_iter([ENGINE, "everywhere"].into_iter().chain(on_windows)), "{platform}");
+    }
 }

@@ -71,14 +71,10 @@ impl Parser<'_> {
         let name = self.name();
         let mut value = if self.eat("(") { self.call(&name) } else { self.context.get(&name).expect(&name).clone() };
         loop {
-            if self.eat(".*.") {
-                let key = self.name();
-                value = value.as_object().unwrap().values().map(|each| each[&key].clone()).collect();
+            if self.eat(".*") {
+                value = value.as_object().unwrap().values().cloned().collect();
             } else if self.eat(".") {
                 value = value[self.name()].clone();
-            } else if self.eat("[") {
-                value = value[as_text(&self.or())].clone();
-                assert!(self.eat("]"));
             } else {
                 return value;
             }
@@ -108,9 +104,6 @@ impl Parser<'_> {
             }
             // A job that times out does not cancel its run.
             ("cancelled", []) => false.into(),
-            ("failure", []) => {
-                self.context["needs"].as_object().unwrap().values().any(|job| job["result"] == "failure").into()
-            }
             _ => panic!("no stand-in for {function}({arguments:?})"),
         }
     }

@@ -188,10 +188,11 @@ fn killed_at_any_request_upload_leaves_no_false_whole_and_a_rerun_mends_it() {
 
 #[test]
 fn the_signature_is_removed_if_the_last_check_fails() {
-    let desk = Desk::signed();
+    let (desk, listings) = (Desk::signed(), AtomicUsize::new(0));
     let (draft, repo) = (desk.draft(), desk.repo.clone());
     desk.github.on_request(move |request| {
-        if request.route == Route::Upload && request.asset == Some(asset(SIGNATURE)) {
+        // The first listing is for the upload, the second for its last look, and the third for `verify`.
+        if request.route == Route::ListAssets && listings.fetch_add(1, Ordering::SeqCst) == 2 {
             repo.put_asset(draft, &asset("linux_386.zip"), b"swapped meanwhile");
         }
     });

@@ -97,5 +97,5 @@ fn a_rebuild_matches_a_signed_binary_but_not_other_code() {
     patched[20_000] ^= 1;
     fs::write(&binary, patched).unwrap();
     seal(&desk);
-    linux.xtask(&["verify", VERSION, "--rebuild"]).refused("differs from a rebuild");
+    linux.xtask(&["verify", VERSION, "--rebuild"]).refused("differs from a rebuild").printed("use that commit's xtask");
 }

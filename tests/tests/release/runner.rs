@@ -33,8 +33,9 @@ pub struct Runner {
     pub ended: BTreeMap<String, Value>,
     /// What the steps printed.
     pub log: String,
-    /// Only bytes, since artifacts lose their modes.
-    artifacts: BTreeMap<String, BTreeMap<PathBuf, Vec<u8>>>,
+    /// An artifact's place here is its id. Only bytes, since artifacts lose their modes.
+    artifacts: Vec<BTreeMap<PathBuf, Vec<u8>>>,
+    pub attestation_fails: bool,
 }
 
 impl Runner {
@@ -62,7 +63,14 @@ impl Runner {
             }
             !is_secret
         });
-        Self { desk, context, ended: BTreeMap::new(), log: String::new(), artifacts: BTreeMap::new() }
+        Self {
+            desk,
+            context,
+            ended: BTreeMap::new(),
+            log: String::new(),
+            artifacts: Vec::new(),
+            attestation_fails: false,
+        }
     }
 
     pub fn run(&mut self, workflow: &Value) {
@@ -123,9 +131,17 @@ impl Runner {
         let folder = self.desk.path("clone").join(self.text(&with["path"]));
         match action.split('@').next().unwrap() {
             "actions/checkout" => {}
-            "actions/upload-artifact" => drop(self.artifacts.insert(self.text(&with["name"]), tree(&folder))),
+            "actions/upload-artifact" => {
+                self.context["steps"][as_text(&step["id"])]["outputs"]["artifact-id"] =
+                    self.artifacts.len().to_string().into();
+                self.artifacts.push(tree(&folder));
+            }
             "actions/download-artifact" => self.download(with, &folder),
-            "actions/attest-build-provenance" => self.log += "attested\n",
+            "actions/attest-build-provenance" if self.attestation_fails => {
+                self.context["steps"][as_text(&step["id"])]["outcome"] = "failure".into();
+                return is_true(&expand(&step["continue-on-error"], &self.context));
+            }
+            "actions/attest-build-provenance" => {}
             "" => return self.run_script(scopes),
             other => panic!("no stand-in for {other}"),
         }
@@ -133,11 +149,11 @@ impl Runner {
     }
 
     fn download(&self, with: &Value, folder: &Path) {
-        let prefix = with["pattern"].as_str().map(|pattern| pattern.strip_suffix('*').unwrap());
-        let is_wanted = |name: &str| prefix.map_or(self.text(&with["name"]) == name, |prefix| name.starts_with(prefix));
-        let files: Vec<_> =
-            self.artifacts.iter().filter(|(name, _)| is_wanted(name)).flat_map(|(_, all)| all).collect();
-        assert!(!files.is_empty(), "no artifact for {with}");
+        // With no id, the action would fetch every artifact, whoever made it.
+        let ids = self.text(&with["artifact-ids"]);
+        assert!(!ids.is_empty() && with["name"].is_null() && with["pattern"].is_null(), "{with} names no id");
+        assert!(!ids.contains(',') || with["merge-multiple"] == true, "{with} would make a folder for each");
+        let files = ids.split(',').flat_map(|id| &self.artifacts[id.parse::<usize>().unwrap()]);
         for (path, bytes) in files {
             fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
             fs::write(folder.join(path), bytes).unwrap();

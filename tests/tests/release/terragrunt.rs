@@ -25,13 +25,17 @@ fn cert_prints_the_certificate_in_the_pinned_terragrunt() {
 }
 
 #[test]
+fn the_manuals_recipe_gets_that_certificate_without_xtask() {
+    let (desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/verifying.md", "bash")[0]);
+    let bash = desk.command(tool("bash"), &["-c", recipe]).env("TERRAGRUNT", tool("terragrunt")).env("TMPDIR", desk.path(""));
+    Outcome::from(bash).succeeded();
+    desk.xtask(&["cert", "--cert", "cert.asc"]).succeeded().printed(TERRAGRUNTS);
+}
+
+#[test]
 fn terragrunts_verifier_accepts_our_release_and_rejects_an_altered_one() {
     let desk = Desk::signed();
-    let mut unit = Unit::new("");
-    unit.write(
-        "terragrunt.hcl",
-        &format!("engine {{\n source = \"github.com/{REPOSITORY}\"\n version = {VERSION:?}\n}}"),
-    );
+    let mut unit = unit_with_the_release();
     let cache = fill_cache(&desk, &unit);
     let cache_root = unit.path("cache");
     let variables = [("TG_ENGINE_CACHE_PATH", cache_root.to_str().unwrap())];
@@ -52,6 +56,23 @@ fn terragrunts_verifier_accepts_our_release_and_rejects_an_altered_one() {
     altered(NATIVE, with_a_line_more(NATIVE)).printed("unexpected SHA-256 hash");
     altered(SUMS, with_a_line_more(SUMS)).printed("invalid signature");
     altered(SIGNATURE, STRANGER.sign(&fs::read(cache.join(asset(SUMS))).unwrap())).printed("unknown entity");
+}
+
+fn unit_with_the_release() -> Unit {
+    let unit = Unit::new("");
+    unit.write(
+        "terragrunt.hcl",
+        &format!("engine {{\n source = \"github.com/{REPOSITORY}\"\n version = {VERSION:?}\n}}"),
+    );
+    unit
+}
+
+/// A plan through the desk's dist folder, by a Terragrunt that trusts the tests' key.
+pub fn plan_with_terragrunts_verifier(desk: &Desk) -> Outcome {
+    let mut unit = unit_with_the_release();
+    fill_cache(desk, &unit);
+    unit.terragrunt = terragrunt_that_trusts(&TRUSTED.certificate, &unit.path("terragrunt"));
+    unit.run_with(&["plan"], &[("TG_ENGINE_CACHE_PATH", unit.path("cache").to_str().unwrap())])
 }
 
 /// Leaves what a download would have, so that Terragrunt verifies without one.

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use end_to_end::gpg::{Keyring, TRUSTED};
 use end_to_end::release::{NATIVE, PRODUCT_TAG, VERSION};
 use end_to_end::workspace_root;
 use serde_json::{Value, json};
@@ -77,6 +78,22 @@ fn nothing_is_signed_unless_every_earlier_job_succeeded() {
 fn depends_on(workflow: &Value, job: &str, other: &str) -> bool {
     let needs = crate::runner::needs_of(&workflow["jobs"][job]);
     needs.iter().any(|need| need == other || depends_on(workflow, need, other))
+}
+
+#[test]
+fn a_signing_command_gets_its_credential_and_a_private_repository_needs_no_attestation() {
+    let (mut runner, keyring) = (Runner::new(PRODUCT_TAG, true), Keyring::holding(&TRUSTED.secret));
+    runner.desk.repo.create_draft(PRODUCT_TAG, &runner.desk.commit);
+    runner.context["secrets"] = json!({ "RELEASE_SIGN_CREDENTIAL": keyring.path() });
+    runner.context["vars"]["RELEASE_SIGN_COMMAND"] = r#"gpg --homedir "$RELEASE_SIGN_CREDENTIAL" --detach-sign"#.into();
+    runner.attestation_fails = true;
+    for (is_private, result) in [(false, "failure"), (true, "success")] {
+        runner.context["github"]["event"]["repository"]["private"] = is_private.into();
+        runner.ended.remove("attest");
+        runner.run(&workflow("release.yml"));
+        assert_eq!([runner.result("fill"), runner.result("attest")], ["success", result], "{}", runner.log);
+    }
+    assert!(fs::read_to_string(runner.desk.path("summary")).unwrap().contains("No provenance attestation was made"));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! An object file that the linker adds to a binary, so that a product needs no code of its own to carry a stamp.
+//! An object file that the linker adds to a binary, so that a program needs no code of its own to carry its stamp and
+//! its list of crates.
 
 use anyhow::Result;
 use object::write::{Object, Symbol, SymbolSection};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::output::progress;
 use crate::plan::{CommitSha, Manifest};
-use crate::system::{files, process};
+use crate::system::{Staging, files, process};
 
 pub struct Checkout {
     /// Stays the same from run to run, with its `target/`, so that cargo rebuilds only what changed.
@@ -32,6 +32,8 @@ impl Checkout {
         let folder = work_folder.join("source");
         files::create_folder(&folder)?;
         let lock = lock(&work_folder.join("lock"))?;
+        Staging::clear_abandoned(work_folder);
+        clear_git_locks(&folder)?;
         let mut checkout =
             Self { folder: folder.canonicalize()?, commit: commit.clone(), commit_time: String::new(), _lock: lock };
         checkout.git(&["init", "--quiet", "--template="])?;
@@ -64,6 +66,13 @@ impl Checkout {
             format!("`git {}` failed in {}, a cache that you may delete", args[0], self.folder.display())
         })
     }
+}
+
+/// The caller holds the checkout, so any lock of git's in it was left by a run that was killed.
+fn clear_git_locks(checkout: &Path) -> Result<()> {
+    let entries = walkdir::WalkDir::new(checkout.join(".git")).into_iter().flatten();
+    let mut locks = entries.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "lock"));
+    locks.try_for_each(|lock| files::remove_if_present(lock.path()))
 }
 
 fn lock(path: &Path) -> Result<File> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use signed_sums::Digest;
 
 use super::program::Program;
-use super::{Checkout, Rust};
+use super::{Checkout, Rust, crate_list};
 use crate::artifact::{Stamp, embedded, executable, stamp};
 use crate::plan::{Os, Platform, Tag};
 use crate::system::{Faults, files, process};
@@ -69,10 +69,13 @@ impl CrossCompiler {
         ]);
         let manifest = checkout.manifest()?;
         let target = manifest.platforms.get(&platform).with_context(|| format!("the commit has no {platform}"))?;
-        let link_stamp = format!("-Clink-arg={}", write_embedded(checkout, platform, stamp)?);
+        let crates = crate_list::of_package(&self.rust, checkout, &program.package, target)?;
+        let sections = [(stamp::SECTION, &stamp.embedded().into_bytes()[..]), (crate_list::SECTION, &crates)];
+        let link_sections =
+            format!("-Clink-arg={}", write_object(checkout, &embedded::object_file(platform, &sections)?)?);
         let selection = ["--target", target, "--package", &program.package, "--bin", &program.binary];
         let args =
-            [&["rustc", "--release", "-Zbuild-std=std,panic_unwind"], &selection[..], &["--", &link_stamp]].concat();
+            [&["rustc", "--release", "-Zbuild-std=std,panic_unwind"], &selection[..], &["--", &link_sections]].concat();
         let build = self.rust.cargo(&self.zigbuild, &args, checkout)?.before_spawn(move |command| {
             command.envs(&environment);
             Ok(())
@@ -102,9 +105,8 @@ impl CrossCompiler {
 
 /// The path is relative to the checkout, since cargo hashes it into a name that a macOS binary keeps. It holds the
 /// file's digest, since cargo links again only when an argument changes.
-fn write_embedded(checkout: &Checkout, platform: Platform, stamp: &Stamp) -> Result<String> {
-    let object = embedded::object_file(platform, &[(stamp::SECTION, stamp.embedded().as_bytes())])?;
-    let path = format!("target/embedded/{}.o", Digest::of(&object));
+fn write_object(checkout: &Checkout, object: &[u8]) -> Result<String> {
+    let path = format!("target/embedded/{}.o", Digest::of(object));
     files::create_folder(&checkout.folder.join("target/embedded"))?;
     fs::write(checkout.folder.join(&path), object).with_context(|| format!("cannot write {path}"))?;
     Ok(path)

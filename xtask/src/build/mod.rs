@@ -2,6 +2,7 @@
 //! the path of the clone.
 
 mod checkout;
+mod crate_list;
 mod cross;
 mod program;
 mod rust;

@@ -68,20 +68,32 @@ impl GitHub {
 
     /// Makes `file` the release's asset of that name, in place of `outdated`, and confirms the stored bytes.
     pub async fn store(&self, release: &Release, file: &LocalFile, outdated: Option<&Asset>) -> Result<()> {
-        let is_first_try = Cell::new(true);
+        let (is_first_try, was_taken) = (Cell::new(true), Cell::new(false));
         persist(&format!("upload {}", file.name), || async {
-            if !is_first_try.replace(false) {
+            let is_first = is_first_try.replace(false);
+            if !is_first {
                 // The last try may have left nothing, a half-made asset, wrong bytes or the right ones.
                 if let Some(left) = self.try_list(release).await?.iter().find(|asset| asset.name == file.name) {
                     if self.try_compare(left, file).await? {
                         return Ok(());
+                    }
+                    if was_taken.get() && left.is_whole() && Some(left) != outdated {
+                        return Err(anyhow!(
+                            "another upload ran at the same time and stored other bytes under that name"
+                        )
+                        .into());
                     }
                     self.try_delete(left).await?;
                 }
             } else if let Some(outdated) = outdated {
                 self.try_delete(outdated).await?;
             }
-            self.try_upload(release, file).await
+            self.try_upload(release, file).await.map_err(|failure| {
+                let is_taken = failure.error.to_string().contains("already_exists");
+                // On a later try, it may be an earlier try of ours that has arrived late.
+                was_taken.set(is_taken && is_first);
+                if is_taken { Failure { retry: Retry::Soon, ..failure } } else { failure }
+            })
         })
         .await
     }
@@ -89,10 +101,7 @@ impl GitHub {
     async fn try_upload(&self, release: &Release, file: &LocalFile) -> Result<(), Failure> {
         let without_template = release.upload_url.split('{').next().unwrap_or_default();
         let url = Url::parse_with_params(without_template, [("name", &file.name)])?;
-        let stored: Asset = self.transport.upload(url.as_str(), files::open(&file.path)?).await.map_err(|failure| {
-            let name_is_taken = failure.error.to_string().contains("already_exists");
-            if name_is_taken { Failure { retry: Retry::Soon, ..failure } } else { failure }
-        })?;
+        let stored: Asset = self.transport.upload(url.as_str(), files::open(&file.path)?).await?;
         if stored.name != file.name {
             self.try_delete(&stored).await?;
             return Err(anyhow!("GitHub renamed it to {:?}, which Terragrunt would not find", stored.name).into());
@@ -105,7 +114,9 @@ impl GitHub {
     }
 
     async fn try_list(&self, release: &Release) -> Result<Vec<Asset>, Failure> {
-        self.transport.get_all(&self.url(&format!("/releases/{}/assets", release.id))).await
+        let (assets, are_all) =
+            self.transport.get_pages(&self.url(&format!("/releases/{}/assets", release.id))).await?;
+        if are_all { Ok(assets) } else { Err(anyhow!("GitHub lists only the first {}", assets.len()).into()) }
     }
 
     /// By GitHub's digest where it gives one, else by downloading.

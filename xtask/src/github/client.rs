@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::server::Server;
 use super::transport::Transport;
-use crate::plan::Repository;
+use crate::plan::{Repository, Request};
 
 pub struct GitHub {
     pub(super) transport: Transport,
@@ -11,8 +12,8 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    pub fn new(repository: &Repository) -> Result<Self> {
-        Ok(Self { transport: Transport::new()?, repository: repository.clone() })
+    pub fn new(request: &Request) -> Result<Self> {
+        Ok(Self { transport: Transport::new(Server::find(request)?)?, repository: request.repository.clone() })
     }
 
     /// Goes on under GitHub's own name for the repository.

@@ -1,9 +1,15 @@
 //! Finding a version's release, and what must hold for a draft before anything is written to it.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{GitHub, Release};
-use crate::plan::{CommitSha, Request};
+use super::drafting::too_many;
+use super::{GitHub, Listing, Release};
+use crate::plan::{CommitSha, Request, Tag};
+
+/// A new draft can be missing from the list for a few seconds. These are the pauses before each further look.
+const LAG_PAUSES_MS: [u64; 4] = [500, 1000, 1500, 2000];
 
 /// The only release for its tag, unpublished, and certain to be tagged at `commit`.
 pub struct Draft {
@@ -17,14 +23,44 @@ pub struct Found {
     pub tagged_commit: Option<CommitSha>,
 }
 
-impl Draft {
-    pub async fn find(github: &GitHub, plan: &Request) -> Result<Self> {
-        Found::on(github, plan).await?.into_draft(plan)
+/// One look at everything that GitHub says about a tag.
+pub struct Survey {
+    pub listing: Listing,
+    published: Option<Release>,
+    pub tagged_commit: Option<CommitSha>,
+}
+
+impl Survey {
+    pub async fn of(github: &GitHub, tag: &Tag) -> Result<Self> {
+        let (listing, published, tagged_commit) =
+            tokio::try_join!(github.releases(), github.published_release(tag), github.tagged_commit(tag))?;
+        Ok(Self { listing, published, tagged_commit })
     }
 
-    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found.
-    pub async fn check_unchanged(&self, github: &GitHub, plan: &Request) -> Result<()> {
-        let now = Self::find(github, plan).await.context("the draft changed meanwhile")?;
+    /// The published release for the tag, else its one draft.
+    pub fn choose(&self, tag: &Tag) -> Result<Option<Found>> {
+        let ours = self.listing.releases.iter().filter(|release| release.tag_name == tag.to_string()).cloned();
+        let (mut drafts, mut listed): (Vec<_>, Vec<_>) = ours.partition(|release| release.draft);
+        let published = self.published.clone().or(listed.pop());
+        if published.is_none() && drafts.len() > 1 {
+            return Err(too_many(tag, &drafts));
+        }
+        Ok(published.or(drafts.pop()).map(|release| Found { release, tagged_commit: self.tagged_commit.clone() }))
+    }
+}
+
+impl Draft {
+    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found. Returns the draft as
+    /// it is now. It is read by its id, since the list can still call a published release a draft.
+    pub async fn check_unchanged(&self, github: &GitHub, plan: &Request) -> Result<Release> {
+        let look = async {
+            let (mut survey, current) =
+                tokio::try_join!(Survey::of(github, &plan.tag), github.release(self.release.id))?;
+            survey.listing.releases.retain(|listed| listed.id != current.id);
+            survey.listing.releases.push(current);
+            survey.choose(&plan.tag)?.context("it has another tag now")?.into_draft(plan)
+        };
+        let now = look.await.context("the draft changed meanwhile")?;
         ensure!(now.release.id == self.release.id, "the draft was replaced by another meanwhile; run this again");
         ensure!(
             now.commit == self.commit,
@@ -33,21 +69,22 @@ impl Draft {
             now.commit,
             plan.tag
         );
-        Ok(())
+        Ok(now.release)
     }
 }
 
 impl Found {
     pub async fn on(github: &GitHub, plan: &Request) -> Result<Self> {
-        let (releases, tagged_commit) = tokio::try_join!(github.releases(), github.tagged_commit(&plan.tag))?;
-        if let Some(release) = choose(releases, plan)? {
-            return Ok(Self { release, tagged_commit });
-        }
-        let Request { repository, tag, .. } = plan;
-        let create = format!("create it with `cargo xtask draft {tag}`, or on the releases page");
-        match github.why_drafts_are_hidden().await? {
-            Some(cause) => bail!("found no draft for {tag} in {repository}: {cause}. If there is none, {create}"),
-            None => bail!("there is no draft for {tag} in {repository}; {create}"),
+        let mut pauses = LAG_PAUSES_MS.iter().filter(|_| github.transport.has_token);
+        loop {
+            let survey = Survey::of(github, &plan.tag).await?;
+            if let Some(found) = survey.choose(&plan.tag)? {
+                return Ok(found);
+            }
+            match pauses.next() {
+                Some(pause) => tokio::time::sleep(Duration::from_millis(*pause)).await,
+                None => bail!(why_there_is_none(github, plan, &survey.listing).await?),
+            }
         }
     }
 
@@ -80,16 +117,30 @@ impl Found {
     }
 }
 
-/// The published release for the tag, else its one draft.
-pub fn choose(releases: Vec<Release>, plan: &Request) -> Result<Option<Release>> {
-    let name = plan.tag.to_string();
-    let (mut drafts, mut published): (Vec<_>, Vec<_>) =
-        releases.into_iter().filter(|release| release.tag_name == name).partition(|release| release.draft);
-    if published.is_empty() && drafts.len() > 1 {
-        let links: Vec<&str> = drafts.iter().map(|draft| draft.html_url.as_str()).collect();
-        bail!("there are {} drafts for {name}; delete all but one: {}", drafts.len(), links.join(", "));
+async fn why_there_is_none(github: &GitHub, plan: &Request, listing: &Listing) -> Result<String> {
+    let Request { repository, tag, .. } = plan;
+    let create = format!("create it with `cargo xtask draft {tag}`, or on the releases page");
+    if !github.transport.has_token {
+        return Ok(format!(
+            "found no draft for {tag} in {repository}: there is no token, and drafts are hidden without one; set \
+             GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or run `gh auth login`. If there is none, {create}"
+        ));
     }
-    Ok(published.pop().or(drafts.pop()))
+    if !listing.is_complete {
+        let count = listing.releases.len();
+        return Ok(format!(
+            "found no draft for {tag} among the first {count} releases of {repository}, and GitHub lists no more; {create}"
+        ));
+    }
+    // `push` can be false for a token that can write, so its absence proves nothing.
+    let sees_drafts = listing.releases.iter().any(|release| release.draft) || github.about().await?.permissions.push;
+    Ok(if sees_drafts {
+        format!("there is no draft for {tag} in {repository}; {create}")
+    } else {
+        format!(
+            "found no draft for {tag} in {repository}; {create}. If it does exist, check that the token has `contents: write`, which seeing a draft takes"
+        )
+    })
 }
 
 /// GitHub ignores a draft's target once the tag exists.

@@ -3,13 +3,16 @@
 mod assets;
 mod client;
 mod draft;
+mod drafting;
+mod network;
 mod releases;
 mod retry;
+mod server;
 mod source;
-mod token;
 mod transport;
 
 pub use self::assets::{Asset, LocalFile};
 pub use self::client::GitHub;
-pub use self::draft::{Draft, Found, check_tag, choose};
-pub use self::releases::Release;
+pub use self::draft::{Draft, Found, Survey, check_tag};
+pub use self::drafting::NewDraft;
+pub use self::releases::{Listing, Release};

@@ -1,14 +1,13 @@
 //! Releases and tags.
 
-use std::cell::Cell;
-
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::GitHub;
-use super::retry::{Failure, persist};
+use super::retry::{Failure, Retry, persist};
 use crate::plan::{CommitSha, Tag};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -20,7 +19,32 @@ pub struct Release {
     pub draft: bool,
     pub prerelease: bool,
     pub html_url: String,
+    /// The notes.
+    pub body: Option<String>,
     pub(super) upload_url: String,
+}
+
+impl Release {
+    /// The repository's page.
+    pub fn home_url(&self) -> Result<&str> {
+        Ok(self
+            .html_url
+            .rsplit_once("/releases/tag/")
+            .context("GitHub gave the release an address of no known form")?
+            .0)
+    }
+
+    /// Where an asset is once the release is published. A draft's own links stop working then.
+    pub fn download_url(&self, tag: &Tag, name: &str) -> Result<String> {
+        Ok(format!("{}/releases/download/{}/{}", self.home_url()?, tag.in_url(), name.replace('+', "%2B")))
+    }
+}
+
+/// Drafts are only in this list, and several can share a tag. It can lag minutes behind a change.
+pub struct Listing {
+    /// Drafts and the newest releases come first.
+    pub releases: Vec<Release>,
+    pub is_complete: bool,
 }
 
 #[derive(Deserialize)]
@@ -35,12 +59,16 @@ struct GitObject {
 }
 
 impl GitHub {
-    /// All of them: drafts are only in this list, and several can share a tag.
-    pub async fn releases(&self) -> Result<Vec<Release>> {
-        let url = self.url("/releases");
-        persist(&format!("list the releases of {}", self.repository), || self.transport.get_all(&url)).await
+    pub async fn releases(&self) -> Result<Listing> {
+        persist(&format!("list the releases of {}", self.repository), || self.try_list_releases()).await
     }
 
+    pub(super) async fn try_list_releases(&self) -> Result<Listing, Failure> {
+        let (releases, is_complete) = self.transport.get_pages(&self.url("/releases")).await?;
+        Ok(Listing { releases, is_complete })
+    }
+
+    /// Unlike the list, this is up to date.
     pub async fn release(&self, id: u64) -> Result<Release> {
         let url = self.url(&format!("/releases/{id}"));
         persist("read the release", || self.transport.get(&url)).await
@@ -48,25 +76,24 @@ impl GitHub {
 
     /// The release that Terragrunt gives to users who name no version.
     pub async fn latest_release(&self) -> Result<Option<Release>> {
-        let url = self.url("/releases/latest");
-        persist("read the latest release", || async {
+        self.get_if_there("read the latest release", "/releases/latest").await
+    }
+
+    /// Never a draft.
+    pub async fn published_release(&self, tag: &Tag) -> Result<Option<Release>> {
+        self.get_if_there(&format!("look for a published {tag}"), &format!("/releases/tags/{}", tag.in_url())).await
+    }
+
+    async fn get_if_there<T: DeserializeOwned>(&self, task: &str, path: &str) -> Result<Option<T>> {
+        let url = self.url(path);
+        persist(task, || async {
             match self.transport.get(&url).await {
-                Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
+                // An empty repository answers 409.
+                Err(Failure { status: Some(StatusCode::NOT_FOUND | StatusCode::CONFLICT), .. }) => Ok(None),
                 other => other.map(Some),
             }
         })
         .await
-    }
-
-    /// Why drafts may be missing from the list, if the token is the likely cause.
-    pub async fn why_drafts_are_hidden(&self) -> Result<Option<&'static str>> {
-        if !self.transport.has_token {
-            return Ok(Some(
-                "there is no token, and drafts are hidden without one; set GH_TOKEN or run `gh auth login`",
-            ));
-        }
-        let can_push = self.about().await?.permissions.push;
-        Ok((!can_push).then_some("this token may not be able to see drafts; that takes `contents: write`"))
     }
 
     /// The commit of the tag with exactly this name, through any annotated tags.
@@ -74,15 +101,8 @@ impl GitHub {
         const MAX_NESTING: usize = 10;
 
         let task = format!("read the tag {tag}");
-        let url = self.url(&format!("/git/ref/tags/{}", tag.to_string().replace('+', "%2B")));
-        let reference = persist(&task, || async {
-            match self.transport.get::<Pointer>(&url).await {
-                // An empty repository answers 409.
-                Err(Failure { status: Some(StatusCode::NOT_FOUND | StatusCode::CONFLICT), .. }) => Ok(None),
-                other => other.map(Some),
-            }
-        });
-        let Some(Pointer { mut object }) = reference.await? else { return Ok(None) };
+        let reference = self.get_if_there(&task, &format!("/git/ref/tags/{}", tag.in_url())).await?;
+        let Some(Pointer { mut object }) = reference else { return Ok(None) };
         for _ in 0..MAX_NESTING {
             let sha = CommitSha::parse(&object.sha)?;
             match object.r#type.as_str() {
@@ -97,38 +117,44 @@ impl GitHub {
         bail!("the tag {tag} is nested over {MAX_NESTING} tags deep; point it at a commit")
     }
 
-    /// Returns once the list of releases shows the draft, which can lag its creation.
-    pub async fn create_draft(&self, tag: &Tag, target: &CommitSha, notes: &str) -> Result<Release> {
-        let url = self.url("/releases");
-        let body = json!({
-            "tag_name": tag, "name": tag, "target_commitish": target, "body": notes,
-            "draft": true, "prerelease": tag.is_prerelease(),
-        });
-        let listed = || async {
-            let releases: Vec<Release> = self.transport.get_all(&url).await?;
-            Ok::<_, Failure>(releases.into_iter().find(|release| release.tag_name == tag.to_string()))
-        };
-        let was_sent = Cell::new(false);
-        persist("create the draft", || async {
-            // A request whose answer was lost may have worked, and GitHub would make a second draft.
-            if was_sent.replace(true) && listed().await?.is_some() {
-                return Ok(());
-            }
-            self.transport.send::<Release>(Method::POST, &url, &body).await.map(drop)
-        })
-        .await?;
-        let lagging = || Failure::passing(anyhow!("GitHub does not list it"));
-        persist("find the new draft", || async { listed().await?.ok_or_else(lagging) }).await
-    }
-
-    pub async fn publish(&self, id: u64, tag: &Tag, target: &CommitSha, is_latest: bool) -> Result<Release> {
+    /// Returns the release as GitHub has it afterwards, since its answer can claim what did not happen.
+    pub async fn publish(
+        &self,
+        id: u64,
+        tag: &Tag,
+        target: &CommitSha,
+        is_latest: bool,
+        notes: &str,
+    ) -> Result<Release> {
         let url = self.url(&format!("/releases/{id}"));
         // Without `tag_name` GitHub renames the tag; with the target, a late retargeting cannot move it.
         let body = json!({
-            "tag_name": tag, "target_commitish": target,
+            "tag_name": tag, "target_commitish": target, "body": notes,
             "draft": false, "prerelease": tag.is_prerelease(), "make_latest": is_latest.to_string(),
         });
-        persist("publish the draft", || self.transport.send(Method::PATCH, &url, &body)).await
+        persist("publish the draft", || self.try_write_release(Method::PATCH, &url, &body)).await?;
+        let release =
+            self.release(id).await.with_context(|| format!("{tag} may be published, but that is not confirmed"))?;
+        ensure!(
+            !release.draft && release.tag_name == tag.to_string(),
+            "GitHub accepted the request to publish {tag}, but the release is {} now: {}. Check that page, and run this again",
+            if release.draft { "a draft".into() } else { format!("tagged {:?}", release.tag_name) },
+            release.html_url
+        );
+        Ok(release)
+    }
+
+    pub(super) async fn try_write_release(&self, method: Method, url: &str, body: &Value) -> Result<Release, Failure> {
+        self.transport.send(method, url, body).await.map_err(|failure| match failure {
+            Failure { status: Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND), retry: Retry::Never, ref error } => {
+                let error = anyhow!(
+                    "{error}. If the target's .github/workflows differ from the default branch's, the token also needs \
+                     the `workflow` scope: run `gh auth refresh -s workflow`. A workflow's GITHUB_TOKEN can never have it"
+                );
+                Failure { error, ..failure }
+            }
+            other => other,
+        })
     }
 
     /// Confirms that publishing made the tag at `target`. A new tag can take a moment to show.
@@ -141,7 +167,7 @@ impl GitHub {
         ensure!(
             tagged == *target,
             "{tag} is published, but its tag points at {tagged} and its binaries are of {target}; \
-             withdraw it with `gh release edit {tag} --draft`"
+             withdraw it as docs/releasing.md describes"
         );
         Ok(())
     }

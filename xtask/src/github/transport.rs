@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK};
 use http::{HeaderMap, Method, Request, StatusCode};
@@ -15,11 +15,10 @@ use octocrab::{OctoBody, Octocrab};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Notify;
-use url::{Host, Url};
 
+use super::network;
 use super::retry::{Failure, Retry};
-use super::token;
-use crate::system::environment;
+use super::server::Server;
 
 /// A connection is given up when no byte moves for this long. A transfer that moves may take any time.
 const SILENCE: Duration = Duration::from_secs(15);
@@ -38,43 +37,45 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn new() -> Result<Self> {
-        let api = environment::variable("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
-        let api = Url::parse(api.trim()).context("GITHUB_API_URL is not a URL, such as https://HOST/api/v3")?;
-        ensure!(
-            api.scheme() == "https" || (api.scheme() == "http" && is_loopback(&api)),
-            "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
-        );
+    pub fn new(Server { api, token }: Server) -> Result<Self> {
         // octocrab sends the token to these two origins alone. Given a path, it would put it before upload URLs too.
         let origin = api.origin().ascii_serialization();
         let upload_origin = origin.replacen("://api.", "://uploads.", 1);
         let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(upload_origin)?;
 
-        let host = api.host_str().unwrap_or_default();
-        let token = token::find(host.strip_prefix("api.").unwrap_or(host))?;
         let has_token = token.is_some();
         if let Some(token) = token {
             builder = builder.personal_token(token);
         }
-        Ok(Self { client: builder.build()?, api: format!("{origin}{}", api.path().trim_end_matches('/')), has_token })
+        Ok(Self {
+            client: builder.build_with_reqwest(network::client(&api)?)?,
+            api: format!("{origin}{}", api.path().trim_end_matches('/')),
+            has_token,
+        })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Failure> {
         Ok(self.json(Method::GET, url, None).await?.0)
     }
 
-    pub async fn get_all<T: DeserializeOwned>(&self, url: &str) -> Result<Vec<T>, Failure> {
+    /// Also returns whether those are all: GitHub refuses the later pages of a long list.
+    pub async fn get_pages<T: DeserializeOwned>(&self, url: &str) -> Result<(Vec<T>, bool), Failure> {
         let mut all = Vec::new();
         for page in 1..=MAX_PAGES {
-            let (items, headers): (Vec<T>, _) =
-                self.json(Method::GET, &format!("{url}?per_page=100&page={page}"), None).await?;
+            let (items, headers) =
+                match self.json::<Vec<T>>(Method::GET, &format!("{url}?per_page=100&page={page}"), None).await {
+                    Err(Failure {
+                        status: Some(StatusCode::UNPROCESSABLE_ENTITY | StatusCode::BAD_REQUEST), ..
+                    }) if page > 1 => break,
+                    other => other?,
+                };
             all.extend(items);
             if !headers.get(LINK).and_then(|links| links.to_str().ok()).is_some_and(|links| links.contains("\"next\""))
             {
-                return Ok(all);
+                return Ok((all, true));
             }
         }
-        Err(anyhow!("the list has over {MAX_PAGES} pages").into())
+        Ok((all, false))
     }
 
     pub async fn send<T: DeserializeOwned>(&self, method: Method, url: &str, body: &Value) -> Result<T, Failure> {
@@ -167,7 +168,12 @@ impl Transport {
         let octocrab::Error::GitHub { source: reply, .. } = error else {
             // octocrab's own words hold a backtrace; the innermost cause says what happened.
             let error = anyhow::Error::new(error);
-            return Failure::passing(anyhow!("the connection to {} failed: {}", self.api, error.root_cause()));
+            let cause = error.root_cause().to_string();
+            if cause.contains("invalid peer certificate") {
+                let advice = "For a company's own CA, name its certificate in SSL_CERT_FILE";
+                return anyhow!("the connection to {} failed: {cause}. {advice}", self.api).into();
+            }
+            return Failure::passing(anyhow!("the connection to {} failed: {cause}", self.api));
         };
         let status = reply.status_code;
         let retry = Retry::for_reply(status, &reply.headers.unwrap_or_default(), &reply.message, SystemTime::now());
@@ -175,9 +181,18 @@ impl Transport {
         for detail in reply.errors.unwrap_or_default() {
             message = format!("{message} {detail}");
         }
+        let is_spent = status == StatusCode::UNPROCESSABLE_ENTITY && message.to_lowercase().contains("immutable");
         let message: String = message.chars().filter(|character| !character.is_control()).take(300).collect();
         let advice = match status {
-            StatusCode::UNAUTHORIZED => ". The token is wrong or has expired; set GH_TOKEN or run `gh auth login`",
+            _ if is_spent => {
+                ". This version is spent: an immutable release has it or once had it, and GitHub never frees such a \
+                 tag. Release a new version"
+            }
+            _ if status.is_redirection() => ". The repository has just moved; run this again, which will follow it",
+            StatusCode::UNAUTHORIZED => {
+                ". The token is wrong or has expired; set GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or \
+                 run `gh auth login`"
+            }
             StatusCode::FORBIDDEN | StatusCode::NOT_FOUND if retry == Retry::Never => {
                 ". Check the repository's name, and that the token has `contents: write` on it"
             }
@@ -208,13 +223,4 @@ impl Drop for Chunk {
 /// A proxy's or a maintenance page can come with status 200, so this is worth another try.
 fn parse<T: DeserializeOwned>(reply: &[u8]) -> Result<T, Failure> {
     serde_json::from_slice(reply).map_err(|error| Failure::passing(anyhow!("the reply is not GitHub's JSON: {error}")))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }

@@ -7,6 +7,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::progress;
+
 /// What a command has to say, for people and for `--json`.
 pub struct Outcome {
     /// Empty on success.
@@ -43,7 +45,7 @@ impl std::error::Error for WrongUsage {}
 pub fn report(result: Result<Outcome>, as_json: bool) -> ExitCode {
     let wrong_usage = result.as_ref().is_err_and(|error| error.is::<WrongUsage>());
     let Outcome { errors, text, mut json } = result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        progress::error(format!("{error:#}"));
         Outcome { errors: vec![format!("{error:#}")], text: String::new(), json: json!({}) }
     });
     let ok = errors.is_empty();
@@ -51,8 +53,9 @@ pub fn report(result: Result<Outcome>, as_json: bool) -> ExitCode {
     let text = if as_json { format!("{json:#}") } else { text };
     if !text.is_empty()
         && let Err(error) = writeln!(io::stdout(), "{}", text.trim_end())
+        && error.kind() != io::ErrorKind::BrokenPipe
     {
-        eprintln!("error: cannot print the result: {error}");
+        progress::error(format!("cannot print the result: {error}"));
         return ExitCode::FAILURE;
     }
     ExitCode::from(if wrong_usage { 2 } else { u8::from(!ok) })

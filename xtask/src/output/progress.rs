@@ -1,6 +1,7 @@
 //! Progress on stderr: a bar on a terminal, plain lines in a log.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -9,24 +10,25 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 /// Draws nothing unless stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+/// Not `eprintln!`, which panics once the reader has gone, as `head` does. A release must not stop half-way for that.
+pub fn plain(text: impl Display) {
+    let _ = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
+}
+
 pub fn step(title: impl Display) {
-    BARS.suspend(|| eprintln!("==> {title}"));
+    plain(format_args!("==> {title}"));
 }
 
 pub fn note(text: impl Display) {
-    BARS.suspend(|| eprintln!("    {text}"));
+    plain(format_args!("    {text}"));
 }
 
 pub fn warn(text: impl Display) {
-    BARS.suspend(|| eprintln!("warning: {text}"));
-}
-
-pub fn plain(text: impl Display) {
-    BARS.suspend(|| eprintln!("{text}"));
+    plain(format_args!("warning: {text}"));
 }
 
 pub fn error(text: impl Display) {
-    BARS.suspend(|| eprintln!("error: {text}"));
+    plain(format_args!("error: {text}"));
 }
 
 /// Counts the files of a step that works on several side by side.

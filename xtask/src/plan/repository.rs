@@ -23,9 +23,14 @@ impl Repository {
         if let Some(text) = environment::variable("GITHUB_REPOSITORY")? {
             return text.parse().map(Some).context("GITHUB_REPOSITORY");
         }
-        // The address is never shown, since it may hold a token.
-        let origin = clone.and_then(|clone| process::read(process::git(clone, &["remote", "get-url", "origin"])).ok());
-        Ok(origin.and_then(|address| Self::from_remote(&address)))
+        Ok(clone.and_then(origin).and_then(|address| Self::from_remote(&address)))
+    }
+
+    /// In lower case, and without a user or a port.
+    pub fn host_of_origin(clone: &Path) -> Option<String> {
+        let address = origin(clone)?;
+        let authority = split(&address)?.0;
+        Some(authority.rsplit('@').next()?.split(':').next()?.to_ascii_lowercase())
     }
 
     /// GitHub ignores letter case.
@@ -34,13 +39,22 @@ impl Repository {
     }
 
     pub(super) fn from_remote(address: &str) -> Option<Self> {
-        let path = match address.split_once("://") {
-            Some(("file", _)) => return None,
-            Some((_, host_and_path)) => host_and_path.split_once('/')?.1,
-            None => address.split_once(':')?.1,
-        };
-        let path = path.trim_matches('/');
+        let path = split(address)?.1.trim_matches('/');
         path.strip_suffix(".git").unwrap_or(path).parse().ok()
+    }
+}
+
+/// The address is never shown, since it may hold a token.
+fn origin(clone: &Path) -> Option<String> {
+    process::read(process::git(clone, &["remote", "get-url", "origin"])).ok()
+}
+
+/// A remote's address as its server and its path.
+fn split(address: &str) -> Option<(&str, &str)> {
+    match address.split_once("://") {
+        Some(("file", _)) => None,
+        Some((_, rest)) => rest.split_once('/'),
+        None => address.split_once(':'),
     }
 }
 

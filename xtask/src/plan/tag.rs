@@ -38,6 +38,18 @@ impl Tag {
         self.product.as_deref()
     }
 
+    /// For a URL's path, in which GitHub reads `+` as a space.
+    pub fn in_url(&self) -> String {
+        self.to_string().replace('+', "%2B")
+    }
+
+    /// The release that this one follows: the same product's highest lower version. A stable one's notes should also
+    /// cover what its pre-releases brought.
+    pub fn previous_among(&self, published: impl Iterator<Item = Self>) -> Option<Self> {
+        let earlier = published.filter(|other| other.product == self.product && other.version < self.version);
+        earlier.max_by_key(|other| (self.is_prerelease() || !other.is_prerelease(), other.version.clone()))
+    }
+
     pub fn is_prerelease(&self) -> bool {
         !self.version.pre.is_empty()
     }

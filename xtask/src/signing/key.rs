@@ -14,7 +14,10 @@ pub fn unlock(trust: &Trust) -> Result<SigningKey> {
     let passphrase = passphrase.as_ref().map(ExposeSecret::expose_secret);
     match SigningKey::unlock(key.expose_secret(), passphrase, &trust.certificate) {
         Ok(key) => Ok(key),
-        Err(KeyError::Empty) => bail!("{KEY} is not set, or {}", KeyError::Empty),
+        Err(KeyError::Empty) => bail!(
+            "{KEY} is not set, or {}. To leave the key where it is, pass --gpg or --sign-command",
+            KeyError::Empty
+        ),
         Err(error @ (KeyError::PassphraseMissing | KeyError::PassphraseWrong)) => {
             bail!("{KEY}: {error}; set {PASSPHRASE} to the key's passphrase")
         }

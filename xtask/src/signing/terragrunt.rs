@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use memchr::memmem;
-use signed_sums::Certificate;
+use signed_sums::{Certificate, CertificateError};
 
 use crate::system::files;
 
@@ -14,12 +14,19 @@ pub fn certificate_in(executable: &Path, fingerprint: &str) -> Result<Option<Cer
     const END: &[u8] = b"-----END PGP PUBLIC KEY BLOCK-----";
 
     let blocks = files::find_marked(executable, BEGIN, 64 << 10)?;
-    let parse = |text: &Vec<u8>| Certificate::parse(&text[..memmem::find(text, END)? + END.len()]).ok();
-    let mut certificates = blocks.iter().filter_map(parse).peekable();
-    if certificates.peek().is_none() {
+    let mut certificates = Vec::new();
+    for text in blocks.iter().filter_map(|text| text.get(..memmem::find(text, END)? + END.len())) {
+        match Certificate::parse(text) {
+            Ok(certificate) => certificates.push(certificate),
+            Err(error @ CertificateError::ClockOutOfRange) => return Err(error.into()),
+            // The executable also has the markers on their own, and other vendors' keys.
+            Err(_) => {}
+        }
+    }
+    if certificates.is_empty() {
         return Ok(None);
     }
-    certificates.find(|certificate| certificate.fingerprint() == fingerprint).map(Some).with_context(|| {
+    certificates.into_iter().find(|certificate| certificate.fingerprint() == fingerprint).map(Some).with_context(|| {
         format!(
             "{} does not hold the certificate {fingerprint}, so it would reject that key's signatures. \
              `fingerprint` in Cargo.toml must stay Terragrunt's; a fork names its own key with --cert or RELEASE_CERT",

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Serialize;
-use signed_sums::Certificate;
+use signed_sums::{Certificate, SignatureError};
 
 use super::terragrunt;
+use crate::output::progress;
 use crate::plan::{Official, Project, Repository, Request};
 use crate::system::{environment, files, process};
 
@@ -55,7 +56,15 @@ impl Trust {
         };
 
         let named = match named {
-            Some(forks) if !identity.is_terragrunts => return Ok(only(forks)),
+            Some(forks) if !identity.is_terragrunts => {
+                if options.terragrunt.is_some() {
+                    let source = if options.cert.is_some() { "--cert" } else { "RELEASE_CERT" };
+                    progress::warn(format!(
+                        "the certificate comes from {source}, which wins over the one in --terragrunt"
+                    ));
+                }
+                return Ok(only(forks));
+            }
             other => other,
         };
         let root = project.map(|project| project.root.as_path());
@@ -97,13 +106,24 @@ impl Trust {
         Ok(())
     }
 
-    /// Accepts what Terragrunt accepts.
-    pub fn check_signature(&self, sums: &[u8], signature: &[u8]) -> Result<()> {
-        let Some(named) = &self.named_too else {
-            return Ok(self.certificate.verify_sums_strictly(sums, signature).map(drop)?);
+    /// Accepts what Terragrunt accepts. Whether `data` is a list of checksums is for the caller to check.
+    pub fn check_signature(&self, data: &[u8], signature: &[u8]) -> Result<()> {
+        let check = |certificate: &Certificate| match certificate.verify_sums_strictly(data, signature) {
+            Ok(_) | Err(SignatureError::Sums(_)) => Ok(()),
+            Err(error) => Err(error),
         };
-        named.verify_sums_strictly(sums, signature)?;
-        self.certificate.verify_sums_strictly(sums, signature).map(drop).map_err(|error| self.blame_older_copy(error))
+        self.named_too.iter().try_for_each(check)?;
+        check(&self.certificate).map_err(|error| self.blame_older_copy(error))
+    }
+
+    /// The fingerprints of the key and subkeys that may sign now.
+    pub(super) fn signing_keys(&self) -> Result<Vec<String>> {
+        let mut keys = self.certificate.signing_keys()?;
+        if let Some(named) = &self.named_too {
+            let still_valid = named.signing_keys()?;
+            keys.retain(|key| still_valid.contains(key));
+        }
+        Ok(keys)
     }
 
     /// Explains a refusal that the named copy of the certificate would not have given.

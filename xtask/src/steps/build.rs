@@ -33,6 +33,9 @@ pub async fn check_out(request: &Request) -> Result<(Plan, Checkout)> {
 }
 
 pub fn run(plan: &Plan, compiler: &CrossCompiler, checkout: &Checkout) -> Result<Vec<PathBuf>> {
+    for folder in [&plan.dist, &plan.bin_folder()] {
+        Staging::clear_abandoned(folder);
+    }
     let mut binaries = Vec::new();
     for (number, artifact) in (1..).zip(&plan.artifacts) {
         progress::step(format!("build {} ({number} of {})", artifact.platform, plan.artifacts.len()));

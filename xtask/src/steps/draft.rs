@@ -8,9 +8,9 @@ use serde_json::json;
 use super::doubts;
 use super::remote::Remote;
 use crate::cli::Flags;
-use crate::github::{self, Found, GitHub};
+use crate::github::{self, Draft, Found, NewDraft, Survey};
 use crate::output::{Outcome, progress};
-use crate::plan::{CommitSha, Request};
+use crate::plan::{CommitSha, Request, Tag};
 use crate::system::{files, process};
 
 pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) -> Result<Outcome> {
@@ -19,32 +19,48 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     let commit = request.commit.take().map_or_else(|| head(&request), Ok)?;
     let tag = &request.tag;
 
-    let existing = async |github: &GitHub| tokio::try_join!(github.releases(), github.tagged_commit(tag));
-    let (remote, (releases, tagged_commit)) = Remote::open(&request, existing).await?;
-    let (github, plan) = (&remote.github, &remote.request);
+    let (remote, survey) = Remote::open(&request, async |github| Survey::of(github, tag).await).await?;
     if tag.product().is_some() {
         remote.plan_at(&commit).await?;
     }
-    let release = if let Some(release) = github::choose(releases, plan)? {
-        let existing = Found { release, tagged_commit }.into_draft(plan)?;
-        ensure!(
-            existing.commit == commit,
-            "a draft for {tag} already targets {}; to move it, run `gh release edit {tag} --target {commit}`",
-            existing.commit
-        );
-        progress::note("the draft exists already; it and its notes are left as they are");
-        existing.release
-    } else {
-        github::check_tag(plan, tagged_commit.as_ref(), &commit)?;
-        let created = github.create_draft(tag, &commit, notes.as_deref().unwrap_or_default()).await;
-        created.with_context(|| format!("no draft was made at {commit}, which must have been pushed"))?
+    let found = match survey.choose(tag)? {
+        Some(existing) => {
+            progress::note("a release for this tag exists already; it and its notes are left as they are");
+            existing
+        }
+        None => create(&remote, &survey, &commit, notes).await?,
     };
+    let Draft { release, commit: target } = found.into_draft(&remote.request)?;
+    ensure!(
+        target == commit,
+        "a draft for {tag} already targets {target}; to move it, run `gh release edit {tag} --target {commit}`"
+    );
     doubts::warn(&remote, &commit).await;
     let text = format!("the draft for {tag} targets {commit}: {}", release.html_url);
     Ok(Outcome::success(text, json!({ "version": tag, "commit": commit, "url": release.html_url })))
 }
 
-fn head(plan: &Request) -> Result<CommitSha> {
-    let head = process::read(process::git(&plan.project()?.root, &["rev-parse", "--verify", "HEAD"]));
+async fn create(remote: &Remote, survey: &Survey, target: &CommitSha, notes: Option<String>) -> Result<Found> {
+    let (github, tag) = (&remote.github, &remote.request.tag);
+    github::check_tag(&remote.request, survey.tagged_commit.as_ref(), target)?;
+    let notes = match notes {
+        Some(notes) => notes,
+        None => {
+            let published = survey.listing.releases.iter().filter(|release| !release.draft);
+            let previous = tag.previous_among(published.filter_map(|release| Tag::parse(&release.tag_name).ok()));
+            let generated = github.generate_notes(tag, target, previous.as_ref()).await;
+            generated
+                .inspect_err(|error| progress::warn(format!("the draft gets no notes: {error:#}")))
+                .unwrap_or_default()
+        }
+    };
+    let release = github.create_draft(&NewDraft { tag, target, notes: &notes }).await;
+    let release =
+        release.with_context(|| format!("drafting {tag} at {target}, which must have been pushed, failed"))?;
+    Ok(Found { release, tagged_commit: survey.tagged_commit.clone() })
+}
+
+fn head(request: &Request) -> Result<CommitSha> {
+    let head = process::read(process::git(&request.project()?.root, &["rev-parse", "--verify", "HEAD"]));
     CommitSha::parse(&head.context("cannot read HEAD; pass --commit SHA")?)
 }

@@ -35,28 +35,27 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
             report.strays
         );
     }
-    let (releases, assets) = tokio::try_join!(github.releases(), github.assets(&draft.release))?;
+    let (listing, latest, assets, current) = tokio::try_join!(
+        github.releases(),
+        github.latest_release(),
+        github.assets(&draft.release),
+        draft.check_unchanged(github, &plan)
+    )?;
     ensure!(assets == verified_assets, "{tag} was not published, since its files changed meanwhile; run this again");
     if let Some(asset) = assets.iter().find(|asset| !asset.is_whole()) {
         bail!("{tag} was not published, since the upload of {:?} never finished; upload it again", asset.name);
     }
 
     progress::step("publish");
-    let stable = releases.iter().filter(|release| !release.draft && !release.prerelease);
+    // The list may lag, or be cut short.
+    let stable = listing.releases.iter().chain(&latest).filter(|release| !release.draft && !release.prerelease);
     let is_latest = tag.is_latest_among(stable.filter_map(|release| Tag::parse(&release.tag_name).ok()));
-    let release = github.publish(draft.release.id, tag, &draft.commit, is_latest).await?;
-    ensure!(
-        !release.draft && release.tag_name == tag.to_string(),
-        "GitHub did not publish {tag}: {}",
-        release.html_url
-    );
+    let notes = verify::notes_with_instructions(&plan, &trust, &report, &current)?;
+    let block = plan.is_engine().then(|| verify::engine_block(&plan, &trust, &report, &current)).transpose()?;
+    let release = github.publish(draft.release.id, tag, &draft.commit, is_latest, &notes).await?;
     github.check_tag_arrived(tag, &draft.commit).await?;
     verify::check_not_latest(&plan, github).await.with_context(|| format!("{tag} is published, but needs mending"))?;
 
-    // Download URLs name the tag only now.
-    let assets = github.assets(&release).await?;
-    let block =
-        plan.is_engine().then(|| verify::engine_block(&plan, &trust, &report, &release, &assets)).transpose()?;
     let kind = match (tag.is_prerelease(), is_latest) {
         (true, _) => "a pre-release",
         (false, true) => "the latest release",

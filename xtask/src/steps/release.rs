@@ -1,7 +1,6 @@
 //! A whole release, in order.
 
 use anyhow::Result;
-use signed_sums::SigningKey;
 
 use super::notarize::Notary;
 use super::remote::Drafted;
@@ -10,12 +9,13 @@ use crate::build::{Checkout, CrossCompiler};
 use crate::cli::Flags;
 use crate::output::{Outcome, WrongUsage, progress};
 use crate::plan::{Plan, Request};
-use crate::signing::{Trust, key};
+use crate::signing::{Signer, Trust};
 use crate::system::Faults;
 use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let Ready { drafted, trust, key, checkout, compiler, notary } = validate(&flags.request(version)?, flags).await?;
+    let Ready { drafted, trust, signer, checkout, compiler, notary } =
+        validate(&flags.request(version)?, flags).await?;
     let (plan, github, draft) = (drafted.plan, drafted.remote.github, drafted.draft);
 
     test::run(&compiler.rust, &checkout, flags.skip_tests)?;
@@ -24,7 +24,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     notarize::run(&plan, notary.as_ref())?;
     let trials = smoke::run(&plan, flags)?;
     package::run(&plan)?;
-    sign::run(&plan, &key, &trust)?;
+    sign::run(&plan, &signer, &trust)?;
     upload::run(&plan, &github, &draft, &trust).await?;
 
     let report = verify::draft(&plan, &github, &draft, &trust).await;
@@ -43,7 +43,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 struct Ready {
     drafted: Drafted,
     trust: Trust,
-    key: SigningKey,
+    signer: Signer,
     checkout: Checkout,
     compiler: CrossCompiler,
     notary: Option<Notary>,
@@ -61,7 +61,7 @@ async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
     // Without a draft, the working tree is the best guess at what else will be needed.
     let plan = drafted.as_ref().map(|drafted| drafted.plan.clone()).or_else(|| Plan::of_working_tree(request).ok());
     let trust = faults.keep(Trust::for_release(plan.as_deref().unwrap_or(request), &flags.trust()));
-    let key = trust.as_ref().and_then(|trust| faults.keep(key::unlock(trust)));
+    let signer = trust.as_ref().and_then(|trust| faults.keep(Signer::find(&flags.signer(), trust)));
     let checkout = drafted
         .as_ref()
         .and_then(|drafted| faults.keep(Checkout::new(&project.root, &drafted.draft.commit, &project.work_folder())));
@@ -73,7 +73,7 @@ async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
         Some(Ready {
             drafted: drafted?,
             trust: trust?,
-            key: key?,
+            signer: signer?,
             checkout: checkout?,
             compiler: compiler?,
             notary: notary?,

@@ -24,14 +24,14 @@ pub struct Drafted {
 impl Remote {
     /// Runs `first` at the same time, which saves a round trip.
     pub async fn open<T>(request: &Request, first: impl AsyncFnOnce(&GitHub) -> Result<T>) -> Result<(Self, T)> {
-        let mut github = GitHub::new(&request.repository)?;
+        let mut github = GitHub::new(request)?;
         let (about, found) = tokio::try_join!(github.about(), first(&github))?;
         let repository = about.repository()?;
         // Terragrunt derives the assets' names from the name that users write, and they write GitHub's.
-        if repository.name != request.repository.name {
+        if repository.name != request.repository.name || !repository.is_same_as(&request.repository) {
             progress::warn(format!(
-                "GitHub calls {} {repository}, so the assets are named after that. Correct the origin remote or --repo, \
-                 or the offline steps will use other names",
+                "GitHub calls {} {repository}, and this run uses that name. Correct the origin remote or --repo, \
+                 since the offline steps cannot ask GitHub how to name the assets",
                 request.repository
             ));
         }

@@ -3,21 +3,21 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use signed_sums::{SigningKey, Sums};
+use signed_sums::Sums;
 
 use crate::cli::Flags;
 use crate::output::{Outcome, progress};
 use crate::plan::Plan;
-use crate::signing::{Trust, key};
+use crate::signing::{Signer, Trust, warn_of_expiry};
 use crate::system::{Staging, files};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let plan = super::folder::plan_of_assets(&flags.request(version)?)?;
     let trust = Trust::for_release(&plan, &flags.trust())?;
-    Ok(Outcome::files(&[run(&plan, &key::unlock(&trust)?, &trust)?]))
+    Ok(Outcome::files(&[run(&plan, &Signer::find(&flags.signer(), &trust)?, &trust)?]))
 }
 
-pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
+pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {
     progress::step("sign");
     trust.not_checked.inspect(|gap| progress::note(format!("not checked: {gap}")));
     let again = || format!("cannot sign; run `cargo xtask package {}` first", plan.tag);
@@ -26,12 +26,15 @@ pub fn run(plan: &Plan, key: &SigningKey, trust: &Trust) -> Result<PathBuf> {
 
     // Signatures are salted, so a new one would differ and a rerun would have something to upload.
     let (name, path) = (plan.signature_name.clone(), plan.dist.join(&plan.signature_name));
-    if files::read_small(&path).is_ok_and(|existing| trust.check_signature(&sums, &existing).is_ok()) {
+    if let Some(kept) = files::read_small(&path).ok().filter(|existing| trust.check_signature(&sums, existing).is_ok())
+    {
         progress::note(format!("kept the signature, which still verifies with {}", trust.identity));
+        warn_of_expiry(&kept, trust);
         return Ok(path);
     }
-    let signature = key.sign(&sums)?;
-    trust.check_signature(&sums, &signature).context("the new signature does not verify")?;
+    // If the signer fails, the folder must not look finished.
+    files::remove_if_present(&path)?;
+    let signature = signer.sign(&sums, trust)?;
     let staging = Staging::new(&plan.dist)?;
     staging.write(&name, &signature)?;
     progress::note(format!("signed for {}", trust.identity));

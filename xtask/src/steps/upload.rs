@@ -34,7 +34,7 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
     let owned = (plan.clone(), trust.clone(), draft.commit.clone());
     let folder_is_right = tokio::task::spawn_blocking(move || check_folder(&owned.0, &owned.1, &owned.2));
     // The build may have taken an hour, and a published release must not be touched.
-    let (assets, ()) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
+    let (assets, _) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
     folder_is_right.await??;
 
     let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
@@ -54,11 +54,47 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
     }
 
     let sent = replace_what_differs(plan, github, draft, trust, &assets).await?;
-    if let Err(error) = draft.check_unchanged(github, plan).await {
+    let (unchanged, foreign) =
+        tokio::join!(draft.check_unchanged(github, plan), foreign_assets(plan, github, draft, trust));
+    if let Err(error) = unchanged {
         withdraw_signature(plan, github, draft).await;
         return Err(error);
     }
+    let foreign = foreign?;
+    if !foreign.is_empty() {
+        withdraw_signature_unless_whole(plan, github, draft, trust).await;
+        bail!(
+            "the draft does not hold this run's {}, so another upload ran at the same time; \
+             let it end, and run this again if this build is the one to release",
+            foreign.join(", ")
+        );
+    }
     Ok(Uploaded { sent, others })
+}
+
+/// Our names under which the draft now has nothing, or something else.
+async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Vec<String>> {
+    let assets = github.assets(&draft.release).await?;
+    let mut foreign: Vec<String> = differing(plan, github, &assets).await?.into_iter().map(|file| file.name).collect();
+    let is_signed = match assets.iter().find(|asset| asset.name == plan.signature_name) {
+        Some(signature) => still_verifies(plan, github, trust, signature).await?,
+        None => false,
+    };
+    foreign.extend((!is_signed).then(|| plan.signature_name.clone()));
+    Ok(foreign)
+}
+
+/// The zips and the sums that `assets` lack, or hold with other bytes.
+async fn differing(plan: &Plan, github: &GitHub, assets: &[Asset]) -> Result<Vec<LocalFile>> {
+    let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
+        let file = LocalFile::read(&plan.dist, &name)?;
+        let is_there = match assets.iter().find(|asset| asset.name == name) {
+            Some(asset) => github.holds(asset, &file).await?,
+            None => false,
+        };
+        anyhow::Ok((!is_there).then_some(file))
+    }));
+    Ok(compared.await?.into_iter().flatten().collect())
 }
 
 fn check_folder(plan: &Plan, trust: &Trust, commit: &CommitSha) -> Result<()> {
@@ -78,15 +114,7 @@ async fn replace_what_differs(
     assets: &[Asset],
 ) -> Result<Vec<String>> {
     let stored = |name: &str| assets.iter().find(|asset| asset.name == name);
-    let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
-        let file = LocalFile::read(&plan.dist, &name)?;
-        let is_there = match stored(&name) {
-            Some(asset) => github.holds(asset, &file).await?,
-            None => false,
-        };
-        anyhow::Ok((!is_there).then_some(file))
-    }));
-    let mut differing: Vec<LocalFile> = compared.await?.into_iter().flatten().collect();
+    let mut differing = differing(plan, github, assets).await?;
 
     let signature = LocalFile::read(&plan.dist, &plan.signature_name)?;
     if let Some(old) = stored(&signature.name) {
@@ -103,9 +131,12 @@ async fn replace_what_differs(
         counter.done(format!("{} ({})", file.name, indicatif::DecimalBytes(file.size)));
         anyhow::Ok(())
     };
-    try_join_all(differing.iter().map(|file| send(file, stored(&file.name)))).await?;
-    if let Err(error) = send(&signature, None).await {
-        withdraw_signature(plan, github, draft).await;
+    let send_all = async {
+        try_join_all(differing.iter().map(|file| send(file, stored(&file.name)))).await?;
+        send(&signature, None).await
+    };
+    if let Err(error) = send_all.await {
+        withdraw_signature_unless_whole(plan, github, draft, trust).await;
         return Err(error);
     }
     differing.push(signature);
@@ -117,10 +148,23 @@ async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: 
     if !signature.is_whole() || signature.size > files::MAX_SMALL_FILE {
         return Ok(false);
     }
+    if github.holds(signature, &LocalFile::read(&plan.dist, &plan.signature_name)?).await? {
+        return Ok(true);
+    }
     let copy = tempfile::NamedTempFile::new()?;
     github.download(signature, copy.path()).await?;
     let sums = files::read_small(&plan.dist.join(&plan.sums_name))?;
     Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok())
+}
+
+/// The other upload may have left a sound draft, which is not ours to spoil.
+async fn withdraw_signature_unless_whole(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) {
+    let is_unsigned = |assets: Vec<Asset>| assets.iter().all(|asset| asset.name != plan.signature_name);
+    let is_harmless = github.assets(&draft.release).await.is_ok_and(is_unsigned)
+        || verify::draft(plan, github, draft, trust).await.is_ok_and(|report| report.is_ok());
+    if !is_harmless {
+        withdraw_signature(plan, github, draft).await;
+    }
 }
 
 /// Makes a draft that failed a check look unfinished. The caller has an error of its own to report, so this only warns.

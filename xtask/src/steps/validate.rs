@@ -6,11 +6,13 @@ use serde_json::json;
 use super::doubts;
 use super::remote::Drafted;
 use crate::cli::Flags;
-use crate::github::Draft;
 use crate::output::{Outcome, actions, progress};
 use crate::plan::{CommitSha, Os, Project, Tag};
-use crate::signing::{Trust, key};
+use crate::signing::{Signer, Trust};
 use crate::system::secrets;
+
+/// No list of checksums, so that a signature of it vouches for nothing.
+const PROBE: &[u8] = b"A probe by `xtask validate key`.\n";
 
 pub fn version(version: &str) -> Result<Outcome> {
     let tag = Tag::parse(version)?;
@@ -29,7 +31,8 @@ pub fn sha(reference: &str) -> Result<Outcome> {
 
 /// Prints the bare SHA, so that a script can pass it to `--commit`.
 pub async fn draft(version: &str, reachable_from: Option<&str>, flags: &Flags) -> Result<Outcome> {
-    let Drafted { remote, draft: Draft { release, commit }, plan } = Drafted::find(&flags.request(version)?).await?;
+    let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
+    let (release, commit) = (draft.check_unchanged(&remote.github, &plan).await?, draft.commit);
     if let Some(tip) = reachable_from {
         ensure!(
             remote.github.is_reachable(&commit, tip).await?,
@@ -57,7 +60,7 @@ pub fn key(flags: &Flags) -> Result<Outcome> {
         None => not_checked.push("that the repository is a fork, which may use its own key; pass --repo OWNER/NAME"),
     }
     // Only a real signature shows that the key can make one.
-    trust.check_signature(b"", &key::unlock(&trust)?.sign(b"")?)?;
+    Signer::find(&flags.signer(), &trust)?.sign(PROBE, &trust)?;
     let gaps = String::from_iter(not_checked.iter().map(|gap| format!("\nnot checked: {gap}")));
     let json = json!({ "certificate": trust.identity, "not_checked": not_checked });
     Ok(Outcome::success(format!("the key signs for {}{gaps}", trust.identity), json))

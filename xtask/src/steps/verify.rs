@@ -45,8 +45,8 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
             }
         }
     }
-    if let Some((release, assets)) = evidence.published.as_ref().filter(|_| report.is_ok() && plan.is_engine()) {
-        report.engine_block = Some(verify::engine_block(&plan, &trust, &report, release, assets)?);
+    if let Some(release) = evidence.published.as_ref().filter(|_| report.is_ok() && plan.is_engine()) {
+        report.engine_block = Some(verify::engine_block(&plan, &trust, &report, release)?);
     }
     report.into_outcome()
 }

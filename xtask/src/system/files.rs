@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use memchr::memmem::Finder;
 use signed_sums::Digest;
-use tempfile::TempDir;
 
 /// For sums, signatures, certificates, notes and manifests, which are a few kilobytes.
 pub const MAX_SMALL_FILE: u64 = 1 << 20;
@@ -103,40 +102,6 @@ pub fn find_marked(path: &Path, marker: &[u8], length: u64) -> Result<Vec<Vec<u8
         start += CHUNK;
     }
     Ok(found)
-}
-
-/// A hidden folder in which files are made and checked before they take their place, each by one rename.
-pub struct Staging {
-    folder: TempDir,
-    destination: PathBuf,
-}
-
-impl Staging {
-    pub fn new(destination: &Path) -> Result<Self> {
-        create_folder(destination)?;
-        let folder = TempDir::with_prefix_in(".staging-", destination)
-            .with_context(|| format!("cannot write in {}", destination.display()))?;
-        Ok(Self { folder, destination: destination.to_owned() })
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        fs::write(self.path(name), bytes)
-            .with_context(|| format!("cannot write {name} in {}", self.destination.display()))
-    }
-
-    pub fn copy_executable(&self, source: &Path, name: &str) -> Result<PathBuf> {
-        copy_executable(source, &self.path(name)).map(|()| self.path(name))
-    }
-
-    pub fn install(&self, name: &str) -> Result<PathBuf> {
-        let path = self.destination.join(name);
-        fs::rename(self.path(name), &path).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(path)
-    }
 }
 
 #[cfg(test)]

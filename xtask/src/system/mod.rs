@@ -5,8 +5,9 @@ mod faults;
 pub mod files;
 pub mod process;
 pub mod secrets;
+mod staging;
 mod threads;
 
 pub use self::faults::Faults;
-pub use self::files::Staging;
+pub use self::staging::Staging;
 pub use self::threads::side_by_side;

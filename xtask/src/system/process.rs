@@ -1,7 +1,12 @@
 //! Other programs. No program that xtask starts gets a secret that it doesn't need.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use duct::Expression;
@@ -9,7 +14,15 @@ use duct::Expression;
 use super::{files, secrets};
 
 pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Expression {
-    let bare = duct::cmd(program.as_ref(), args).stdin_null().unchecked();
+    command_with_stdin(program, args).stdin_null()
+}
+
+/// The caller says what it reads.
+pub fn command_with_stdin(
+    program: impl AsRef<OsStr>,
+    args: impl IntoIterator<Item = impl Into<OsString>>,
+) -> Expression {
+    let bare = duct::cmd(program.as_ref(), args).unchecked();
     secrets::all_names().fold(bare, |command, name| command.env_remove(name))
 }
 
@@ -28,15 +41,37 @@ pub fn read(command: Expression) -> Result<String> {
 
 /// Runs the command with all its output on stderr, since stdout is for results.
 pub fn show(command: Expression, what: &str) -> Result<()> {
-    let status = command.stdout_to_stderr().run().with_context(|| format!("cannot start {what}"))?.status;
+    let status =
+        run_relaying_stderr(command.stdout_to_stderr()).with_context(|| format!("cannot start {what}"))?.status;
     ensure!(status.success(), "{what} failed ({status}); its output is above");
     Ok(())
+}
+
+/// The program writes to a pipe of ours, so that it does not fail when our own stderr loses its reader. A terminal is
+/// passed on as it is, for colours and prompts.
+pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
+    /// A daemon that the program started may hold the pipe open for ever.
+    const LAST_WORDS: Duration = Duration::from_secs(1);
+
+    if io::stderr().is_terminal() {
+        return command.run();
+    }
+    let ((mut reader, writer), (done, is_done)) = (io::pipe()?, mpsc::channel());
+    thread::spawn(move || {
+        let _ = io::copy(&mut reader, &mut io::stderr()).or_else(|_| io::copy(&mut reader, &mut io::sink()));
+        done.send(())
+    });
+    let output = command.stderr_file(writer).run();
+    let _ = is_done.recv_timeout(LAST_WORDS);
+    output
 }
 
 /// The folder in which mise installed `tool`, at the version that the mise.toml in `pinned_in` names.
 pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf> {
     let pins = files::read_toml(&pinned_in.join("mise.toml"))?;
-    let version = pins.get("tools").and_then(|tools| tools.get(tool)?.as_str());
+    let entry = pins.get("tools").and_then(|tools| tools.get(tool));
+    // A pin for some platforms only is a table.
+    let version = entry.and_then(|entry| entry.get("version").unwrap_or(entry).as_str());
     let pin = format!("{tool}@{}", version.with_context(|| format!("mise.toml pins no version of {tool}"))?);
     let mise = which::which("mise").unwrap_or_else(|_| root.join(".tools/node_modules/.bin/mise"));
     // Outside any project, so that mise has no configuration to ask trust for.
@@ -46,7 +81,11 @@ pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf>
 
 /// Terragrunt or Terraform: the one that the clone at `root` pins, else the one on PATH.
 pub fn find_tool(root: Option<&Path>, name: &str) -> Option<PathBuf> {
-    let pinned = root.and_then(|root| pinned_tool(root, root, &format!("conda:{name}")).ok());
-    let pinned = pinned.and_then(|folder| which::which(folder.join("bin").join(name)).ok());
+    // mise.toml takes each from conda-forge on amd64, and from its maker on arm64.
+    let maker = if name == "terragrunt" { "gruntwork-io" } else { "hashicorp" };
+    let pinned = [format!("conda:{name}"), format!("aqua:{maker}/{name}")].into_iter().find_map(|pin| {
+        let folder = pinned_tool(root?, root?, &pin).ok()?;
+        [folder.join("bin"), folder].into_iter().find_map(|folder| which::which(folder.join(name)).ok())
+    });
     pinned.or_else(|| which::which(name).ok())
 }

@@ -7,12 +7,15 @@ use super::environment;
 
 pub const KEY: &str = "GW_ENGINE_GPG_KEY";
 pub const PASSPHRASE: &str = "GW_ENGINE_GPG_KEY_PW";
+/// For a signing command, and for nothing else.
+pub const SIGN_CREDENTIAL: &str = "RELEASE_SIGN_CREDENTIAL";
+pub const ENTERPRISE_TOKENS: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 pub const TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const APPLE: [&str; 5] =
     ["MACOS_CERTIFICATE", "MACOS_CERTIFICATE_PASSWORD", "MACOS_AC_LOGIN", "MACOS_AC_PASSWORD", "MACOS_AC_PROVIDER"];
 
 pub fn all_names() -> impl Iterator<Item = &'static str> {
-    [KEY, PASSPHRASE].into_iter().chain(TOKENS).chain(APPLE)
+    [KEY, PASSPHRASE, SIGN_CREDENTIAL].into_iter().chain(TOKENS).chain(ENTERPRISE_TOKENS).chain(APPLE)
 }
 
 pub fn read(name: &str) -> Result<Option<SecretString>> {

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use url::Url;
 
 use super::report::Report;
-use crate::github::{Asset, Release};
-use crate::plan::Plan;
+use crate::github::Release;
+use crate::plan::{Artifact, Plan};
 use crate::signing::Trust;
 
 const PREAMBLE: &str = "\
@@ -21,31 +21,23 @@ const THIS_PLATFORM: &str = r#"join("_", [get_platform(), {
     get_platform() == "windows" ? ["cmd", "/c", "echo %PROCESSOR_ARCHITECTURE%"] : ["uname", "-m"]
   )...)))]])"#;
 
-pub fn engine_block(
-    plan: &Plan,
-    trust: &Trust,
-    report: &Report,
-    release: &Release,
-    assets: &[Asset],
-) -> Result<String> {
+pub fn engine_block(plan: &Plan, trust: &Trust, report: &Report, release: &Release) -> Result<String> {
     let is_on_github = Url::parse(&release.html_url)?.host_str() == Some("github.com");
     let source = if trust.identity.is_terragrunts && is_on_github {
         format!("\"github.com/{}\"", plan.repository)
     } else {
-        pinned_urls(plan, report, assets)?
+        pinned_urls(plan, report, release)?
     };
     Ok(format!("{PREAMBLE}\nengine {{\n  version = \"{}\"\n  source  = {source}\n}}\n", plan.tag))
 }
 
 /// Terragrunt accepts no other key's signature, but for a direct URL it enforces a checksum.
-fn pinned_urls(plan: &Plan, report: &Report, assets: &[Asset]) -> Result<String> {
+fn pinned_urls(plan: &Plan, report: &Report, release: &Release) -> Result<String> {
     let mut table = String::new();
-    for artifact in &plan.artifacts {
-        let name = &artifact.zip_name;
-        let asset = assets.iter().find(|asset| asset.name == *name).with_context(|| format!("{name} has vanished"))?;
-        let digest = report.sha256_of(name).with_context(|| format!("{name} was not verified"))?;
-        let url = Url::parse(&asset.browser_download_url)?;
-        table += &format!("    {:<13} = \"{url}?checksum=sha256:{digest}\"\n", artifact.platform);
+    for Artifact { platform, zip_name, .. } in &plan.artifacts {
+        let digest = report.sha256_of(zip_name).with_context(|| format!("{zip_name} was not verified"))?;
+        let url = release.download_url(&plan.tag, zip_name)?;
+        table += &format!("    {platform:<13} = \"{url}?checksum=sha256:{digest}\"\n");
     }
     Ok(format!("{{\n{table}  }}[{THIS_PLATFORM}]"))
 }

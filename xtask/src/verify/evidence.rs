@@ -23,8 +23,8 @@ pub struct Evidence {
     pub faults: Vec<String>,
     /// Every file's name, ours or not.
     pub names: Vec<String>,
-    /// The release and its assets, if it is public.
-    pub published: Option<(Release, Vec<Asset>)>,
+    /// The release, if it is public.
+    pub published: Option<Release>,
     /// For each of our files that is there: where to read it, or why it can't be read.
     files: BTreeMap<String, Result<PathBuf, String>>,
     scratch: TempDir,
@@ -83,7 +83,7 @@ impl Evidence {
             commit: commit.ok(),
             faults,
             names: assets.iter().map(|asset| asset.name.clone()).collect(),
-            published: (!release.draft).then(|| (release.clone(), assets)),
+            published: (!release.draft).then(|| release.clone()),
             files,
             scratch,
         })

@@ -5,11 +5,13 @@
 mod check;
 mod engine_block;
 mod evidence;
+mod instructions;
 mod rebuild;
 mod report;
 
 pub use self::check::{assets, draft, folder};
 pub use self::engine_block::engine_block;
 pub use self::evidence::{Evidence, check_not_latest};
+pub use self::instructions::notes_with_instructions;
 pub use self::rebuild::rebuild;
 pub use self::report::Report;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
-use crate::output::{Outcome, actions};
+use crate::output::{Outcome, actions, progress};
 use crate::plan::{CommitSha, Tag};
 use crate::signing::Identity;
 use crate::smoke::Trial;
@@ -88,7 +88,7 @@ impl Report {
     pub fn into_outcome(self) -> Result<Outcome> {
         actions::add_summary(&self.to_markdown())?;
         if !self.is_ok() {
-            eprintln!("error: {}", self.verdict());
+            progress::error(self.verdict());
         }
         Ok(Outcome { errors: self.all_faults(), text: self.to_string(), json: serde_json::to_value(&self)? })
     }

@@ -42,7 +42,7 @@ impl Api<'_> {
         if self.call.header(CONTENT_LENGTH).is_none() || self.call.header(TRANSFER_ENCODING).is_some() {
             return Err(Reply::error(411, "Bad Content-Length"));
         }
-        if !self.release(release)?.draft {
+        if !self.release(release)?.draft && !self.store.is_mutable {
             return Err(Reply::error(422, "Cannot upload assets to an immutable release."));
         }
         let name = self.call.query.get("name").filter(|name| !name.is_empty());
@@ -61,7 +61,7 @@ impl Api<'_> {
     }
 
     pub fn delete_asset(&mut self, id: u64) -> Answer {
-        if !self.release(self.asset(id)?.release)?.draft {
+        if !self.release(self.asset(id)?.release)?.draft && !self.store.is_mutable {
             return Err(Reply::error(422, "Cannot delete asset from an immutable release"));
         }
         self.store.assets.remove(&id);

@@ -31,7 +31,11 @@ impl Api<'_> {
 
     /// Those that the caller may see, newest first.
     pub fn releases(&self) -> impl Iterator<Item = &Release> {
-        self.store.releases.values().rev().filter(|release| !release.draft || self.call.access == Access::Write)
+        self.store.releases.values().rev().filter(|release| self.can_see(release))
+    }
+
+    pub fn can_see(&self, release: &Release) -> bool {
+        !release.draft || self.call.access == Access::Write
     }
 
     pub fn release(&self, id: u64) -> Result<&Release, Reply> {

@@ -11,6 +11,7 @@ pub fn handle(call: &Call, repo: &Repo, storing: Storing, omits_digests: bool) -
     let answer = api.authorize().and_then(|()| match &call.endpoint {
         Endpoint::Repository => Ok(api.repository()),
         Endpoint::ListReleases => Ok(api.list_releases()),
+        Endpoint::GenerateNotes => api.generate_notes(),
         Endpoint::CreateRelease => api.create_release(),
         Endpoint::GetRelease(id) => api.show_release(api.release(*id).ok()),
         Endpoint::ReleaseByTag(tag) => api.show_release(api.store.published(tag)),

@@ -1,14 +1,29 @@
 //! Listing, creating, editing and deleting releases.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::view::untagged;
 use super::{Answer, Api, Reply};
 use crate::store::{DEFAULT_BRANCH, Release};
 
 impl Api<'_> {
-    pub fn list_releases(&self) -> Reply {
-        Reply::page(self.call, self.releases(), |release| self.release_json(release))
+    pub fn list_releases(&mut self) -> Reply {
+        let stale = self.store.stale_list.as_mut().filter(|(_, requests)| *requests > 0).map(|(releases, requests)| {
+            *requests -= 1;
+            releases.clone()
+        });
+        let releases = stale.unwrap_or_else(|| self.releases().cloned().collect());
+        Reply::page(self.call, releases.iter().filter(|release| self.can_see(release)), |release| {
+            self.release_json(release)
+        })
+    }
+
+    /// They say only what was asked for.
+    pub fn generate_notes(&self) -> Answer {
+        let fields = self.json_body()?;
+        let since = fields["previous_tag_name"].as_str().unwrap_or("the start");
+        let tag = fields["tag_name"].as_str().ok_or_else(|| Reply::invalid("Release", "tag_name", "missing_field"))?;
+        Ok(Reply::json(200, json!({ "name": tag, "body": format!("Changes from {since} to {tag}") })))
     }
 
     pub fn show_release(&self, release: Option<&Release>) -> Answer {
@@ -37,7 +52,8 @@ impl Api<'_> {
 
     /// The tag stays.
     pub fn delete_release(&mut self, id: u64) -> Answer {
-        self.store.releases.remove(&id).ok_or_else(Reply::not_found)?;
+        let release = self.store.releases.remove(&id).ok_or_else(Reply::not_found)?;
+        self.store.spent_tags.extend((!release.draft && !self.store.is_mutable).then_some(release.tag));
         self.store.assets.retain(|_, asset| asset.release != id);
         Ok(Reply::new(204, ""))
     }
@@ -70,6 +86,13 @@ impl Api<'_> {
         };
         if !release.draft && self.store.published(&release.tag).is_some_and(|other| other.id != release.id) {
             return Err(Reply::invalid("Release", "tag_name", "already_exists"));
+        }
+        if !release.draft && self.store.spent_tags.contains(&release.tag) {
+            let error = json!({
+                "resource": "Release", "code": "custom", "field": "tag_name",
+                "message": "tag_name was used by an immutable release",
+            });
+            return Err(Reply::json(422, json!({ "message": "Validation Failed", "errors": [error] })));
         }
         let json = self.release_json(&release);
         self.store.save(release);

@@ -7,6 +7,7 @@ use crate::call::Call;
 
 const DEFAULT_PAGE_SIZE: usize = 30;
 const MAX_PAGE_SIZE: usize = 100;
+const MAX_LISTED: usize = 1000;
 const DOCUMENTATION: &str = "https://docs.github.com/rest";
 
 pub struct Reply {
@@ -47,6 +48,9 @@ impl Reply {
         let number = |name: &str| call.query.get(name)?.parse::<usize>().ok().filter(|number| *number > 0);
         let size = number("per_page").unwrap_or(DEFAULT_PAGE_SIZE).min(MAX_PAGE_SIZE);
         let page = number("page").unwrap_or(1);
+        if (page - 1).saturating_mul(size) >= MAX_LISTED {
+            return Self::error(422, "Only the first 1000 results are available.");
+        }
         let items: Vec<T> = items.collect();
         let last = items.len().div_ceil(size);
 

@@ -9,7 +9,7 @@ use crate::store::DEFAULT_BRANCH;
 
 impl Api<'_> {
     pub fn repository(&self) -> Reply {
-        let permissions = json!({ "pull": true, "push": self.call.access == Access::Write });
+        let permissions = json!({ "pull": true, "push": self.call.access == Access::Write && !self.store.denies_push });
         Reply::json(
             200,
             json!({ "full_name": self.store.full_name, "default_branch": DEFAULT_BRANCH, "permissions": permissions }),

@@ -23,7 +23,7 @@ impl Api<'_> {
             "body": release.body,
             "draft": release.draft,
             "prerelease": release.prerelease,
-            "immutable": !release.draft,
+            "immutable": !release.draft && !self.store.is_mutable,
             "created_at": TIMESTAMP,
             "published_at": (!release.draft).then_some(TIMESTAMP),
             "url": self.api_url(&format!("releases/{id}")),

@@ -1,0 +1,25 @@
+//! A signature as another program printed it.
+
+use sequoia_openpgp::parse::Parse;
+use sequoia_openpgp::serialize::SerializeInto;
+use sequoia_openpgp::types::SignatureType;
+use sequoia_openpgp::{Packet, PacketPile};
+
+use crate::SignatureError;
+
+/// Takes one detached signature of exact bytes, armoured or not, and returns its binary form. It verifies nothing.
+pub fn binary_signature(printed: &[u8]) -> Result<Vec<u8>, SignatureError> {
+    // The parser's own words may quote the input, and a signer that was set up wrongly may have printed a secret.
+    let unreadable = |why: &str| SignatureError::Unreadable(why.to_owned());
+    let packets =
+        PacketPile::from_bytes(printed).map_err(|_| unreadable("neither binary nor armoured OpenPGP data"))?;
+    match Vec::from_iter(packets.children())[..] {
+        [packet @ Packet::Signature(signature)] => match signature.typ() {
+            SignatureType::Binary => packet.to_vec().map_err(|error| unreadable(&error.to_string())),
+            SignatureType::Text => Err(SignatureError::TextMode),
+            other => Err(unreadable(&format!("its type is {other}"))),
+        },
+        [Packet::Signature(_), Packet::Signature(_), ..] => Err(unreadable("it is several; sign with one key only")),
+        _ => Err(unreadable("it holds something other than one detached signature")),
+    }
+}

@@ -1,0 +1,110 @@
+//! An Enterprise Server behind a company's proxy and CA. Real gh judges each set-up first.
+
+use std::fs;
+
+use end_to_end::release::{Desk, REPOSITORY, VERSION};
+use end_to_end::server::Server;
+use end_to_end::terragrunt::dead_end_proxy;
+use end_to_end::tls::Tls;
+use end_to_end::{Outcome, tool};
+use fake_github::TOKEN;
+
+/// It resolves nowhere, so only the test's proxy leads there.
+const HOST: &str = "github.company.invalid";
+
+/// A desk with a draft on `HOST`, and no token. Every host leads to the loopback GitHub, through the proxy.
+fn company() -> (Desk, Tls, Server) {
+    let mut desk = Desk::signed();
+    desk.draft();
+    desk.github.link_with_https();
+    let tls = Tls::in_front_of_url(&desk.github.url(), &[HOST, "api.github.com", "localhost", "0.0.0.0"]);
+    let proxy = tls.proxy();
+    fs::write(desk.path("ca.pem"), &tls.certificate).unwrap();
+    desk.environment.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
+    desk.unset("GH_TOKEN");
+    desk.set("HTTPS_PROXY", &proxy.url);
+    desk.set("SSL_CERT_FILE", desk.path("ca.pem"));
+    desk.set("GITHUB_API_URL", format!("https://{HOST}/api/v3"));
+    (desk, tls, proxy)
+}
+
+fn validate(desk: &Desk) -> Outcome {
+    desk.xtask(&["validate", "draft", VERSION])
+}
+
+/// On macOS, gh asks the keychain and ignores SSL_CERT_FILE.
+#[track_caller]
+fn gh_gets_through(desk: &Desk, host: &str) {
+    let outcome = Outcome::from(desk.command(tool("gh"), &["api", &format!("repos/{REPOSITORY}")]).env("GH_HOST", host));
+    if cfg!(target_os = "macos") {
+        outcome.printed("certificate")
+    } else {
+        outcome.succeeded()
+    };
+}
+
+#[test]
+fn a_whole_release_goes_through_the_proxy_and_trusts_the_companys_ca() {
+    let (mut desk, _tls, proxy) = company();
+    desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
+    desk.set("GH_TOKEN", "for-another-host");
+    gh_gets_through(&desk, HOST);
+    for command in ["upload", "verify"] {
+        desk.xtask(&[command, VERSION]).succeeded();
+    }
+
+    desk.unset("HTTPS_PROXY");
+    desk.set("https_proxy", proxy.url.replace("http://", "user:password@"));
+    desk.set("NO_PROXY", "other.invalid, company.invalid:8443");
+    gh_gets_through(&desk, HOST);
+    desk.xtask(&["publish", VERSION]).succeeded().printed(&format!("https://{HOST}/{REPOSITORY}/releases/download/"));
+
+    desk.unset("SSL_CERT_FILE");
+    validate(&desk).refused("name its certificate in SSL_CERT_FILE").never_printed("password");
+}
+
+#[test]
+fn loopback_and_what_no_proxy_names_go_past_the_proxy() {
+    let (mut desk, tls, _proxy) = company();
+    desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
+    desk.set("HTTPS_PROXY", dead_end_proxy());
+    desk.set("GITHUB_API_URL", format!("https://{}/api/v3", tls.address.replace("127.0.0.1", "localhost")));
+    validate(&desk).succeeded();
+
+    // This address leads to the test's own server, but does not count as loopback.
+    let address = tls.address.replace("127.0.0.1", "0.0.0.0");
+    desk.set("GITHUB_API_URL", format!("https://{address}/api/v3"));
+    for list in ["*".to_owned(), "other.invalid, 0.0.0.0".into(), address.clone(), "0.0.0.0/8".into()] {
+        desk.set("NO_PROXY", list);
+        gh_gets_through(&desk, &address);
+        validate(&desk).succeeded();
+    }
+}
+
+#[test]
+fn the_remotes_host_counts_only_if_gh_host_names_it_and_never_gets_gh_token() {
+    let (mut desk, _tls, _proxy) = company();
+    desk.unset("GITHUB_API_URL");
+    desk.git(&["remote", "add", "origin", &format!("git@{HOST}:{REPOSITORY}.git")]);
+    let reached_enterprise = |desk: &Desk| {
+        let paths = Vec::from_iter(desk.github.requests().into_iter().map(|request| request.path));
+        desk.github.clear_requests();
+        paths.iter().all(|path| path.starts_with("/api/v3/"))
+    };
+    desk.set("GH_TOKEN", TOKEN);
+    desk.set("GH_ENTERPRISE_TOKEN", "not-for-github.com");
+    validate(&desk).succeeded();
+    assert!(!reached_enterprise(&desk));
+
+    desk.set("GH_HOST", HOST);
+    desk.unset("GH_ENTERPRISE_TOKEN");
+    validate(&desk).refused("there is no token");
+    desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
+    validate(&desk).succeeded();
+    assert!(reached_enterprise(&desk));
+
+    desk.set("GITHUB_API_URL", "https://api.github.com");
+    desk.set("GH_ENTERPRISE_TOKEN", "not-for-github.com");
+    validate(&desk).succeeded();
+    assert!(!reached_enterprise(&desk));
+}

@@ -1,0 +1,60 @@
+//! The way to GitHub through a company's network, by the rules that gh follows.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use reqwest::redirect::Policy;
+use reqwest::{Client, NoProxy, Proxy};
+use rustls::{ClientConfig, RootCertStore};
+use url::Url;
+
+use super::server::is_loopback;
+use crate::system::environment;
+
+pub fn client(api: &Url) -> Result<Client> {
+    let (for_https, for_http) = (proxy_in("HTTPS_PROXY")?, proxy_in("HTTP_PROXY")?);
+    let choose = move |url: &Url| {
+        let proxy = if url.scheme() == "https" { &for_https } else { &for_http };
+        proxy.clone().filter(|_| !is_loopback(url))
+    };
+    let proxy = Proxy::custom(choose).no_proxy(exceptions(api)?);
+    // octocrab follows redirects itself, and knows when to drop the token.
+    Ok(Client::builder().proxy(proxy).redirect(Policy::none()).tls_backend_preconfigured(tls()?).build()?)
+}
+
+fn in_either_case(name: &str) -> Result<Option<String>> {
+    Ok(environment::variable(name)?.or(environment::variable(&name.to_lowercase())?))
+}
+
+fn proxy_in(name: &str) -> Result<Option<Url>> {
+    let Some(text) = in_either_case(name)? else { return Ok(None) };
+    let text = if text.contains("://") { text } else { format!("http://{}", text.trim()) };
+    let url = Url::parse(&text).ok().filter(|url| ["http", "https", "socks5", "socks5h"].contains(&url.scheme()));
+    // The value is never shown, since it may hold a password.
+    url.map(Some).with_context(|| format!("{name} is not a proxy's URL, such as http://proxy.example:3128"))
+}
+
+/// Go also takes `*.example.com` and `example.com:443`, which reqwest does not.
+fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
+    let list = in_either_case("NO_PROXY")?.unwrap_or_default().to_lowercase();
+    let port = format!(":{}", api.port_or_known_default().unwrap_or_default());
+    let entries = list.split(',').map(str::trim).map(|entry| {
+        let entry = entry.strip_suffix(&port).unwrap_or(entry);
+        entry.strip_prefix("*.").unwrap_or(entry)
+    });
+    Ok(NoProxy::from_string(&Vec::from_iter(entries).join(",")))
+}
+
+fn tls() -> Result<ClientConfig> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    // A file with the company's CA replaces the system's file, but for gh the system's folder still counts.
+    if environment::variable("SSL_CERT_FILE")?.is_some() && environment::variable("SSL_CERT_DIR")?.is_none() {
+        let folder = Path::new("/etc/ssl/certs");
+        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
+    }
+    #[allow(deprecated, reason = "the other provider is a large C library, which nothing else here needs")]
+    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+}

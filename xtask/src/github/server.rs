@@ -1,0 +1,80 @@
+//! Which GitHub is meant, and which token it may be sent.
+
+use anyhow::{Context, Result, ensure};
+use secrecy::{ExposeSecret, SecretString};
+use url::{Host, Url};
+
+use crate::plan::{Repository, Request};
+use crate::system::{environment, process, secrets};
+
+pub struct Server {
+    pub api: Url,
+    pub token: Option<SecretString>,
+}
+
+impl Server {
+    /// `GITHUB_API_URL`, else the origin remote's host if `GH_HOST` names it too, else github.com.
+    pub fn find(request: &Request) -> Result<Self> {
+        let (enterprise, usual) = (&secrets::ENTERPRISE_TOKENS[..], &secrets::TOKENS[..]);
+        let (api, variables) = if let Some(text) = environment::variable("GITHUB_API_URL")? {
+            let api = Url::parse(text.trim()).context("GITHUB_API_URL is not a URL, such as https://HOST/api/v3")?;
+            // Actions sets the variable on github.com too, which must not see an Enterprise Server's token.
+            let is_public = api.host_str() == Some("api.github.com");
+            (api, if is_public { usual.to_vec() } else { [enterprise, usual].concat() })
+        } else if let Some(host) = enterprise_host(request)? {
+            // GitHub's own cloud for enterprises has the layout of github.com.
+            let api = if host.ends_with(".ghe.com") {
+                format!("https://api.{host}")
+            } else {
+                format!("https://{host}/api/v3")
+            };
+            (Url::parse(&api).context("GH_HOST is not a host's name")?, enterprise.to_vec())
+        } else {
+            (Url::parse("https://api.github.com")?, usual.to_vec())
+        };
+        let is_local = is_loopback(&api) || api.domain().is_some_and(|name| name.ends_with(".localhost"));
+        ensure!(
+            api.scheme() == "https" || (api.scheme() == "http" && is_local),
+            "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
+        );
+        Ok(Self { token: token(&variables, &api)?, api })
+    }
+}
+
+/// A remote's host alone proves nothing, since it may be an ssh alias for github.com.
+fn enterprise_host(request: &Request) -> Result<Option<String>> {
+    let Some(named) = environment::variable("GH_HOST")?.map(|host| host.trim().to_ascii_lowercase()) else {
+        return Ok(None);
+    };
+    let remote = request.project.as_ref().and_then(|project| Repository::host_of_origin(&project.root));
+    // ssh has a port of its own.
+    let is_the_remotes = remote.is_some_and(|remote| named.split(':').next() == Some(&remote));
+    Ok((is_the_remotes && named != "github.com").then_some(named))
+}
+
+/// The first of the variables that is set, else what gh holds for this host and no other.
+fn token(variables: &[&str], api: &Url) -> Result<Option<SecretString>> {
+    for name in variables {
+        if let Some(token) = secrets::read(name)? {
+            let token = token.expose_secret().trim();
+            let is_plain = token.bytes().all(|byte| byte.is_ascii_graphic());
+            ensure!(is_plain, "{name} holds spaces or other characters that no token has; paste it again");
+            return Ok(Some(token.into()));
+        }
+    }
+    let host = api.host_str().unwrap_or_default();
+    let host = host.strip_prefix("api.").unwrap_or(host);
+    let hosts = api.port().map(|port| format!("{host}:{port}")).into_iter().chain([host.to_owned()]);
+    let mut stored =
+        hosts.filter_map(|host| process::read(process::command("gh", ["auth", "token", "--hostname", &host])).ok());
+    Ok(stored.find(|token| !token.is_empty()).map(SecretString::from))
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

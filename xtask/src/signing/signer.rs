@@ -1,0 +1,96 @@
+//! Whoever holds the key: xtask itself, the user's gpg, or a command of the user's.
+
+use std::env;
+use std::io::{Read, Seek};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use duct::Expression;
+use signed_sums::SigningKey;
+
+use super::{Trust, gpg, key};
+use crate::output::progress;
+use crate::system::{environment, files, process, secrets};
+
+const COMMAND_VARIABLE: &str = "RELEASE_SIGN_COMMAND";
+const DAY: u64 = 24 * 60 * 60;
+const EXPIRY_NOTICE: Duration = Duration::from_secs(90 * DAY);
+
+/// What `--gpg` and `--sign-command` say.
+pub struct SignerChoice<'a> {
+    pub gpg: bool,
+    pub command: Option<&'a str>,
+}
+
+pub enum Signer {
+    Key(Box<SigningKey>),
+    /// It reads the data on stdin, and writes the signature to stdout.
+    Program {
+        what: &'static str,
+        command: Expression,
+    },
+}
+
+impl Signer {
+    /// A flag, else `RELEASE_SIGN_COMMAND`, else the key in the environment. Nothing is signed yet.
+    pub fn find(choice: &SignerChoice<'_>, trust: &Trust) -> Result<Self> {
+        if choice.gpg {
+            return Ok(Self::Program { what: "gpg", command: gpg::command(trust)? });
+        }
+        let (what, script) = match (choice.command, environment::variable(COMMAND_VARIABLE)?) {
+            (Some(script), _) => ("--sign-command", script.to_owned()),
+            (None, Some(script)) => (COMMAND_VARIABLE, script),
+            (None, None) => return Ok(Self::Key(Box::new(key::unlock(trust)?))),
+        };
+        ensure!(!script.trim().is_empty(), "{what} is empty; give a command that signs its stdin");
+        trust.signing_keys()?;
+        // A variable that was typed into a web page has CRLF line ends.
+        let mut command = process::command_with_stdin("/bin/sh", ["-c", &script.replace("\r\n", "\n")]);
+        if let Some(credential) = env::var_os(secrets::SIGN_CREDENTIAL) {
+            command = command.before_spawn(move |command| {
+                command.env(secrets::SIGN_CREDENTIAL, &credential);
+                Ok(())
+            });
+        }
+        Ok(Self::Program { what, command })
+    }
+
+    /// Returns a signature that Terragrunt will accept. It asks only once, since a retry with a wrong PIN can lock a card.
+    pub fn sign(&self, data: &[u8], trust: &Trust) -> Result<Vec<u8>> {
+        let (what, signature) = match self {
+            Self::Key(key) => (secrets::KEY, key.sign(data)?),
+            Self::Program { what, command } => {
+                (*what, ask(command, data).with_context(|| format!("{what} gave no signature"))?)
+            }
+        };
+        trust
+            .check_signature(data, &signature)
+            .with_context(|| format!("the signature from {what} does not verify"))?;
+        warn_of_expiry(&signature, trust);
+        Ok(signature)
+    }
+}
+
+fn ask(command: &Expression, data: &[u8]) -> Result<Vec<u8>> {
+    // A file, since an agent that the program starts could hold a pipe open.
+    let mut stdout = tempfile::tempfile()?;
+    let command = gpg::with_terminal(command.stdin_bytes(data).stdout_file(stdout.try_clone()?));
+    let status = process::run_relaying_stderr(command).context("it cannot be started")?.status;
+    ensure!(status.success(), "it failed ({status}), and was not tried again; its output is above");
+    let mut printed = Vec::new();
+    stdout.rewind()?;
+    stdout.take(files::MAX_SMALL_FILE).read_to_end(&mut printed)?;
+    ensure!(!printed.is_empty(), "it printed nothing; it must write a detached signature to stdout");
+    Ok(signed_sums::binary_signature(&printed)?)
+}
+
+pub fn warn_of_expiry(signature: &[u8], trust: &Trust) {
+    let left = trust.certificate.expiry_of_signer(signature).and_then(|end| end.duration_since(SystemTime::now()).ok());
+    if let Some(left) = left.filter(|left| *left <= EXPIRY_NOTICE) {
+        progress::warn(format!(
+            "the signing key expires in {} days, and its signatures stop verifying then; \
+             see \"Extending or rotating the key\" in docs/signing.md",
+            left.as_secs().div_ceil(DAY)
+        ));
+    }
+}

@@ -1,0 +1,75 @@
+//! The section of the release page that tells users how to install and verify.
+
+use anyhow::Result;
+
+use super::engine_block::engine_block;
+use super::report::Report;
+use crate::github::Release;
+use crate::output::progress;
+use crate::plan::{CommitSha, Plan};
+use crate::signing::Trust;
+
+const START: &str = "<!-- xtask: start of the install section -->";
+const END: &str = "<!-- xtask: end of the install section -->";
+/// GitHub's limit, in characters.
+const MAX_NOTES: usize = 125_000;
+
+/// The release's notes, with the section in place of an earlier one or else at the end.
+pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, release: &Release) -> Result<String> {
+    let steps = match plan.tag.product() {
+        None => format!("Put this in `terragrunt.hcl`:\n\n```hcl\n{}```", engine_block(plan, trust, report, release)?),
+        Some(product) => download_steps(product, plan, release)?,
+    };
+    let commit = report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
+    let section = format!(
+        "## Install and verify\n\n{steps}\n\nThe checksums are signed by the OpenPGP key `{}`. \
+         [How to verify a release]({}/blob/{commit}/docs/verifying.md).",
+        trust.identity.fingerprint,
+        release.home_url()?
+    );
+    let old = release.body.as_deref().unwrap_or_default();
+    let new = replace_section(old, &section);
+    if new.chars().count() > MAX_NOTES {
+        progress::warn(format!("the notes get no install section, since GitHub allows only {MAX_NOTES} characters"));
+        return Ok(old.to_owned());
+    }
+    Ok(new)
+}
+
+fn download_steps(product: &str, plan: &Plan, release: &Release) -> Result<String> {
+    let link = |name: &str| anyhow::Ok(format!("[`{name}`]({})", release.download_url(&plan.tag, name)?));
+    let zips = plan.artifacts.iter().map(|artifact| Ok(format!("- {}\n", link(&artifact.zip_name)?)));
+    let Plan { sums_name, signature_name, .. } = plan;
+    Ok(format!(
+        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder, and run this there:\n\n\
+         ```sh\ngpg --verify {signature_name} {sums_name} &&\n  shasum -a 256 --ignore-missing -c {sums_name} &&\n  \
+         unzip {product}_*.zip\n```\n\nThen move `{product}` into a folder on your PATH.",
+        zips.collect::<Result<String>>()?,
+        link(sums_name)?,
+        link(signature_name)?
+    ))
+}
+
+/// A marker without its partner is left alone, since the text beside it may be the maintainer's.
+fn replace_section(notes: &str, section: &str) -> String {
+    let marked = format!("{START}\n{section}\n{END}");
+    let earlier = notes.rsplit_once(START).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
+    match earlier {
+        Some((before, after)) => format!("{before}{marked}{after}"),
+        None if notes.trim().is_empty() => marked,
+        None => format!("{notes}\n\n{marked}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_maintainers_text_stays_whatever_became_of_the_markers() {
+        for own in ["Mine\r\n".to_owned(), format!("{START} mine"), format!("mine {END} and mine")] {
+            let twice = replace_section(&(replace_section(&own, "old") + "\nafter"), "new");
+            assert_eq!(twice, format!("{own}\n\n{START}\nnew\n{END}\nafter"));
+        }
+    }
+}
