@@ -256,7 +256,11 @@ jobs:
       - run: cargo install --locked --debug --path xtask --root toolchain
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          artifact-ids: ${{ join(needs.build.outputs.*, ',') }}
+          artifact-ids: >-
+            ${{ needs.build.outputs.darwin_amd64 }}, ${{ needs.build.outputs.darwin_arm64 }},
+            ${{ needs.build.outputs.linux_386 }}, ${{ needs.build.outputs.linux_amd64 }},
+            ${{ needs.build.outputs.linux_arm64 }},
+            ${{ needs.build.outputs.windows_386 }}, ${{ needs.build.outputs.windows_amd64 }}
           merge-multiple: true
           path: dist/bin
       - if: ${{ !inputs.skip_notarize && startsWith(matrix.platform, 'darwin_') }}
@@ -290,7 +294,11 @@ jobs:
           path: toolchain
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          artifact-ids: ${{ join(needs.build.outputs.*, ',') }}
+          artifact-ids: >-
+            ${{ needs.build.outputs.darwin_amd64 }}, ${{ needs.build.outputs.darwin_arm64 }},
+            ${{ needs.build.outputs.linux_386 }}, ${{ needs.build.outputs.linux_amd64 }},
+            ${{ needs.build.outputs.linux_arm64 }},
+            ${{ needs.build.outputs.windows_386 }}, ${{ needs.build.outputs.windows_amd64 }}
           merge-multiple: true
           path: dist/bin
       - if: ${{ !inputs.skip_notarize }}

@@ -75,11 +75,12 @@ fn what_a_killed_build_left_behind_is_cleared() {
 
 #[test]
 fn syft_finds_the_crates_that_each_binary_links_and_no_others() {
-    let desk = Desk::signed();
+    let mut desk = Desk::signed();
+    desk.set("SYFT_CHECK_FOR_APP_UPDATE", "false");
     let catalogers = ["--override-default-catalogers", "cargo-auditable-binary-cataloger"];
     let syft =
         desk.command(tool("syft"), &[&["scan", "dir:dist/v1.2.3/bin", "--output", "json"][..], &catalogers].concat());
-    let report = Outcome::from(syft.env("SYFT_CHECK_FOR_APP_UPDATE", "false")).succeeded().json();
+    let report = Outcome::from(syft).succeeded().json();
     for platform in PLATFORMS {
         let is_in_it = |found: &&Value| found["locations"][0]["path"].as_str().unwrap().ends_with(platform);
         let found = report["artifacts"].as_array().unwrap().iter().filter(is_in_it);

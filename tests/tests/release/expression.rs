@@ -71,9 +71,7 @@ impl Parser<'_> {
         let name = self.name();
         let mut value = if self.eat("(") { self.call(&name) } else { self.context.get(&name).expect(&name).clone() };
         loop {
-            if self.eat(".*") {
-                value = value.as_object().unwrap().values().cloned().collect();
-            } else if self.eat(".") {
+            if self.eat(".") {
                 value = value[self.name()].clone();
             } else {
                 return value;
@@ -99,9 +97,6 @@ impl Parser<'_> {
             ("", [inner]) => inner.clone(),
             ("fromJSON", [text]) => serde_json::from_str(&as_text(text)).unwrap(),
             ("startsWith", [text, start]) => as_text(text).starts_with(&as_text(start)).into(),
-            ("join", [Value::Array(items), glue]) => {
-                Vec::from_iter(items.iter().map(as_text)).join(&as_text(glue)).into()
-            }
             // A job that times out does not cancel its run.
             ("cancelled", []) => false.into(),
             _ => panic!("no stand-in for {function}({arguments:?})"),

@@ -35,7 +35,15 @@ fn validate(desk: &Desk) -> Outcome {
 /// On macOS, gh asks the keychain and ignores SSL_CERT_FILE.
 #[track_caller]
 fn gh_gets_through(desk: &Desk, host: &str) {
-    let outcome = Outcome::from(desk.command(tool("gh"), &["api", &format!("repos/{REPOSITORY}")]).env("GH_HOST", host));
+    let outcome = Outcome::from(desk.command(
+        tool("env"),
+        &[
+            &format!("GH_HOST={host}"),
+            tool("gh").to_str().unwrap(),
+            "api",
+            &format!("https://{host}/api/v3/repos/{REPOSITORY}"),
+        ],
+    ));
     if cfg!(target_os = "macos") {
         outcome.printed("certificate")
     } else {

@@ -153,7 +153,7 @@ impl Runner {
         let ids = self.text(&with["artifact-ids"]);
         assert!(!ids.is_empty() && with["name"].is_null() && with["pattern"].is_null(), "{with} names no id");
         assert!(!ids.contains(',') || with["merge-multiple"] == true, "{with} would make a folder for each");
-        let files = ids.split(',').flat_map(|id| &self.artifacts[id.parse::<usize>().unwrap()]);
+        let files = ids.split(',').flat_map(|id| &self.artifacts[id.trim().parse::<usize>().unwrap()]);
         for (path, bytes) in files {
             fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
             fs::write(folder.join(path), bytes).unwrap();

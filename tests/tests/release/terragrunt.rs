@@ -26,9 +26,10 @@ fn cert_prints_the_certificate_in_the_pinned_terragrunt() {
 
 #[test]
 fn the_manuals_recipe_gets_that_certificate_without_xtask() {
-    let (desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/verifying.md", "bash")[0]);
-    let bash = desk.command(tool("bash"), &["-c", recipe]).env("TERRAGRUNT", tool("terragrunt")).env("TMPDIR", desk.path(""));
-    Outcome::from(bash).succeeded();
+    let (mut desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/verifying.md", "bash")[0]);
+    desk.set("TERRAGRUNT", tool("terragrunt"));
+    desk.set("TMPDIR", desk.path(""));
+    Outcome::from(desk.command(tool("bash"), &["-c", recipe])).succeeded();
     desk.xtask(&["cert", "--cert", "cert.asc"]).succeeded().printed(TERRAGRUNTS);
 }
 

@@ -35,13 +35,13 @@ fn proxy_in(name: &str) -> Result<Option<Url>> {
     url.map(Some).with_context(|| format!("{name} is not a proxy's URL, such as http://proxy.example:3128"))
 }
 
-/// Go also takes `*.example.com` and `example.com:443`, which reqwest does not.
+/// Go also takes `*.example.com` and `example.com:443`, and lets `*` cover addresses. reqwest does none of that.
 fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
     let list = in_either_case("NO_PROXY")?.unwrap_or_default().to_lowercase();
     let port = format!(":{}", api.port_or_known_default().unwrap_or_default());
     let entries = list.split(',').map(str::trim).map(|entry| {
         let entry = entry.strip_suffix(&port).unwrap_or(entry);
-        entry.strip_prefix("*.").unwrap_or(entry)
+        if entry == "*" { "*,0.0.0.0/0,::/0" } else { entry.strip_prefix("*.").unwrap_or(entry) }
     });
     Ok(NoProxy::from_string(&Vec::from_iter(entries).join(",")))
 }
