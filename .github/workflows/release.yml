@@ -152,7 +152,8 @@ jobs:
       COMMIT: ${{ needs.validate.outputs.commit }}
       PLATFORM: ${{ matrix.platform }}
     outputs:
-      # The jobs of a matrix share their outputs, and an empty one overwrites nothing.
+      # The jobs of a matrix share their outputs, and an empty one overwrites nothing. A new platform in Cargo.toml
+      # needs a line here, and its id wherever these are listed.
       darwin_amd64: ${{ matrix.platform == 'darwin_amd64' && steps.upload.outputs.artifact-id || '' }}
       darwin_arm64: ${{ matrix.platform == 'darwin_arm64' && steps.upload.outputs.artifact-id || '' }}
       linux_386: ${{ matrix.platform == 'linux_386' && steps.upload.outputs.artifact-id || '' }}

@@ -60,7 +60,7 @@ impl std::ops::Deref for VerifiedSums {
 impl Certificate {
     /// Reads one key, armoured or binary. Several copies of it are merged: an old signature may need an old binding.
     pub fn parse(bytes: &[u8]) -> Result<Self, CertificateError> {
-        let cert = read_one_key(bytes)?;
+        let cert = read_one_key(bytes, SystemTime::now())?;
         if cert.is_tsk() {
             return Err(CertificateError::Secret);
         }
@@ -151,9 +151,9 @@ pub(crate) fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
     usable.map(|key| key.key().fingerprint()).collect()
 }
 
-pub(crate) fn read_one_key(bytes: &[u8]) -> Result<Cert, CertificateError> {
+pub(crate) fn read_one_key(bytes: &[u8], now: SystemTime) -> Result<Cert, CertificateError> {
     let unreadable = |error: &dyn std::fmt::Display| CertificateError::Unreadable(error.to_string());
-    check_clock(SystemTime::now())?;
+    check_clock(now)?;
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
         return Err(CertificateError::Utf16);
     }
@@ -183,8 +183,7 @@ mod tests {
     #[test]
     fn a_clock_that_openpgp_cannot_express_is_an_error() {
         let (now, year) = (SystemTime::now(), Duration::from_secs(365 * 24 * 60 * 60));
-        assert!(check_clock(now).is_ok());
-        assert!(check_clock(now + 90 * year).is_err());
-        assert!(check_clock(SystemTime::UNIX_EPOCH - year).is_err());
+        let blames_the_clock = |time| matches!(read_one_key(b"", time), Err(CertificateError::ClockOutOfRange));
+        assert_eq!([now, now + 90 * year, SystemTime::UNIX_EPOCH - year].map(blames_the_clock), [false, true, true]);
     }
 }

@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
@@ -100,7 +101,7 @@ fn decode(pasted: &str) -> Result<Cert, KeyError> {
         let unwrapped: String = pasted.split_ascii_whitespace().collect();
         BASE64_STANDARD_NO_PAD.decode(unwrapped.trim_end_matches('=')).map_err(|_| KeyError::Unreadable)?
     };
-    read_one_key(&bytes).map_err(|error| match error {
+    read_one_key(&bytes, SystemTime::now()).map_err(|error| match error {
         CertificateError::Several(_) | CertificateError::Utf16 | CertificateError::ClockOutOfRange => error.into(),
         // The parser's own words may quote the input.
         _ => KeyError::Unreadable,

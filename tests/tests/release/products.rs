@@ -1,6 +1,7 @@
 //! A further program goes through the same commands, and never gets in the engine's way.
 
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use end_to_end::gpg::TRUSTED;
 use end_to_end::release::{Desk, NATIVE, PLATFORMS, PRODUCT_TAG, VERSION, files_in};
@@ -48,9 +49,12 @@ fn a_product_is_stamped_started_notarized_signed_and_published_but_is_never_the_
 fn publish_fails_if_github_makes_the_product_the_latest_all_the_same() {
     let desk = Desk::new();
     let (draft, repo) = (desk.repo.create_draft(PRODUCT_TAG, &desk.commit), desk.repo.clone());
-    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests", "--skip-smoke"]).succeeded();
+    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests", "--skip-smoke"])
+        .succeeded()
+        .printed("publish an engine first");
+    let was_edited = AtomicBool::new(false);
     desk.github.on_request(move |request| {
-        if request.route == Route::GetRelease && request.path.ends_with("/latest") {
+        if was_edited.fetch_or(request.route == Route::EditRelease, Ordering::SeqCst) {
             repo.publish(draft);
         }
     });

@@ -90,3 +90,12 @@ fn a_forks_block_makes_terragrunt_fetch_this_machines_zip_and_enforce_its_checks
     desk.repo.put_asset(draft, &asset(&format!("{NATIVE}.zip")), &another);
     plan("1").failed().printed("Checksums did not match");
 }
+
+#[test]
+fn a_lost_answer_to_publishing_is_not_followed_by_a_second_request() {
+    let desk = Desk::signed();
+    desk.filled_draft();
+    desk.github.inject(Route::EditRelease, When::Times(1), Fault::DropAfterHandling);
+    desk.xtask(&["publish", VERSION]).succeeded();
+    assert_eq!(desk.writes().len(), 1);
+}

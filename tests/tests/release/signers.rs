@@ -141,7 +141,12 @@ fn a_key_that_expires_within_90_days_is_warned_of() {
         let mut desk = desk_with(&keyring);
         desk.set("RELEASE_CERT", keyring.export("").certificate);
         for command in [&["validate", "key", "--gpg"], &["sign", VERSION, "--gpg"]] {
-            assert_eq!(desk.xtask(command).succeeded().stderr.contains("expires in 89 days"), warns);
+            let signed = desk.xtask(command).succeeded();
+            if warns {
+                signed.printed("expires in 89 days")
+            } else {
+                signed.never_printed("expires")
+            };
         }
         keyring.export("").verify(&desk.dist().join(asset(SIGNATURE)), &desk.dist().join(asset(SUMS))).succeeded();
     }

@@ -102,6 +102,11 @@ fn a_terragrunt_that_ignores_the_engine_proves_nothing() {
 }
 
 #[test]
+fn a_named_terragrunt_that_does_not_run_is_a_failure() {
+    Desk::signed().xtask(&["smoke", VERSION, "--terragrunt", "absent"]).refused("--terragrunt cannot be used");
+}
+
+#[test]
 fn without_terragrunt_the_binary_is_only_started_and_it_says_so() {
     let mut desk = Desk::signed();
     desk.keep_on_path(&[]);

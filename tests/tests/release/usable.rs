@@ -154,6 +154,7 @@ fn a_pre_release_that_is_not_marked_as_one_is_warned_of() {
 #[test]
 fn a_tag_that_differs_from_the_crates_version_is_warned_of() {
     let desk = Desk::new();
+    desk.repo.publish(desk.repo.create_draft("v0.1.0", &desk.commit));
     for tag in [VERSION, "tfmesh-v0.4.0"] {
         desk.xtask(&["draft", tag]).succeeded().never_printed("warning");
     }

@@ -68,6 +68,9 @@ impl GitHub {
         }
         match &listed[..] {
             [] => Err(Failure::passing(anyhow!("GitHub does not list it"))),
+            [later] if ours.is_some_and(|ours| ours < later.id) => {
+                Err(Failure::passing(anyhow!("GitHub does not list it")))
+            }
             [only] => Ok(only.clone()),
             // Their makers may be about to delete them.
             several => Err(Failure::passing(too_many(tag, several))),

@@ -13,14 +13,13 @@ use super::server::is_loopback;
 use crate::system::environment;
 
 pub fn client(api: &Url) -> Result<Client> {
-    let (for_https, for_http) = (proxy_in("HTTPS_PROXY")?, proxy_in("HTTP_PROXY")?);
-    let choose = move |url: &Url| {
-        let proxy = if url.scheme() == "https" { &for_https } else { &for_http };
-        proxy.clone().filter(|_| !is_loopback(url))
-    };
-    let proxy = Proxy::custom(choose).no_proxy(exceptions(api)?);
+    let (mut builder, exceptions) = (Client::builder().no_proxy(), exceptions(api)?);
+    let for_https = proxy_in("HTTPS_PROXY")?.map(Proxy::https);
+    for proxy in for_https.into_iter().chain(proxy_in("HTTP_PROXY")?.map(Proxy::http)) {
+        builder = builder.proxy(proxy?.no_proxy(exceptions.clone()));
+    }
     // octocrab follows redirects itself, and knows when to drop the token.
-    Ok(Client::builder().proxy(proxy).redirect(Policy::none()).tls_backend_preconfigured(tls()?).build()?)
+    Ok(builder.redirect(Policy::none()).tls_backend_preconfigured(tls()?).build()?)
 }
 
 fn in_either_case(name: &str) -> Result<Option<String>> {
@@ -43,7 +42,9 @@ fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
         let entry = entry.strip_suffix(&port).unwrap_or(entry);
         if entry == "*" { "*,0.0.0.0/0,::/0" } else { entry.strip_prefix("*.").unwrap_or(entry) }
     });
-    Ok(NoProxy::from_string(&Vec::from_iter(entries).join(",")))
+    // To reqwest, `localhost` would also cover the names below it, which gh does send through the proxy.
+    let loopback = ["127.0.0.0/8", "::1"].into_iter().chain(api.domain().filter(|name| *name == "localhost"));
+    Ok(NoProxy::from_string(&Vec::from_iter(entries.chain(loopback)).join(",")))
 }
 
 fn tls() -> Result<ClientConfig> {

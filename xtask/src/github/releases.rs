@@ -1,5 +1,7 @@
 //! Releases and tags.
 
+use std::cell::Cell;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::{Method, StatusCode};
 use serde::Deserialize;
@@ -132,7 +134,15 @@ impl GitHub {
             "tag_name": tag, "target_commitish": target, "body": notes,
             "draft": false, "prerelease": tag.is_prerelease(), "make_latest": is_latest.to_string(),
         });
-        persist("publish the draft", || self.try_write_release(Method::PATCH, &url, &body)).await?;
+        let was_sent = Cell::new(false);
+        persist("publish the draft", || async {
+            // A request whose answer was lost may have worked, and an immutable release would refuse a second one.
+            if was_sent.replace(true) && !self.transport.get::<Release>(&url).await?.draft {
+                return Ok(());
+            }
+            self.try_write_release(Method::PATCH, &url, &body).await.map(drop)
+        })
+        .await?;
         let release =
             self.release(id).await.with_context(|| format!("{tag} may be published, but that is not confirmed"))?;
         ensure!(

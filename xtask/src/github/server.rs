@@ -32,9 +32,8 @@ impl Server {
         } else {
             (Url::parse("https://api.github.com")?, usual.to_vec())
         };
-        let is_local = is_loopback(&api) || api.domain().is_some_and(|name| name.ends_with(".localhost"));
         ensure!(
-            api.scheme() == "https" || (api.scheme() == "http" && is_local),
+            api.scheme() == "https" || (api.scheme() == "http" && is_loopback(&api)),
             "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
         );
         Ok(Self { token: token(&variables, &api)?, api })
@@ -70,9 +69,9 @@ fn token(variables: &[&str], api: &Url) -> Result<Option<SecretString>> {
     Ok(stored.find(|token| !token.is_empty()).map(SecretString::from))
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
+fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::io;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::launcher::Launcher;
 use super::sandbox::Sandbox;
@@ -63,6 +63,7 @@ impl<'a> Smoker<'a> {
         let root = self.request.project.as_ref().map(|project| project.root.as_path());
         match self.tools.get_or_init(|| Tools::find(root, self.named_terragrunt)) {
             Ok(tools) => tools.exercise(&sandbox, &name).map(|()| Trial::passed(platform, Ran::Terragrunt, None)),
+            Err(lack) if self.named_terragrunt.is_some() => bail!("--terragrunt cannot be used: {lack:#}"),
             Err(lack) => Ok(Trial::passed(platform, Ran::Start, Some(format!("{lack:#}")))),
         }
     }

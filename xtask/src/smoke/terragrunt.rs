@@ -31,9 +31,7 @@ impl Tools {
             let sandbox = Sandbox::new()?;
             let probe =
                 sandbox.read(sandbox.command(&program).arg("--version").env("CHECKPOINT_DISABLE", "1"), TIME_LIMIT);
-            probe.ok().with_context(|| {
-                format!("{} does not run with an empty home folder; run `make tools`", program.display())
-            })?;
+            probe.with_context(|| format!("{} does not run with an empty home folder", program.display()))?;
             anyhow::Ok(program)
         };
         Ok(Self { terragrunt: usable("terragrunt", named_terragrunt)?, terraform: usable("terraform", None)? })

@@ -21,8 +21,9 @@ struct Locked {
 
 /// Warns of each doubt about releasing `commit`, and of each that could not be looked into.
 pub async fn warn(remote: &Remote, commit: &CommitSha) {
-    let (version, branch) = tokio::join!(other_crate_version(remote, commit), off_default_branch(remote, commit));
-    for doubt in [version, branch].into_iter().filter_map(Result::transpose) {
+    let doubts =
+        tokio::join!(other_crate_version(remote, commit), off_default_branch(remote, commit), product_first(remote));
+    for doubt in <[_; 3]>::from(doubts).into_iter().filter_map(Result::transpose) {
         progress::warn(doubt.unwrap_or_else(|error| format!("{error:#}")));
     }
 }
@@ -48,5 +49,14 @@ async fn off_default_branch(remote: &Remote, commit: &CommitSha) -> Result<Optio
     let is_on_it = remote.github.is_reachable(commit, branch).await.context("the commit's branch was not checked")?;
     Ok((!is_on_it).then(|| {
         format!("commit {commit} is not on the default branch, {branch:?}, so it may never have been reviewed")
+    }))
+}
+
+async fn product_first(remote: &Remote) -> Result<Option<String>> {
+    let tag = &remote.request.tag;
+    let is_first =
+        !remote.request.is_engine() && !tag.is_prerelease() && remote.github.latest_release().await?.is_none();
+    Ok(is_first.then(|| {
+        format!("the repository has no latest release, so GitHub may make {tag} that; publish an engine first")
     }))
 }

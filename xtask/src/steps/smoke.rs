@@ -11,9 +11,6 @@ use crate::smoke::{Smoker, Trial};
 
 pub fn command(version: &str, emulate: bool, flags: &Flags) -> Result<Outcome> {
     let plan = folder::plan_of_binaries(&flags.request(version)?)?;
-    if flags.skip_smoke {
-        return Ok(Outcome::success("nothing was run, as --skip-smoke asks", json!({ "platforms": [] })));
-    }
     let trials = try_all(&plan, emulate, flags);
     let mut errors = failures(&trials);
     if errors.is_empty() && trials.iter().all(|trial| trial.ran.is_none()) {

@@ -23,7 +23,7 @@ pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, rele
     let commit = report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
     let section = format!(
         "## Install and verify\n\n{steps}\n\nThe checksums are signed by the OpenPGP key `{}`. \
-         [How to verify a release]({}/blob/{commit}/docs/verifying.md).",
+         [How to get that key, and to verify a release]({}/blob/{commit}/docs/verifying.md).",
         trust.identity.fingerprint,
         release.home_url()?
     );
@@ -41,7 +41,7 @@ fn download_steps(product: &str, plan: &Plan, release: &Release) -> Result<Strin
     let zips = plan.artifacts.iter().map(|artifact| Ok(format!("- {}\n", link(&artifact.zip_name)?)));
     let Plan { sums_name, signature_name, .. } = plan;
     Ok(format!(
-        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder, and run this there:\n\n\
+        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder. Import the key that is named below into gpg, and run this there:\n\n\
          ```sh\ngpg --verify {signature_name} {sums_name} &&\n  shasum -a 256 --ignore-missing -c {sums_name} &&\n  \
          unzip {product}_*.zip\n```\n\nThen move `{product}` into a folder on your PATH.",
         zips.collect::<Result<String>>()?,
