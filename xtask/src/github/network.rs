@@ -9,7 +9,6 @@ use reqwest::{Client, NoProxy, Proxy};
 use rustls::{ClientConfig, RootCertStore};
 use url::Url;
 
-use super::server::is_loopback;
 use crate::system::environment;
 
 pub fn client(api: &Url) -> Result<Client> {
