@@ -37,7 +37,10 @@ fn check(program: &str, pages: &[&str], spelling: fn(&str) -> String) {
 /// The engine's flags and its `meta` keys come from one table.
 #[test]
 fn the_engines_commands_and_keys() {
-    check(ENGINE, &["docs/engine.md", "docs/versions.md"], |flag| format!("`{}", flag.replace('-', "_")));
+    check(ENGINE, &["docs/engine.md", "docs/versions.md"], |flag| match flag {
+        "unused-for" | "dry-run" => format!("--{flag}"),
+        key => format!("`{}", key.replace('-', "_")),
+    });
 }
 
 #[test]

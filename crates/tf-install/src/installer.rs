@@ -1,5 +1,6 @@
 //! From a request to a binary in the store.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use crate::credentials::without_credentials;
 use crate::download::Download;
 use crate::signer::Signer;
 use crate::vendor::{Vendor, locate};
-use crate::{Error, published};
+use crate::{Error, published, usage};
 
 /// How long `latest` keeps its meaning.
 const LIST_LIFETIME: Duration = Duration::from_secs(60 * 60);
@@ -56,7 +57,7 @@ impl<'a> Installer<'a> {
         if let Some(version) = from_memory() {
             return Ok(version);
         }
-        let _lock = shelf.lock(&name, &drop)?;
+        let _lock = shelf.lock(&name, options.progress)?;
         if let Some(version) = from_memory() {
             return Ok(version);
         }
@@ -85,6 +86,14 @@ impl<'a> Installer<'a> {
         #[cfg(unix)]
         crate::store::restore_mode(&program).map_err(Error::store(&program))?;
         Ok(program)
+    }
+
+    /// As [`Self::install`], and records the use. No `prune` removes the version while the file stays open.
+    pub fn install_and_hold(&self, version: &Version) -> Result<(PathBuf, Option<File>), Error> {
+        self.install(version)?;
+        let hold = usage::hold(&self.context.shelf, version);
+        // A `prune` may have come between the two.
+        Ok((self.install(version)?, hold))
     }
 
     fn check_online(&self, wanted: &dyn std::fmt::Display) -> Result<(), Error> {

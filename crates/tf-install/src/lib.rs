@@ -14,12 +14,14 @@ mod http_error;
 mod installer;
 mod signer;
 mod store;
+mod usage;
 mod vendor;
 
 pub use context::Options;
 pub use error::Error;
 pub use installer::Installer;
 pub use store::{Entry, Store};
+pub use usage::Pruned;
 pub use vendor::{Mirror, published};
 
 /// A line for the user about what is going on.

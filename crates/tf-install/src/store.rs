@@ -82,13 +82,21 @@ impl Shelf {
 
     /// Held until the file is dropped or the process ends, however it ends.
     pub fn lock(&self, name: &str, progress: Progress<'_>) -> Result<File, Error> {
-        let path = self.folder.join(format!(".{name}.lock"));
+        let path = self.lock_path(name);
         let lock = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).map_err(Error::store(&path))?;
         if lock.try_lock().is_err() {
-            progress(format!("waiting for another process that is fetching {} {name}", self.tool));
+            progress(format!(
+                "waiting for another process that is fetching {} {name}; it holds {}",
+                self.tool,
+                path.display()
+            ));
             lock.lock().map_err(Error::store(&path))?;
         }
         Ok(lock)
+    }
+
+    pub fn lock_path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!(".{name}.lock"))
     }
 
     /// A small file that saves a request, and its age. Without it, the request is made again.
@@ -102,6 +110,16 @@ impl Shelf {
     pub fn remember(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let (staged, path) = (self.folder.join(format!(".{name}.partial")), self.folder.join(name));
         fs::write(&staged, bytes).and_then(|()| fs::rename(&staged, &path)).map_err(Error::store(&path))
+    }
+
+    /// The version vanishes by one rename, so nobody finds half of it. The caller holds the version's lock.
+    pub fn remove(&self, version: &Version) -> Result<(), Error> {
+        let (folder, staging) = (self.folder.join(version.to_string()), self.stage(version)?);
+        match fs::rename(&folder, staging.folder.join("removed")) {
+            // Another `prune` was first.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            moved => moved.and_then(|()| fs::remove_dir_all(&staging.folder)).map_err(Error::store(&folder)),
+        }
     }
 
     /// The caller holds the version's lock, so anything that is there was left by a killed process.

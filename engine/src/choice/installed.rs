@@ -40,7 +40,7 @@ impl Question<'_> {
         })?;
         let version = self.settle(tool, request, &installer)?;
         let program = if self.may_download {
-            installer.install(&version).with_context(|| format!("cannot install {tool} {version}"))?
+            super::in_use::install(&installer, &version).with_context(|| format!("cannot install {tool} {version}"))?
         } else {
             installer.program(&version)
         };

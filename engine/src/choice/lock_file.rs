@@ -28,6 +28,19 @@ pub fn refuse_switch(question: &Question<'_>, chosen: impl FnOnce() -> Result<To
     Ok(())
 }
 
+/// For a link, whose name is the user's choice. A lock file that cannot be read is left to the tool to complain of.
+pub fn warn_of_switch(question: &Question<'_>, chosen: Tool) {
+    let writer = tf_config::lock_file_writer(question.folder).ok().flatten();
+    if let Some(writer) = writer.filter(|writer| *writer != chosen && !question.settings.allow_tool_switch) {
+        (question.progress)(format!(
+            "warning: {LOCK_FILE} was last written by {writer}, but this link runs {chosen}, which moves provider \
+             addresses to {}. To stay with {writer}, run `{}`. TF_ENGINE_ALLOW_TOOL_SWITCH=true silences this warning",
+            chosen.registry(),
+            writer.program()
+        ));
+    }
+}
+
 /// As Terragrunt asks its own binary.
 pub fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
     let mut command = Command::new(&choice.program);

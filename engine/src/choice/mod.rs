@@ -1,5 +1,6 @@
 //! Choosing the binary to run. One tool never stands in for the other, as that rewrites a unit's provider addresses.
 
+mod in_use;
 mod installed;
 mod lock_file;
 mod on_disk;
@@ -10,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tf_versions::Tool;
 
+pub use self::lock_file::warn_of_switch;
 pub use self::question::{Choice, Question};
 use crate::settings::{Settings, Wanted};
 

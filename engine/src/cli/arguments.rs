@@ -1,8 +1,10 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::{Arg, Command, value_parser};
+use clap::{Arg, ArgAction, ArgGroup, Command, value_parser};
+use tf_versions::Version;
 
 use crate::settings::{KEYS, Key, Settings};
 use crate::stamp::{self, NAME};
@@ -19,7 +21,7 @@ Turn engines on, or Terragrunt silently ignores that block:
 
   TG_EXPERIMENTAL_ENGINE=1 terragrunt plan
 
-Each option is also a key in that block's `meta`, such as `exit_code_file`, and a variable, such as
+Each option above is also a key in that block's `meta`, such as `exit_code_file`, and a variable, such as
 TF_ENGINE_EXIT_CODE_FILE. So is `version`. Through a link named terraform, tofu or terraform1.8.2, this
 program acts as that tool."#;
 
@@ -41,6 +43,15 @@ pub fn command() -> Command {
             subcommand("which", "Say what would run in this folder, and why", &format!("{NAME} which --tool opentofu")),
             subcommand("list", "List what is installed: tool, version, signer and path", &format!("{NAME} list")),
             subcommand(
+                "link",
+                "Make `terraform` and `tofu` in a folder, which stand for this program",
+                &format!("{NAME} link ~/.local/share/terraform-links"),
+            )
+            .arg(Arg::new("folder").value_name("DIR").required(true).value_parser(value_parser!(PathBuf))),
+            subcommand("prune", "Remove installed versions", &format!("{NAME} prune --unused-for 30"))
+                .args(prune_arguments())
+                .group(ArgGroup::new("what").args(["versions", "unused-for"]).required(true).multiple(true)),
+            subcommand(
                 "licenses",
                 "Print the licences of all that is linked, and where its source is",
                 &format!("{NAME} licenses"),
@@ -50,6 +61,24 @@ pub fn command() -> Command {
         ])
         .subcommand_required(true)
         .arg_required_else_help(true)
+}
+
+fn prune_arguments() -> [Arg; 3] {
+    let exact =
+        |text: &str| text.strip_prefix('v').unwrap_or(text).parse::<Version>().map_err(|error| error.to_string());
+    [
+        Arg::new("versions")
+            .value_name("VERSION")
+            .num_args(1..)
+            .value_parser(exact)
+            .help("Exact versions, of both tools unless --tool names one"),
+        Arg::new("unused-for")
+            .long("unused-for")
+            .value_name("DAYS")
+            .value_parser(value_parser!(u32))
+            .help("Only versions that have not run for this many days"),
+        Arg::new("dry-run").long("dry-run").action(ArgAction::SetTrue).help("Only say what would be removed"),
+    ]
 }
 
 fn argument(key: &'static Key) -> Arg {

@@ -12,7 +12,7 @@ use crate::process::Signals;
 use crate::run::ExitRecord;
 
 /// Counts hand-overs, since a wrapper script or another copy of the engine cannot be recognized on PATH.
-const DEPTH: &str = "ENGINE_HAND_OVERS";
+pub const DEPTH: &str = "ENGINE_HAND_OVERS";
 const MAX_DEPTH: u32 = 16;
 
 pub fn to(choose: impl FnOnce() -> Result<Choice>, arguments: &[OsString], record: Option<&Path>) -> Result<ExitCode> {

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tf_versions::{Request, Tool, Version};
 
 use super::{hand_over, report, working_folder};
-use crate::choice::Question;
+use crate::choice::{Question, warn_of_switch};
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
 
@@ -29,7 +29,6 @@ impl Link {
         })
     }
 
-    /// Doesn't look at the lock file: the name is the user's choice, and Terragrunt probes both tools.
     pub fn run(self) -> Result<ExitCode> {
         let (environment, arguments) = (Environment::current(), env::args_os().skip(1).collect::<Vec<OsString>>());
         let set = Settings::new(|_| Ok(None), &environment)?;
@@ -39,6 +38,13 @@ impl Link {
         let settings = &Settings { tool: Some(self.tool), binary: None, version, ..set };
         let (folder, environment) = (&working_folder(&arguments)?, &environment);
         let question = Question { settings, command: "", folder, environment, progress: &report, may_download: true };
+        // Terragrunt asks both tools for their versions, whichever it goes on to run.
+        if !arguments
+            .iter()
+            .all(|argument| ["version", "-version", "--version", "-v", "-json"].iter().any(|word| argument == word))
+        {
+            warn_of_switch(&question, self.tool);
+        }
         let choose = || if settings.version.is_some() { question.find() } else { question.as_link(self.tool) };
         hand_over::to(choose, &arguments, None)
     }

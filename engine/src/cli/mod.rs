@@ -3,6 +3,8 @@
 mod arguments;
 mod hand_over;
 mod link;
+mod make_links;
+mod prune;
 
 use std::env;
 use std::ffi::OsString;
@@ -10,7 +12,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tf_install::Entry;
 
 pub use self::link::Link;
@@ -24,6 +26,9 @@ pub fn run() -> Result<ExitCode> {
     let (command, own) = matches.subcommand().context("no command")?;
     if command == "licenses" {
         return print(&format!("{NAME} {}\n\n{}", stamp::version(), include_str!("../../licenses.txt")));
+    }
+    if command == "link" {
+        return print(&make_links::in_folder(own.get_one::<PathBuf>("folder").context("no folder")?)?);
     }
     let environment = Environment::current();
     let mut settings = Settings::new(|key| Ok(own.try_get_one(key.name).ok().flatten().cloned()), &environment)?;
@@ -44,6 +49,12 @@ pub fn run() -> Result<ExitCode> {
     let result = match command {
         "exec" => return hand_over::to(|| question.choose(), &tool_arguments, settings.exit_code_file.as_deref()),
         "install" => format!("{}\n", question.find()?.program.display()),
+        "prune" => {
+            let (removed, failures) = prune::run(&question.store()?, settings.tool, own)?;
+            print(&removed)?;
+            ensure!(failures.is_empty(), failures.join("\n"));
+            return Ok(ExitCode::SUCCESS);
+        }
         "which" => which(&question.choose()?),
         _ => question.store()?.entries()?.iter().map(list_line).collect(),
     };

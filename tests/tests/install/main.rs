@@ -3,7 +3,9 @@
 
 mod closed_pipes;
 mod commands;
+mod links;
 mod network;
+mod prune;
 mod refusals;
 mod store;
 mod terragrunt;

@@ -1,0 +1,97 @@
+//! `prune`.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use end_to_end::built;
+use end_to_end::gpg::STRANGER;
+use end_to_end::release::NATIVE;
+use end_to_end::terminal::Dialogue;
+use end_to_end::terragrunt::ENGINE;
+
+use crate::Machine;
+
+fn listed(machine: &Machine) -> Vec<String> {
+    let list = machine.engine(&["list"]).succeeded().stdout;
+    list.lines().map(|line| Vec::from_iter(line.split('\t').take(2)).join(" ")).collect()
+}
+
+fn let_days_pass(machine: &Machine, days: u64) {
+    for path in duct::cmd!("find", machine.unit.path("home"), "-type", "f").read().unwrap().lines() {
+        let then =
+            fs::metadata(path).unwrap().modified().unwrap().min(SystemTime::now()) - Duration::from_secs(days * 86_400);
+        fs::File::open(path).unwrap().set_modified(then).unwrap();
+    }
+}
+
+/// As the first release stored it: the program, and no record of its use.
+fn store_directly(machine: &Machine, version: &str, script: &str) {
+    let shelf = format!("../home/.cache/terragrunt-engine-terraform/v1/{}/terraform/{NATIVE}", STRANGER.fingerprint);
+    machine.unit.write_program(&format!("{shelf}/{version}/terraform"), script);
+}
+
+#[test]
+fn named_versions_are_removed_for_one_tool_or_both() {
+    let machine = Machine::with(&["1.8.1", "1.8.2"]);
+    for version in ["1.8.1", "1.8.2"] {
+        machine.mirror.publish("tofu", version, &STRANGER);
+        machine.install(&[version]);
+        machine.install(&[version, "--tool", "opentofu"]);
+    }
+    for usage in [&["prune"][..], &["prune", "--dry-run"], &["prune", "~> 1.8"], &["prune", "--unused-for", "soon"]] {
+        assert_eq!(machine.engine(usage).code, Some(2), "{usage:?}");
+    }
+    machine.engine(&["prune", "1.8.1", "--dry-run"]).succeeded().printed("would remove OpenTofu 1.8.1");
+    assert_eq!(listed(&machine).len(), 4);
+
+    machine.engine(&["prune", "v1.8.1", "1.9.9"]).refused("1.9.9 is not installed").printed("removed Terraform 1.8.1");
+    machine.engine(&["prune", "1.8.2", "--tool", "opentofu"]).succeeded();
+    assert_eq!((listed(&machine), machine.stored().len()), (vec!["terraform 1.8.2".into()], 1));
+}
+
+#[test]
+fn a_run_counts_as_a_use_and_a_version_with_no_record_counts_from_the_first_prune() {
+    let machine = Machine::with(&["1.5.6", "1.5.7"]);
+    store_directly(&machine, "1.4.0", "");
+    machine.install(&["1.5.6"]);
+    machine.install(&["1.5.7"]);
+    let_days_pass(&machine, 40);
+    machine.engine_with(&["exec", "--offline"], &[("TF_ENGINE_VERSION", "1.5.7")]).succeeded();
+    machine.engine_with(&["which"], &[("TF_ENGINE_VERSION", "1.5.6")]).succeeded();
+
+    machine.engine(&["prune", "--unused-for", "30"]).succeeded();
+    assert_eq!(listed(&machine), ["terraform 1.4.0", "terraform 1.5.7"]);
+    let_days_pass(&machine, 29);
+    machine.engine(&["prune", "--unused-for", "30"]).succeeded().printed("nothing to remove");
+    let_days_pass(&machine, 2);
+    machine.engine(&["prune", "--unused-for", "30"]).succeeded();
+    assert!(listed(&machine).is_empty());
+}
+
+#[test]
+fn a_version_that_is_running_stays() {
+    let machine = Machine::with(&[]);
+    store_directly(&machine, "1.4.0", "echo running; read -r line; true");
+    let key = machine.unit.path("key.asc");
+    let variables = [("TF_ENGINE_VERSION", "1.4.0"), ("TF_ENGINE_SIGNING_KEY", key.to_str().unwrap())];
+    let mut run = Dialogue::through_pipes(&machine.unit.program(&built(ENGINE), &["exec", "--offline"], &variables));
+    run.expect("running");
+
+    machine.engine(&["prune", "1.4.0"]).refused("is in use");
+    machine.engine(&["prune", "--unused-for", "0"]).succeeded().printed("nothing to remove");
+    assert_eq!(run.send("\n").finish(), Some(0));
+    machine.engine(&["prune", "1.4.0"]).succeeded();
+}
+
+#[test]
+fn runs_and_installs_succeed_while_prune_runs_over_and_over() {
+    let machine = Machine::with(&["1.5.7"]);
+    let run =
+        || (0..10).for_each(|_| drop(machine.engine_with(&["exec"], &[("TF_ENGINE_VERSION", "1.5.7")]).succeeded()));
+    std::thread::scope(|scope| {
+        let runs = [scope.spawn(run), scope.spawn(run)];
+        while !runs.iter().all(|runs| runs.is_finished()) {
+            machine.engine(&["prune", "--unused-for", "0"]).succeeded();
+        }
+    });
+}
