@@ -37,10 +37,6 @@ fn main() -> ExitCode {
 
 /// Terragrunt starts an engine for each unit, so that path doesn't pay for building a command line parser.
 fn start() -> Result<ExitCode> {
-    #[cfg(unix)]
-    if let Some(child) = process::guardian::ward() {
-        return process::guardian::stand_by(child);
-    }
     if let Some(link) = cli::Link::of_this_process() {
         return link.run();
     }

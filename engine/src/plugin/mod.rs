@@ -1,4 +1,4 @@
-//! The engine as Terragrunt's plugin: one process for one unit, from the handshake to the exit.
+//! The engine as Terragrunt's plugin: one engine for one unit, from the handshake to the exit.
 
 #[cfg_attr(unix, path = "socket.rs")]
 #[cfg_attr(windows, path = "loopback.rs")]
@@ -31,23 +31,29 @@ pub fn started_by_terragrunt() -> bool {
 }
 
 pub fn serve() -> Result<ExitCode> {
+    let terragrunt = Parent::find().context("cannot find the Terragrunt that started this engine")?;
+    // This must come before anything that starts a thread.
+    #[cfg(unix)]
+    if let Some(guardian) = crate::process::Guardian::fork_worker().context("cannot start a second process")? {
+        return Ok(guardian.stand_by());
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the event loop")?;
-    let served = runtime.block_on(serve_unit());
+    let served = runtime.block_on(serve_unit(Arc::new(terragrunt)));
     // A cancelled run may have left a thread waiting for a lock.
     runtime.shutdown_background();
     served.map(|()| ExitCode::SUCCESS)
 }
 
-async fn serve_unit() -> Result<()> {
+async fn serve_unit(terragrunt: Arc<Parent>) -> Result<()> {
     let _signals = Signals::catch().context("cannot handle signals")?;
-    let terragrunt = Parent::find().context("cannot find the Terragrunt that started this engine")?;
     let (endpoint, connections) = endpoint::listen(&terragrunt)?;
     announce(&endpoint.address()).context("cannot send the handshake to Terragrunt")?;
 
     let session = Arc::new(Session::default());
     // gRPC refuses a request over its limit before we see it, and Terragrunt takes that refusal for success.
-    let service = EngineServer::new(Service::new(session.clone())).max_decoding_message_size(usize::MAX);
+    let service =
+        EngineServer::new(Service::new(session.clone(), terragrunt.clone())).max_decoding_message_size(usize::MAX);
     let outcome = tokio::select! {
         served = Server::builder().serve_with_incoming_shutdown(service, connections, session.closed()) => served,
         () = async { session.closed().await; tokio::time::sleep(HANG_UP_LIMIT).await } => Ok(()),

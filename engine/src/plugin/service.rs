@@ -1,6 +1,7 @@
 //! Init, Run and Shutdown. None returns a gRPC error, because Terragrunt ignores those.
 
 use std::collections::HashMap;
+use std::env;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -11,18 +12,21 @@ use super::session::Session;
 use super::wire::engine_server::Engine;
 use super::wire::{MetaValue, RunRequest, SessionRequest};
 use crate::caller::{Caller, Notice, Stream};
+use crate::process::{self, Parent};
 use crate::run::{self, Job};
 use crate::settings::{self, Settings};
+use crate::stamp::NAME;
 
 type Answer = Result<Response<ReplyStream>, Status>;
 
 pub struct Service {
     session: Arc<Session>,
+    terragrunt: Arc<Parent>,
 }
 
 impl Service {
-    pub fn new(session: Arc<Session>) -> Self {
-        Self { session }
+    pub fn new(session: Arc<Session>, terragrunt: Arc<Parent>) -> Self {
+        Self { session, terragrunt }
     }
 }
 
@@ -48,7 +52,7 @@ impl Engine for Service {
 
     async fn run(&self, request: Request<RunRequest>) -> Answer {
         let (replies, stream) = Replies::open();
-        let call = RunCall { replies, session: self.session.clone() };
+        let call = RunCall { replies, session: self.session.clone(), terragrunt: self.terragrunt.clone() };
         // A task of its own, so that it outlives a cancelled call and sees the child out.
         tokio::spawn(async move {
             let outcome = call.execute(request.into_inner()).await;
@@ -59,12 +63,14 @@ impl Engine for Service {
 
     async fn shutdown(&self, _: Request<SessionRequest>) -> Answer {
         let (replies, stream) = Replies::open();
-        let session = self.session.clone();
+        let (session, terragrunt) = (self.session.clone(), self.terragrunt.clone());
         tokio::spawn(async move {
             session.stop_runs().await;
             for (stream, text) in session.take_late_output() {
                 let _ = replies.output(stream, text).await;
             }
+            // Terragrunt looks whether the engine has exited as soon as this stream ends.
+            terragrunt.release();
             replies.finish(Ok(0)).await;
             session.close();
         });
@@ -75,6 +81,7 @@ impl Engine for Service {
 struct RunCall {
     replies: Replies,
     session: Arc<Session>,
+    terragrunt: Arc<Parent>,
 }
 
 impl RunCall {
@@ -103,6 +110,14 @@ impl Caller for RunCall {
 
     async fn notify(&self, notice: Notice) {
         self.replies.notify(notice).await;
+    }
+
+    async fn warn_loudly(&self, warning: String) {
+        // Terragrunt sets this under --log-disable, where it shows nothing that an engine sends.
+        if env::var_os("TG_ENGINE_LOG_LEVEL").is_some_and(|level| level == "off") {
+            process::tell_user(&self.terragrunt, &format!("{NAME}: warning: {warning}\n"));
+        }
+        self.notify(Notice::Warning(warning)).await;
     }
 
     async fn cancelled(&self) {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio_stream::wrappers::UnixListenerStream;
 
-use crate::process::{Parent, guardian};
+use crate::process::{Parent, Report};
 
 /// Removes the socket and its folder when dropped.
 pub struct Endpoint {
@@ -39,6 +39,6 @@ fn listen_under(parent: &Path) -> Result<(Endpoint, UnixListenerStream)> {
     let socket = path.to_str().filter(|path| !path.contains(['|', '\n']));
     let socket = socket.context("the handshake cannot carry its path")?.to_owned();
     let connections = UnixListenerStream::new(UnixListener::bind(&socket)?);
-    guardian::SOCKET.get_or_init(|| socket.clone());
+    Report::Listening(socket.clone()).send(&[]);
     Ok((Endpoint { socket, _folder: folder }, connections))
 }

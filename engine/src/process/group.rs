@@ -1,4 +1,4 @@
-//! Interrupting a process group, which both the engine and its guardian do.
+//! Interrupting a process group, which both the worker and its guardian do.
 
 use std::io;
 

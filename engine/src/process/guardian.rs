@@ -1,75 +1,149 @@
-//! A spare copy of the engine that sees the child out if the engine is killed, as Terragrunt 1.1 does to a slow one.
+//! On Linux and macOS the engine is two processes. The process that Terragrunt started forks a worker, which serves
+//! the calls, and then sleeps as the worker's guardian. There are two reasons:
 //!
-//! Terraform dies at its first write to a pipe that nobody reads, with its state unsaved. The guardian holds the pipes
-//! as its stdout and stderr, and sleeps on its stdin, which closes when the engine dies.
+//! - Terraform dies at its first write to a pipe that nobody reads, with its state unsaved. Both processes hold
+//!   Terraform's pipes, so either process can be killed and the other still lets Terraform finish.
+//! - After Shutdown, Terragrunt sleeps 50 ms unless the process that it started has exited already. The guardian can
+//!   exit while the worker is still answering Shutdown.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::path::PathBuf;
-use std::process::{ExitCode, Stdio};
-use std::sync::OnceLock;
-use std::{env, io, thread};
+use std::io::ErrorKind::{Interrupted, TimedOut, WouldBlock};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{io, thread};
 
-use anyhow::Result;
-use rustix::process::Pid;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, Command};
+use rustix::process::{Pid, WaitOptions, getppid, setsid, waitpid};
 
 use super::group::interrupt_group;
+use super::lifeline::{Report, WORKERS_END};
 
-const WARD: &str = "ENGINE_GUARDIAN_OF";
+const TERRAGRUNT_POLL: Duration = Duration::from_millis(250);
 
-/// The engine's socket, which the guardian removes with its folder.
-pub static SOCKET: OnceLock<String> = OnceLock::new();
+pub struct Guardian {
+    terragrunt: Option<Pid>,
+    worker: Pid,
+    lifeline: UnixStream,
+    socket: Option<String>,
+    children: HashMap<Pid, RunningChild>,
+}
 
-pub struct Guardian(Child);
+struct RunningChild {
+    pipes: Vec<OwnedFd>,
+    was_interrupted: bool,
+}
+
+enum Ending {
+    ShutDown,
+    WorkerIsGone,
+}
 
 impl Guardian {
-    pub fn spawn(child: &Child) -> io::Result<Self> {
-        let (Some(id), Some(stdout), Some(stderr)) = (child.id(), &child.stdout, &child.stderr) else {
-            return Err(io::ErrorKind::InvalidInput.into());
+    /// Returns twice: with the guardian in this process, and with `None` in the worker. No thread may exist yet.
+    pub fn fork_worker() -> io::Result<Option<Self>> {
+        let (terragrunt, (lifeline, workers_end)) = (getppid(), UnixStream::pair()?);
+        lifeline.set_read_timeout(Some(TERRAGRUNT_POLL))?;
+        let Some(worker) = fork()? else {
+            WORKERS_END.get_or_init(|| workers_end);
+            return Ok(None);
         };
-        let mut command = Command::new(env::current_exe()?);
-        command.args(SOCKET.get()).env_clear().env(WARD, id.to_string()).process_group(0).stdin(Stdio::piped());
-        command.stdout(stdout.as_fd().try_clone_to_owned()?).stderr(stderr.as_fd().try_clone_to_owned()?);
-        command.spawn().map(Self)
+        Ok(Some(Self { terragrunt, worker, lifeline, socket: None, children: HashMap::new() }))
     }
 
-    /// So that the guardian sends no second one.
-    pub async fn note_interrupt(&mut self) {
-        if let Some(lifeline) = &mut self.0.stdin {
-            let _ = lifeline.write_all(b"!").await;
+    pub fn stand_by(mut self) -> ExitCode {
+        // The worker stays in Terragrunt's group, so a SIGKILL to that group must miss the guardian.
+        // This fails if the engine was started as a group's leader, which Terragrunt doesn't do.
+        let _ = setsid();
+        ignore_requests_to_stop();
+
+        let ending = self.follow_reports();
+        if let Some(socket) = self.socket.as_deref().map(Path::new) {
+            let _ = (fs::remove_file(socket), socket.parent().map(fs::remove_dir));
+        }
+        match ending {
+            Ending::ShutDown => ExitCode::SUCCESS,
+            Ending::WorkerIsGone => self.take_over(),
         }
     }
 
-    pub async fn dismiss(mut self) {
-        let _ = self.0.kill().await;
+    fn follow_reports(&mut self) -> Ending {
+        loop {
+            match Report::receive(&self.lifeline) {
+                Ok((Report::Listening(socket), _)) => self.socket = Some(socket),
+                Ok((Report::Started(id), pipes)) => {
+                    self.children.insert(id, RunningChild { pipes, was_interrupted: false });
+                }
+                Ok((Report::Interrupted(id), _)) => {
+                    self.children.entry(id).and_modify(|child| child.was_interrupted = true);
+                }
+                Ok((Report::Ended(id), _)) => drop(self.children.remove(&id)),
+                Ok((Report::ShutDown, _)) => return Ending::ShutDown,
+                Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {}
+                Err(_) => return Ending::WorkerIsGone,
+            }
+            // An orphan is adopted by another process. Closing one direction tells the worker to stop.
+            if getppid() != self.terragrunt {
+                let _ = self.lifeline.shutdown(Shutdown::Write);
+            }
+        }
+    }
+
+    /// Sees out the children that the worker left, if it left any. Returns the worker's own result.
+    fn take_over(self) -> ExitCode {
+        // Should the worker be alive after all, this tells it to stop.
+        drop(self.lifeline);
+        let status = waitpid(Some(self.worker), WaitOptions::empty()).ok().flatten();
+        for (id, _) in self.children.iter().filter(|(_, child)| !child.was_interrupted) {
+            let _ = interrupt_group(*id);
+        }
+        // Terragrunt kills this process after 5 s, which may be too soon for Terraform. So a copy reads the pipes.
+        if !self.children.is_empty() && !matches!(fork(), Ok(Some(_copy))) {
+            close_output();
+            thread::scope(|scope| {
+                for pipe in self.children.into_values().flat_map(|child| child.pipes) {
+                    scope.spawn(|| drain(pipe));
+                }
+            });
+        }
+        match status.and_then(|(_, status)| status.exit_status()) {
+            Some(0) => ExitCode::SUCCESS,
+            _ => ExitCode::FAILURE,
+        }
     }
 }
 
-/// The child to guard, if this process is a guardian.
-pub fn ward() -> Option<Pid> {
-    // To `kill`, group 1 would mean every process.
-    Pid::from_raw(env::var(WARD).ok()?.parse().ok().filter(|id| *id > 1)?)
+/// Terragrunt counts an engine as running for as long as any process holds the engine's stdout or stderr.
+pub(super) fn close_output() {
+    if let Ok(null) = File::options().write(true).open("/dev/null") {
+        let _ = (rustix::stdio::dup2_stdout(&null), rustix::stdio::dup2_stderr(&null));
+    }
 }
 
-pub fn stand_by(child: Pid) -> Result<ExitCode> {
-    let was_interrupted = io::copy(&mut io::stdin(), &mut io::sink())? > 0;
-    if let Some(socket) = env::args_os().nth(1).map(PathBuf::from) {
-        let _ = (fs::remove_file(&socket), socket.parent().map(fs::remove_dir));
-    }
-    if !was_interrupted {
-        interrupt_group(child)?;
-    }
-    thread::scope(|scope| {
-        scope.spawn(|| drain(rustix::stdio::stdout()));
-        drain(rustix::stdio::stderr())
-    })?;
-    Ok(ExitCode::SUCCESS)
+fn drain(pipe: OwnedFd) -> io::Result<u64> {
+    // The worker's event loop had made the pipe non-blocking.
+    rustix::io::ioctl_fionbio(&pipe, false)?;
+    io::copy(&mut File::from(pipe), &mut io::sink())
 }
 
-fn drain(pipe: BorrowedFd<'_>) -> io::Result<u64> {
-    // The engine's event loop had made it non-blocking.
-    rustix::io::ioctl_fionbio(pipe, false)?;
-    io::copy(&mut File::from(pipe.try_clone_to_owned()?), &mut io::sink())
+/// Returns the new process's id, or `None` in the new process. A re-exec would be slower, and fails under qemu-user.
+#[expect(unsafe_code, reason = "std has no fork")]
+fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: both callers run before the process has started a thread, so the copy inherits no held lock.
+    match unsafe { libc::fork() } {
+        ..0 => Err(io::Error::last_os_error()),
+        id => Ok(Pid::from_raw(id)),
+    }
+}
+
+/// A service manager sends these signals to every process of a job, and Terragrunt then stops the engine in order.
+#[expect(unsafe_code, reason = "std cannot ignore a signal")]
+fn ignore_requests_to_stop() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
+        // SAFETY: ignoring a signal installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
 }

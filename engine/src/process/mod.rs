@@ -6,16 +6,20 @@
 #[cfg(unix)]
 mod group;
 #[cfg(unix)]
-pub mod guardian;
+mod guardian;
+#[cfg(unix)]
+mod lifeline;
 mod lines;
 mod output;
+#[cfg(unix)]
+mod parent;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod utf8;
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
@@ -23,9 +27,17 @@ use anyhow::{Context, Result};
 use tokio::process::{Child, Command};
 use tokio::sync::SetOnce;
 
+#[cfg(unix)]
+pub use self::guardian::Guardian;
+#[cfg(unix)]
+pub use self::lifeline::Report;
 use self::lines::Lines;
+#[cfg(unix)]
+pub use self::parent::Parent;
 use self::platform::Leash;
-pub use self::platform::{Parent, Signals};
+#[cfg(windows)]
+pub use self::platform::Parent;
+pub use self::platform::Signals;
 use crate::caller::{Caller, Stream};
 use crate::environment::Environment;
 
@@ -63,7 +75,7 @@ pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i3
             _ = drained.wait() => {}
         }
         let _ = exited.set(());
-        leash.release().await;
+        leash.release();
         status
     };
     let output = async {
@@ -99,6 +111,13 @@ fn spawn(invocation: &Invocation<'_>) -> io::Result<(Child, Leash)> {
         .stdout(output())
         .stderr(output());
     Leash::spawn(&mut command, invocation.terminal != Terminal::InputOnly && open_terminal().is_some())
+}
+
+/// Writes past Terragrunt's logger: to Terragrunt's own stderr where the system allows that, or else to the terminal.
+pub fn tell_user(terragrunt: &Parent, text: &str) {
+    if let Some(mut stream) = terragrunt.stderr().or_else(open_terminal) {
+        let _ = stream.write_all(text.as_bytes());
+    }
 }
 
 fn open_terminal() -> Option<File> {

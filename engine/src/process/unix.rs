@@ -1,15 +1,16 @@
 //! Processes and signals on Linux and macOS.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getppid, kill_process, kill_process_group, setsid, test_kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, setsid, test_kill_process_group};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::time::sleep;
 
 use super::group::interrupt_group;
-use super::guardian::Guardian;
+use super::lifeline::Report;
 
 pub const TERMINAL: &str = "/dev/tty";
 
@@ -44,7 +45,7 @@ pub struct Leash {
 
 enum Place {
     /// The child has a session of its own, so no signal reaches it but ours.
-    Apart { guardian: Option<Guardian>, suspend: unix::Signal, resume: unix::Signal },
+    Apart { suspend: unix::Signal, resume: unix::Signal },
     /// The child is in Terragrunt's group, and gets every signal that we get.
     Beside(Signals),
 }
@@ -58,25 +59,24 @@ impl Leash {
             let catch = |kind: Signal| signal(kind.as_raw().into());
             let (suspend, resume) = (catch(Signal::TSTP)?, catch(Signal::CONT)?);
             start_in_own_session(command);
-            let child = command.spawn()?;
-            // The child is running by now; a spare that can't be had is no reason to abandon it.
-            let guardian = Guardian::spawn(&child).ok();
-            (child, Place::Apart { guardian, suspend, resume })
+            (command.spawn()?, Place::Apart { suspend, resume })
         };
         let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::InvalidData)?;
+        if let (Place::Apart { .. }, Some(stdout), Some(stderr)) = (&place, &child.stdout, &child.stderr) {
+            Report::Started(id).send(&[stdout.as_fd(), stderr.as_fd()]);
+        }
         Ok((child, Self { child: id, place, has_interrupted: false }))
     }
 
     pub async fn interrupt_when(&mut self, cancelled: impl Future<Output = ()>) -> io::Result<()> {
         match &mut self.place {
-            Place::Apart { guardian, suspend, resume } => {
+            Place::Apart { suspend, resume } => {
                 tokio::select! {
                     () = cancelled => {}
                     () = relay_job_control(self.child, suspend, resume) => {}
                 }
-                if let Some(guardian) = guardian {
-                    guardian.note_interrupt().await;
-                }
+                // So that the guardian sends no second interrupt.
+                Report::Interrupted(self.child).send(&[]);
                 self.has_interrupted = true;
                 interrupt_group(self.child)
             }
@@ -98,10 +98,8 @@ impl Leash {
         }
     }
 
-    pub async fn release(self) {
-        if let Place::Apart { guardian: Some(guardian), .. } = self.place {
-            guardian.dismiss().await;
-        }
+    pub fn release(self) {
+        Report::Ended(self.child).send(&[]);
     }
 }
 
@@ -121,20 +119,4 @@ async fn relay_job_control(group: Pid, suspend: &mut unix::Signal, resume: &mut 
 fn start_in_own_session(command: &mut Command) {
     // SAFETY: between fork and exec this makes one async-signal-safe call and allocates nothing.
     unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
-}
-
-/// The process that started this one.
-pub struct Parent(Option<Pid>);
-
-impl Parent {
-    pub fn find() -> io::Result<Self> {
-        Ok(Self(getppid()))
-    }
-
-    pub async fn exited(&self) {
-        // An orphan is adopted by another process.
-        while getppid() == self.0 {
-            sleep(EXIT_POLL).await;
-        }
-    }
 }

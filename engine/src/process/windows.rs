@@ -1,6 +1,7 @@
 //! Processes and console events on Windows.
 #![expect(unsafe_code, reason = "std has neither console events nor a process's parent")]
 
+use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::time::Duration;
@@ -55,7 +56,7 @@ impl Leash {
     /// Windows cannot tell whether a group has members.
     pub async fn all_interrupted_have_exited(&self) {}
 
-    pub async fn release(self) {}
+    pub fn release(self) {}
 }
 
 /// The process that started this one.
@@ -75,6 +76,14 @@ impl Parent {
         }
         // SAFETY: the handle is open and nothing else owns it.
         Ok(Self { id, handle: unsafe { OwnedHandle::from_raw_handle(handle) } })
+    }
+
+    /// Windows has no fork, so the engine is one process, and Terragrunt waits for it to exit.
+    pub fn release(&self) {}
+
+    /// Windows has no path for another process's stderr.
+    pub(super) fn stderr(&self) -> Option<File> {
+        None
     }
 
     pub async fn exited(&self) {

@@ -33,9 +33,7 @@ impl ExitRecord {
 }
 
 pub fn warning(job: &Job) -> Option<String> {
-    let is_the_flag =
-        |argument: &String| matches!(argument.trim_start_matches('-'), "detailed-exitcode" | "detailed-exitcode=true");
-    (job.settings.exit_code_file.is_none() && job.arguments.iter().any(is_the_flag)).then(|| {
+    (job.settings.exit_code_file.is_none() && job.has_flag("detailed-exitcode")).then(|| {
         "through an engine, Terragrunt exits 0 for -detailed-exitcode even if the plan has changes or fails. To get the \
          true code, set `exit_code_file` in the engine block's meta, and add the hook from the engine's docs/engine.md"
             .to_owned()

@@ -19,13 +19,30 @@ pub struct Job {
 
 impl Job {
     pub(super) fn subcommand(&self) -> &str {
-        self.arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str)
+        self.words().next().unwrap_or("")
+    }
+
+    /// The arguments that are not flags.
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        self.arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'))
+    }
+
+    /// Whether a boolean flag is on, in any spelling that Terraform accepts, or through `TF_CLI_ARGS`. The last counts.
+    pub(super) fn has_flag(&self, name: &str) -> bool {
+        let variables = [format!("TF_CLI_ARGS_{}", self.subcommand()), "TF_CLI_ARGS".to_owned()];
+        let added = variables.iter().filter_map(|name| self.environment.get(name)).flat_map(str::split_whitespace);
+        let flags = added.chain(self.arguments.iter().map(String::as_str)).filter(|flag| flag.starts_with('-'));
+        let mut settings =
+            flags.map(|flag| flag.trim_start_matches('-')).map(|flag| flag.split_once('=').unwrap_or((flag, "true")));
+        let last = settings.rfind(|(flag, _)| *flag == name);
+        last.is_some_and(|(_, value)| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
     }
 
     /// As Terragrunt does for a dependency, with any `extra_arguments` added.
     pub(super) fn reads_all_outputs(&self) -> bool {
-        let mut words = self.arguments.iter().filter(|argument| !argument.starts_with('-'));
-        self.subcommand() == "output" && words.nth(1).is_none() && self.arguments.iter().any(|flag| flag == "-json")
+        self.subcommand() == "output"
+            && self.words().nth(1).is_none()
+            && self.arguments.iter().any(|flag| flag == "-json")
     }
 
     pub(super) fn terminal(&self) -> Terminal {

@@ -3,6 +3,7 @@
 mod exit_record;
 mod job;
 mod plugin_cache;
+mod raw_output;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,6 +29,9 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
     );
     if let Some(warning) = exit_record::warning(&job) {
         caller.notify(Notice::Warning(warning)).await;
+    }
+    if let Some(warning) = raw_output::warning(&job) {
+        caller.warn_loudly(warning).await;
     }
     let record = ExitRecord::begin(&job)?;
 

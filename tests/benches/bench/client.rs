@@ -1,14 +1,18 @@
 //! Terragrunt's side of the protocol, to measure an engine without Terragrunt's own costs.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use bytes::Bytes;
 use h2::client::SendRequest;
 use prost::Message;
 use tokio::net::UnixStream;
+use tokio::task::JoinHandle;
+
+use crate::measure::peak_memory;
 
 #[derive(Message)]
 pub struct Request {
@@ -21,7 +25,9 @@ pub struct Request {
 }
 
 pub struct Plugin {
-    pub process: Child,
+    /// The process that was started. It forks the worker, which serves the calls.
+    guardian: u32,
+    exit: JoinHandle<ExitStatus>,
     connection: SendRequest<Bytes>,
 }
 
@@ -33,7 +39,17 @@ impl Plugin {
         let socket = UnixStream::connect(handshake.split('|').nth(3).unwrap()).await.unwrap();
         let (connection, driver) = h2::client::handshake(socket).await.unwrap();
         tokio::spawn(driver);
-        Self { process, connection }
+        // Like Terragrunt, this collects the process as soon as it exits.
+        Self { guardian: process.id(), exit: tokio::task::spawn_blocking(move || process.wait().unwrap()), connection }
+    }
+
+    /// Of both processes, in bytes: the worker's peak, and the pages that only the guardian holds.
+    pub fn peak_memory(&self) -> f64 {
+        let worker = duct::cmd!("pgrep", "-P", self.guardian.to_string()).read().unwrap().parse().unwrap();
+        let pages = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.guardian)).unwrap();
+        let private = pages.lines().filter(|line| line.starts_with("Private_"));
+        let kilobytes: f64 = private.map(|line| line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap()).sum();
+        peak_memory(worker) + kilobytes * 1024.0
     }
 
     pub async fn init(&mut self) {
@@ -49,9 +65,8 @@ impl Plugin {
 
     pub async fn shut_down(mut self) {
         self.call("Shutdown", Vec::new(), Duration::ZERO).await;
-        let Self { mut process, connection } = self;
-        drop(connection);
-        assert!(tokio::task::spawn_blocking(move || process.wait()).await.unwrap().unwrap().success());
+        drop(self.connection);
+        assert!(self.exit.await.unwrap().success());
     }
 
     async fn call(&mut self, method: &str, message: Vec<u8>, pause: Duration) -> usize {

@@ -7,15 +7,13 @@ use std::time::Duration;
 use end_to_end::terragrunt::{Unit, engine_block};
 
 use crate::client::Plugin;
-use crate::measure::{added_row, medians, milliseconds, peak_memory, ratio_row, row, size_row, time};
+use crate::measure::{added_row, medians, ratio_row, size_row, time};
 use crate::shipped::ENGINE;
 
-/// Terragrunt looks this often whether an engine has exited, for one unit after another.
-const EXIT_POLL: Duration = Duration::from_millis(50);
 const ONE_RESOURCE: &str = r#"resource "terraform_data" "one" {}"#;
 
 pub fn run() {
-    compare("plan, 1 unit", &Unit::with_engine(&ENGINE, ONE_RESOURCE), &["plan"], 1, 1.4);
+    compare("plan, 1 unit", &Unit::with_engine(&ENGINE, ONE_RESOURCE), &["plan"], 1.15);
 
     let stack = Unit::with_engine(&ENGINE, "");
     fs::remove_file(stack.path("unit/terragrunt.hcl")).unwrap();
@@ -23,30 +21,22 @@ pub fn run() {
         stack.write(&format!("{number}/terragrunt.hcl"), &engine_block(&ENGINE, ""));
         stack.write(&format!("{number}/main.tf"), ONE_RESOURCE);
     }
-    compare("plan, 20 units", &stack, &["run", "--all", "plan"], 20, 2.2);
+    compare("plan, 20 units", &stack, &["run", "--all", "plan"], 1.15);
 
     // From a script, since Terraform's own time to render so much would hide the engine's.
     let large = Unit::with_engine(&ENGINE, "");
     fs::write(large.path("lines"), format!("{}\n", "x".repeat(99)).repeat(50_000)).unwrap();
     large.replace_terraform("exec cat $SANDBOX/lines");
     assert!(large.run(&["plan"]).succeeded().stdout.len() >= 5_000_000);
-    compare("5 MB of output", &large, &["plan"], 1, 2.0);
+    compare("5 MB of output", &large, &["plan"], 1.2);
 }
 
-fn compare(work: &str, unit: &Unit, arguments: &[&str], units: u32, target: f64) {
+fn compare(work: &str, unit: &Unit, arguments: &[&str], target: f64) {
     let run = |engine: &str| {
         let command = unit.program(&unit.terragrunt, arguments, &[("TG_EXPERIMENTAL_ENGINE", engine)]);
         time(|| drop(command.stdin_null().stdout_null().stderr_null().run().unwrap()))
     };
-    let [ours, beside] = medians(9, [&mut || run("true"), &mut || run("false")]);
-    ratio_row(work, [ours, beside], target);
-    let without_poll = ours.saturating_sub(EXIT_POLL * units);
-    let ratio = format!("{:.2}×", without_poll.as_secs_f64() / beside.as_secs_f64());
-    row(
-        "… less Terragrunt's exit polls",
-        [milliseconds(without_poll), milliseconds(beside), ratio, String::new()],
-        true,
-    );
+    ratio_row(work, medians(9, [&mut || run("true"), &mut || run("false")]), target);
 }
 
 pub fn without_terragrunt() {
@@ -67,15 +57,11 @@ pub fn without_terragrunt() {
 
     runtime.block_on(async {
         let mut plugin = Plugin::start(&ENGINE).await;
-        size_row("resident at the handshake", peak_memory(plugin.process.id()), 4e6);
+        size_row("resident at the handshake", plugin.peak_memory(), 4e6);
         for megabytes in [5, 500] {
             let script = format!("/usr/bin/yes 'a line of output' | /usr/bin/head -c {megabytes}000000");
             assert!(plugin.run("/bin/sh", &["-c", &script], Duration::from_millis(10)).await > megabytes * 1_000_000);
-            size_row(
-                &format!("peak with {megabytes} MB of output and a slow reader"),
-                peak_memory(plugin.process.id()),
-                6e6,
-            );
+            size_row(&format!("peak with {megabytes} MB of output and a slow reader"), plugin.peak_memory(), 6e6);
         }
         plugin.shut_down().await;
     });

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use duct::Handle;
 use end_to_end::terragrunt::Unit;
+use end_to_end::wait_until;
 use rustix::process::Pid;
 
 /// As a shell starts it, so that its group can be signalled.
@@ -34,6 +35,17 @@ pub fn recorded_pid(unit: &Unit, name: &str) -> Pid {
 pub fn is_running(process: Pid) -> bool {
     let state = duct::cmd!("ps", "-o", "stat=", "-p", process.as_raw_nonzero().to_string()).unchecked().read().unwrap();
     !state.is_empty() && !state.trim().starts_with('Z')
+}
+
+/// Waits until every process that a script listed in `$SANDBOX/name` has exited.
+pub fn wait_until_all_exit(unit: &Unit, name: &str) {
+    let listed = recorded(unit, name);
+    assert!(!listed.trim().is_empty(), "no process is listed in {name}");
+    for id in listed.split_whitespace() {
+        wait_until(&format!("process {id} of {name} exits"), || {
+            !is_running(Pid::from_raw(id.parse().unwrap()).unwrap())
+        });
+    }
 }
 
 pub fn socket_folders(unit: &Unit) -> Vec<PathBuf> {

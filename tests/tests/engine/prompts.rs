@@ -54,7 +54,7 @@ fn an_init_that_shares_the_terminal_gets_one_interrupt_too() {
     const COUNT_INTERRUPTS: &str = r#"
         [ $1 = init ] || { echo 'Terraform v1.5.7'; exit; }
         trap 'echo interrupted >>$SANDBOX/events' INT
-        echo $(ps -o ppid= -p $PPID) >$SANDBOX/terragrunt
+        echo $(ps -o ppid= -p $(ps -o ppid= -p $PPID)) >$SANDBOX/terragrunt
         echo waiting
         while [ -d $SANDBOX ] && [ ! -s $SANDBOX/events ]; do sleep 0.05; done
         sleep 1"#;

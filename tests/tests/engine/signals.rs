@@ -5,12 +5,12 @@ use end_to_end::{Outcome, wait_until};
 use rustix::io::Result;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::observe::{is_running, pid_of, recorded, recorded_pid, socket_folders, start_in_own_group};
+use crate::observe::{pid_of, recorded, socket_folders, start_in_own_group, wait_until_all_exit};
 
 /// Once interrupted, it lingers so that a second interrupt would be recorded, and prints more than a pipe holds.
 const SLOW_TO_STOP: &str = r#"
 trap 'echo interrupted >>$SANDBOX/events' INT
-echo $PPID >$SANDBOX/engine
+echo $PPID $(ps -o ppid= -p $PPID) >$SANDBOX/engine
 while [ -d $SANDBOX ] && [ ! -s $SANDBOX/events ]; do sleep 0.05; done
 sleep 0.5
 seq 20000 && echo 'the state is saved' && echo finished >>$SANDBOX/events
@@ -29,7 +29,7 @@ fn stop_an_apply(send: fn(Pid, Signal) -> Result<()>, signal: Signal) -> Outcome
 
     send(pid_of(&terragrunt), signal).unwrap();
 
-    wait_until("the engine exits", || !is_running(recorded_pid(&unit, "engine")));
+    wait_until_all_exit(&unit, "engine");
     assert_eq!(recorded(&unit, "events"), "interrupted\nfinished\n");
     assert!(socket_folders(&unit).is_empty());
     Outcome::from(terragrunt.into_output().unwrap()).failed()

@@ -5,7 +5,7 @@ use std::fs;
 use end_to_end::built;
 use end_to_end::terragrunt::{ENGINE, Unit, engine_block};
 
-use crate::observe::recorded;
+use crate::observe::{recorded, socket_folders, wait_until_all_exit};
 
 fn stack_of(units: &[&str]) -> Unit {
     let stack = Unit::new("");
@@ -36,6 +36,33 @@ fn a_dependencys_outputs_arrive_intact_from_local_state() {
 
     stack.run(&["run", "--all", "apply"]).succeeded().printed("intact = true");
     stack.run(&["plan", "--working-dir", "app"]).succeeded().printed("No changes");
+}
+
+#[test]
+fn twenty_parallel_units_all_apply_and_leave_nothing_behind() {
+    /// Lists both of the engine's processes, and then waits until all twenty units have done so.
+    const MEET: &str = r#"
+        resource "terraform_data" "one" {
+          provisioner "local-exec" {
+            command = <<-SH
+              worker=$(ps -o ppid= -p $PPID)
+              echo $worker $(ps -o ppid= -p $worker) >>$SANDBOX/engines
+              while [ $(wc -l <$SANDBOX/engines) -lt 20 ]; do sleep 0.5; done
+            SH
+          }
+        }"#;
+    let names: Vec<String> = (0..20).map(|number| format!("unit{number}")).collect();
+    let stack = stack_of(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    for name in &names {
+        stack.write(&format!("{name}/main.tf"), MEET);
+    }
+
+    let outcome = stack.run(&["run", "--all", "--parallelism", "20", "apply"]).succeeded();
+
+    assert_eq!(outcome.stdout.matches("Resources: 1 added").count(), 20, "{outcome}");
+    assert!(socket_folders(&stack).is_empty());
+    assert_eq!(recorded(&stack, "engines").split_whitespace().count(), 40);
+    wait_until_all_exit(&stack, "engines");
 }
 
 #[test]

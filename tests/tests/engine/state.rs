@@ -8,9 +8,11 @@ use end_to_end::server::{Reply, Server};
 use end_to_end::terminal::Dialogue;
 use end_to_end::terragrunt::Unit;
 use end_to_end::{Outcome, wait_until};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group};
 
-use crate::observe::{is_running, pid_of, recorded, recorded_pid, socket_folders, start_in_own_group};
+use crate::observe::{
+    is_running, pid_of, recorded, recorded_pid, socket_folders, start_in_own_group, wait_until_all_exit,
+};
 
 /// The first resource exists only in Terraform's memory while the second hangs.
 const RESOURCES: &str = r#"
@@ -22,8 +24,9 @@ resource "terraform_data" "hanging" {
   depends_on = [terraform_data.made]
   provisioner "local-exec" {
     command = <<-SH
-      ps -o ppid= -p $PPID >$SANDBOX/engine
-      pgrep -P $(cat $SANDBOX/engine) >$SANDBOX/children
+      ps -o ppid= -p $PPID >$SANDBOX/worker
+      ps -o ppid= -p $(cat $SANDBOX/worker) >$SANDBOX/guardian
+      pgrep -P $(cat $SANDBOX/worker) >$SANDBOX/children
       echo started >$SANDBOX/events
       while [ -d $SANDBOX ]; do sleep 0.1; done
     SH
@@ -35,6 +38,9 @@ resource "terraform_data" "hanging" {
 struct Backend {
     is_locked: bool,
     state: Vec<u8>,
+    /// While this is set, a write of the state gets no answer.
+    is_stalled: bool,
+    has_begun_write: bool,
 }
 
 struct Apply {
@@ -48,6 +54,8 @@ impl Apply {
         let shared = backend.clone();
         let server = Server::start(move |request| {
             if request.method == "POST" {
+                shared.lock().unwrap().has_begun_write = true;
+                wait_until("the backend answers again", || !shared.lock().unwrap().is_stalled);
                 // Long enough for a second interrupt to abort it.
                 sleep(Duration::from_millis(600));
             }
@@ -74,9 +82,8 @@ impl Apply {
     }
 
     fn assert_nothing_is_lost(&self) {
-        let processes = recorded(&self.unit, "engine") + &recorded(&self.unit, "children");
-        for id in processes.split_whitespace().map(|id| Pid::from_raw(id.parse().unwrap()).unwrap()) {
-            wait_until("the engine and its children exit", || !is_running(id));
+        for processes in ["guardian", "worker", "children"] {
+            wait_until_all_exit(&self.unit, processes);
         }
         let backend = self.backend.lock().unwrap();
         assert!(String::from_utf8_lossy(&backend.state).contains("must not be lost"), "the state was not saved");
@@ -116,6 +123,11 @@ fn sigkill_to_terragrunt() {
 }
 
 #[test]
+fn sigkill_to_the_group() {
+    stop_an_apply(|terragrunt| kill_process_group(terragrunt, Signal::KILL).unwrap());
+}
+
+#[test]
 fn ctrl_c_twice_on_a_terminal() {
     let apply = Apply::new();
     let command = apply.unit.program(&apply.unit.terragrunt, &["apply", "-auto-approve"], &[]);
@@ -129,7 +141,7 @@ fn ctrl_c_twice_on_a_terminal() {
 
 #[test]
 fn a_killed_engine() {
-    for was_interrupted in [false, true] {
+    for (process, was_interrupted) in [("guardian", false), ("worker", false), ("worker", true)] {
         let apply = Apply::new();
         let terragrunt = start_in_own_group(&apply.unit, &["apply", "-auto-approve"]);
         apply.wait_until_it_hangs();
@@ -137,8 +149,34 @@ fn a_killed_engine() {
             kill_process(pid_of(&terragrunt), Signal::TERM).unwrap();
             sleep(Duration::from_millis(100));
         }
-        kill_process(recorded_pid(&apply.unit, "engine"), Signal::KILL).unwrap();
+        kill_process(recorded_pid(&apply.unit, process), Signal::KILL).unwrap();
         Outcome::from(terragrunt.into_output().unwrap()).failed();
+        apply.assert_nothing_is_lost();
+    }
+}
+
+/// Newer Terragrunt kills the process that it started 37 s after an interrupt, and exits. The pinned Terragrunt would
+/// wait for ever, so the test sends that kill, and then ends Terragrunt's whole group as a CI job's time limit would.
+#[test]
+fn a_kill_in_the_middle_of_the_state_write() {
+    for process in ["guardian", "worker"] {
+        let apply = Apply::new();
+        let terragrunt = start_in_own_group(&apply.unit, &["apply", "-auto-approve"]);
+        apply.wait_until_it_hangs();
+        *apply.backend.lock().unwrap() = Backend { is_locked: true, is_stalled: true, ..Backend::default() };
+        kill_process_group(pid_of(&terragrunt), Signal::INT).unwrap();
+        wait_until("Terraform writes its state", || apply.backend.lock().unwrap().has_begun_write);
+
+        kill_process(recorded_pid(&apply.unit, process), Signal::KILL).unwrap();
+        if process == "guardian" {
+            let worker = recorded_pid(&apply.unit, "worker");
+            wait_until("the worker leaves Terragrunt's group", || getpgid(Some(worker)) == Ok(worker));
+            kill_process_group(pid_of(&terragrunt), Signal::KILL).unwrap();
+        }
+        Outcome::from(terragrunt.into_output().unwrap()).failed();
+        assert!(!is_running(recorded_pid(&apply.unit, "guardian")));
+
+        apply.backend.lock().unwrap().is_stalled = false;
         apply.assert_nothing_is_lost();
     }
 }

@@ -1,0 +1,68 @@
+//! Terragrunt as the worker sees it on Linux and macOS, where the guardian stands between the two.
+
+use std::fs::File;
+use std::future::pending;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use rustix::process::{Pid, getpid, getppid, setsid, test_kill_process};
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+
+use super::guardian::close_output;
+use super::lifeline::{Report, WORKERS_END};
+
+/// Waiting longer for Terragrunt to notice the guardian's exit would cost more than the sleep that it saves.
+const NOTICE_LIMIT: Duration = Duration::from_millis(50);
+const NOTICE_POLL: Duration = Duration::from_micros(100);
+
+/// The process that started the engine.
+pub struct Parent {
+    id: Option<Pid>,
+    /// The engine's first process, which becomes the guardian.
+    guardian: Pid,
+    is_released: AtomicBool,
+}
+
+impl Parent {
+    /// Must be called before the worker is forked.
+    pub fn find() -> io::Result<Self> {
+        Ok(Self { id: getppid(), guardian: getpid(), is_released: AtomicBool::new(false) })
+    }
+
+    /// Resolves when Terragrunt has exited, or has killed the guardian.
+    pub async fn exited(&self) {
+        if lifeline_closed().await.is_err() || self.is_released.load(Ordering::Relaxed) {
+            return pending().await;
+        }
+        close_output();
+        // The worker may now be the only reader of Terraform's pipes, so a SIGKILL to Terragrunt's group must miss it.
+        let _ = setsid();
+    }
+
+    /// Lets the guardian exit, and returns once Terragrunt has collected it. No child may be running.
+    pub fn release(&self) {
+        self.is_released.store(true, Ordering::Relaxed);
+        close_output();
+        Report::ShutDown.send(&[]);
+        // This blocks the event loop, which has nothing else to do and whose timers take a millisecond at least.
+        let start = Instant::now();
+        while test_kill_process(self.guardian).is_ok() && start.elapsed() < NOTICE_LIMIT {
+            thread::sleep(NOTICE_POLL);
+        }
+    }
+
+    /// Terragrunt's own stderr. Only Linux offers it.
+    pub(super) fn stderr(&self) -> Option<File> {
+        File::options().append(true).open(format!("/proc/{}/fd/2", self.id?.as_raw_nonzero())).ok()
+    }
+}
+
+async fn lifeline_closed() -> io::Result<()> {
+    let lifeline = WORKERS_END.get().ok_or(io::ErrorKind::NotConnected)?.try_clone()?;
+    lifeline.set_nonblocking(true)?;
+    // The guardian never writes, so the read ends only when the connection does.
+    let _ = UnixStream::from_std(lifeline)?.read_u8().await;
+    Ok(())
+}
