@@ -4,6 +4,7 @@ use std::net::{Shutdown, TcpListener};
 use std::sync::Arc;
 use std::{io, thread};
 
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
 use tokio::net::TcpStream;
@@ -14,8 +15,42 @@ use crate::server::{Reply, Server};
 pub struct Tls {
     /// `127.0.0.1:PORT`
     pub address: String,
-    /// In PEM.
+    /// The one to trust, in PEM.
     pub certificate: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Identity {
+    SelfSigned,
+    /// As `openssl req -x509` makes it.
+    SelfSignedCa,
+    ExpiredCa,
+    IssuedByCa,
+    /// The client gets only the server's own certificate.
+    IssuedByUnknownCa,
+}
+
+impl Identity {
+    /// The server's certificate, and the one to trust.
+    fn certify(self, hosts: &[&str], key: &KeyPair) -> (Certificate, String) {
+        let mut server = CertificateParams::new(Vec::from_iter(hosts.iter().map(|&host| host.into()))).unwrap();
+        if matches!(self, Self::SelfSignedCa | Self::ExpiredCa) {
+            server.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        }
+        if matches!(self, Self::ExpiredCa) {
+            server.not_after = rcgen::date_time_ymd(2020, 1, 1);
+        }
+        let mut ca = CertificateParams::default();
+        ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        ca.distinguished_name.push(DnType::CommonName, "Company");
+        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate().unwrap()).unwrap();
+        let presented = match self {
+            Self::IssuedByCa | Self::IssuedByUnknownCa => server.signed_by(key, &ca).unwrap(),
+            _ => server.self_signed(key).unwrap(),
+        };
+        let trusted = if matches!(self, Self::IssuedByCa) { ca.pem() } else { presented.pem() };
+        (presented, trusted)
+    }
 }
 
 impl Tls {
@@ -24,17 +59,20 @@ impl Tls {
     }
 
     pub fn in_front_of_url(url: &str, hosts: &[&str]) -> Self {
-        let identity =
-            rcgen::generate_simple_self_signed(Vec::from_iter(hosts.iter().map(|&host| host.into()))).unwrap();
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        Self::presenting(url, hosts, Identity::SelfSigned)
+    }
+
+    pub fn presenting(url: &str, hosts: &[&str], identity: Identity) -> Self {
+        let key = KeyPair::generate().unwrap();
+        let (presented, certificate) = identity.certify(hosts, &key);
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
-        let config =
-            ServerConfig::builder().with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
+        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![presented.der().clone()], key);
         let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), url.replace("http://", ""));
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let tls = Self { address: listener.local_addr().unwrap().to_string(), certificate: identity.cert.pem() };
+        let tls = Self { address: listener.local_addr().unwrap().to_string(), certificate };
         let serve = async move {
             let listener = tokio::net::TcpListener::from_std(listener).unwrap();
             while let Ok((client, _)) = listener.accept().await {

@@ -132,10 +132,10 @@ impl Certificate {
     /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
     pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         SignedBy { cert: &self.0, only_by: None, data: sums }.verify(signature)?;
-        Ok(VerifiedSums(Sums::parse(sums)?))
+        Ok(VerifiedSums(Sums::parse_leniently(sums)?))
     }
 
-    /// The same, but as Terragrunt does it: the signature is binary, and its key is still valid now.
+    /// The same, but as Terragrunt does it: the signature is binary, its key is still valid now, and each line is plain.
     pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
         SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), data: sums }.verify(signature)?;

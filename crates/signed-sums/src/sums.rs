@@ -16,6 +16,8 @@ pub enum SumsError {
     ByteOrderMark,
     #[error("line {line} is not 64 lower-case hex digits, spaces and a file name")]
     Malformed { line: usize },
+    #[error("line {line} is neither `DIGEST  NAME`, `SHA256 (NAME) = DIGEST` nor a comment")]
+    Unrecognized { line: usize },
     #[error("line {line} gives {name:?} a second, different digest")]
     Conflict { line: usize, name: String },
 }
@@ -34,11 +36,32 @@ impl Sums {
             let (Some(digest), Some(name), None) = (Digest::from_hex(first), fields.next(), fields.next()) else {
                 return Err(SumsError::Malformed { line });
             };
-            if sums.0.insert(name.to_owned(), digest).is_some_and(|earlier| earlier != digest) {
-                return Err(SumsError::Conflict { line, name: name.to_owned() });
-            }
+            sums.add(line, name, digest)?;
         }
         Ok(sums)
+    }
+
+    /// For sums that Terragrunt never reads. It also takes what `sha256sum --check` does: upper-case digests, comments,
+    /// `--tag` lines and names with spaces.
+    pub(crate) fn parse_leniently(bytes: &[u8]) -> Result<Self, SumsError> {
+        let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
+        let mut sums = Self::default();
+        for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+            if content.is_empty() || content.starts_with('#') {
+                continue;
+            }
+            let (digest, name) = tagged(content).or_else(|| content.split_once([' ', '\t'])).unwrap_or_default();
+            let digest = Digest::from_hex(&digest.to_ascii_lowercase()).ok_or(SumsError::Unrecognized { line })?;
+            sums.add(line, name.trim_start(), digest)?;
+        }
+        Ok(sums)
+    }
+
+    fn add(&mut self, line: usize, name: &str, digest: Digest) -> Result<(), SumsError> {
+        match self.0.insert(name.to_owned(), digest) {
+            Some(earlier) if earlier != digest => Err(SumsError::Conflict { line, name: name.to_owned() }),
+            _ => Ok(()),
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<Digest> {
@@ -48,6 +71,13 @@ impl Sums {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+}
+
+/// The digest and the name in `SHA256 (NAME) = DIGEST`. OpenSSL writes fewer spaces, and its version 3 another tag.
+fn tagged(line: &str) -> Option<(&str, &str)> {
+    let rest = line.strip_prefix("SHA256").or_else(|| line.strip_prefix("SHA2-256"))?;
+    let (name, digest) = rest.trim_start().strip_prefix('(')?.rsplit_once(')')?;
+    Some((digest.trim_start().strip_prefix('=')?.trim_start(), name))
 }
 
 impl FromIterator<(String, Digest)> for Sums {
@@ -97,6 +127,21 @@ mod tests {
         assert_eq!(Sums::parse(b"\xff\xfe"), Err(SumsError::NotText));
         let conflict = parse(&format!("HEX  a\n{}  a\n", Digest::of(b"other")));
         assert_eq!(conflict, Err(SumsError::Conflict { line: 2, name: "a".into() }));
+    }
+
+    #[test]
+    fn only_the_lenient_reader_takes_other_tools_lines() {
+        let upper = OF_ABC.to_uppercase();
+        for template in
+            ["UPPER  a", "# b\r\nHEX  a", "SHA256 (a) = UPPER", "SHA2-256(a)= HEX", "\u{feff}HEX  a\nHEX  b c"]
+        {
+            let text = template.replace("HEX", OF_ABC).replace("UPPER", &upper);
+            assert_eq!(Sums::parse_leniently(text.as_bytes()).unwrap().get("a"), Some(Digest::of(b"abc")), "{text}");
+            assert!(Sums::parse(text.as_bytes()).is_err(), "{text}");
+        }
+        let conflict = format!("{upper}  a\nSHA256 (a) = {}", Digest::of(b"other"));
+        assert_eq!(Sums::parse_leniently(conflict.as_bytes()), Err(SumsError::Conflict { line: 2, name: "a".into() }));
+        assert_eq!(Sums::parse_leniently(b"\n<html>"), Err(SumsError::Unrecognized { line: 2 }));
     }
 
     proptest! {

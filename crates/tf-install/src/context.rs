@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use tf_versions::Tool;
+use url::Url;
 
-use crate::http::Client;
+use crate::http::{Client, Get};
 use crate::store::Shelf;
 use crate::{Error, Mirror, Progress, Store};
 
@@ -16,7 +17,7 @@ pub struct Options<'a> {
     /// A certificate to trust in place of the vendor's.
     pub signing_key: Option<&'a Path>,
     pub offline: bool,
-    /// Looks up the environment, for proxies and `SSL_CERT_FILE`.
+    /// Looks up the environment, for proxies and certificates.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
     pub progress: Progress<'a>,
 }
@@ -30,6 +31,12 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(options: Options<'a>, shelf: Shelf) -> Self {
         Self { options, shelf, client: OnceCell::new() }
+    }
+
+    /// A whole file, of at most `limit` bytes.
+    pub fn fetch(&self, url: &Url, limit: u64) -> Result<Vec<u8>, Error> {
+        let get = Get { url, bearer_token: None, limit };
+        Ok(self.client()?.stream_with_progress(&get, |_| Ok(Vec::new()), self.options.progress)?)
     }
 
     /// Made on first use, since most runs need none.

@@ -14,7 +14,7 @@ use crate::credentials::without_credentials;
 use crate::http::Get;
 use crate::signer::{MAX_SMALL_FILE, Signer};
 use crate::store::platform;
-use crate::vendor::{Vendor, locate};
+use crate::vendor::Vendor;
 use crate::{Error, Progress, archive};
 
 /// The archives are about 30 MB.
@@ -30,10 +30,11 @@ pub struct Download<'a> {
 impl Download<'_> {
     pub fn install(&self) -> Result<(), Error> {
         let Self { context: Context { options, shelf, .. }, signer, .. } = self;
-        let sums = self.verified_sums()?;
+        let (sums_url, sums) = self.fetch_sums()?;
+        let sums = self.verify(&sums, &sums_url)?;
         let staging = shelf.stage(self.version)?;
         let archive = staging.folder.join("archive");
-        let name = self.fetch_archive(&sums, &archive)?;
+        let name = self.fetch_archive(&sums, &sums_url, &archive)?;
         archive::extract(&archive, &name, &staging.folder.join(shelf.file_name()))?;
         fs::remove_file(&archive).map_err(Error::store(&archive))?;
         staging.install()?;
@@ -49,34 +50,32 @@ impl Download<'_> {
         format!("{}_{}_{end}", self.context.options.tool.program(), self.version)
     }
 
-    fn url(&self, name: &str) -> Result<Url, Error> {
-        locate(&format!("{}/{name}", (self.vendor().release)(self.version)), self.context.options.mirror)
+    /// Returns their URL too, since the release's other files are beside them.
+    fn fetch_sums(&self) -> Result<(Url, Vec<u8>), Error> {
+        let (name, version, options) = (self.name("SHA256SUMS"), self.version, &self.context.options);
+        let (address, tofudl_path) =
+            (format!("{}/{name}", (self.vendor().release)(version)), format!("/v{version}/{name}"));
+        let found =
+            self.vendor().find(&address, &tofudl_path, options.mirror, &|url| self.context.fetch(url, MAX_SMALL_FILE));
+        found.map_err(|error| match error.is_absent() {
+            true => Error::Unavailable(format!(
+                "found no {} {version}; check the version and any `mirror` ({error})",
+                options.tool
+            )),
+            false => error,
+        })
     }
 
-    fn small_file(&self, name: &str) -> Result<Vec<u8>, Error> {
-        Ok(self.context.client()?.bytes(&Get { url: &self.url(name)?, bearer_token: None, limit: MAX_SMALL_FILE })?)
-    }
-
-    fn verified_sums(&self) -> Result<VerifiedSums, Error> {
+    fn verify(&self, sums: &[u8], sums_url: &Url) -> Result<VerifiedSums, Error> {
         let name = self.name("SHA256SUMS");
-        let sums = self.small_file(&name).map_err(|error| match error {
-            Error::Http(error) if error.is_absent() => {
-                let tool = self.context.options.tool;
-                Error::Unavailable(format!(
-                    "found no {tool} {}; check the version and any `mirror` ({error})",
-                    self.version
-                ))
-            }
-            other => other,
-        })?;
         let mut refusal = None;
         for signature_name in self.vendor().signatures.iter().map(|end| format!("{name}{end}")) {
-            let signature = match self.small_file(&signature_name) {
-                Err(Error::Http(error)) if error.is_absent() => continue,
+            let signature = match self.context.fetch(&beside(sums_url, &signature_name), MAX_SMALL_FILE) {
+                Err(error) if error.is_absent() => continue,
                 fetched => fetched?,
             };
             let check = |certificate: &Certificate| {
-                let verified = certificate.verify_sums(&sums, &signature);
+                let verified = certificate.verify_sums(sums, &signature);
                 verified.map_err(|cause| Error::Unverified(format!("{signature_name} is refused: {cause}")))
             };
             match self.signer.with_certificate(self.context, check) {
@@ -84,21 +83,29 @@ impl Download<'_> {
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
-        let (url, ends) = (without_credentials(&self.url(&name)?), self.vendor().signatures.join(" or "));
+        let (url, ends) = (without_credentials(sums_url), self.vendor().signatures.join(" or "));
         Err(refusal.unwrap_or_else(|| Error::Unverified(format!("{url} has no signature ({ends}) beside it"))))
     }
 
     /// Returns the name of the archive that it has saved and checked.
-    fn fetch_archive(&self, sums: &VerifiedSums, path: &Path) -> Result<String, Error> {
+    fn fetch_archive(&self, sums: &VerifiedSums, sums_url: &Url, path: &Path) -> Result<String, Error> {
         let (tool, progress) = (self.context.options.tool, self.context.options.progress);
+        let platform = platform();
+        let build = self.vendor().build_for(&platform, self.version);
+        if build != platform {
+            progress(format!(
+                "{tool} {} has no build for {platform}; taking {build}, which needs Rosetta",
+                self.version
+            ));
+        }
         let mut absence = None;
-        for name in self.vendor().archives.iter().map(|end| self.name(&format!("{}{end}", platform()))) {
+        for name in self.vendor().archives.iter().map(|end| self.name(&format!("{build}{end}"))) {
             // As `sha256sum --binary` and `sha256sum ./*` write it too.
             let listed = ["", "*", "./", "*./"].iter().find_map(|before| sums.get(&format!("{before}{name}")));
             let Some(expected) = listed else { continue };
             let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
-            let get = Get { url: &self.url(&name)?, bearer_token: None, limit: MAX_ARCHIVE };
-            let found = match self.context.client()?.stream(&get, open) {
+            let get = Get { url: &beside(sums_url, &name), bearer_token: None, limit: MAX_ARCHIVE };
+            let found = match self.context.client()?.stream_with_progress(&get, open, progress) {
                 Err(error) if error.is_absent() => {
                     absence.get_or_insert(error);
                     continue;
@@ -111,9 +118,15 @@ impl Download<'_> {
             }
             return Ok(name);
         }
-        let unbuilt = format!("{tool} {} has no build for {}; choose another version", self.version, platform());
+        let unbuilt = format!("{tool} {} has no build for {build}; choose another version", self.version);
         Err(absence.map_or(Error::Unavailable(unbuilt), Error::Http))
     }
+}
+
+fn beside(sibling: &Url, name: &str) -> Url {
+    let (mut url, folder) = (sibling.clone(), sibling.path().rsplit_once('/').unwrap_or_default().0);
+    url.set_path(&format!("{folder}/{name}"));
+    url
 }
 
 /// Reports a download in plain lines, which suit a terminal, a log and Terragrunt's logger alike.

@@ -24,6 +24,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn is_absent(&self) -> bool {
+        matches!(self, Self::Http(error) if error.is_absent())
+    }
+
     pub(crate) fn store(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Store { path: path.to_owned(), cause }
     }

@@ -42,6 +42,18 @@ impl Error {
     }
 }
 
+impl Cause {
+    /// Without the advice, for a request that is about to be tried again.
+    pub(crate) fn in_short(&self) -> String {
+        match self {
+            Self::Status(status) => format!("the server answered {status}"),
+            Self::Connection(cause) => format!("the connection failed ({cause})"),
+            Self::Silence => "the server went silent".into(),
+            other => other.to_string(),
+        }
+    }
+}
+
 fn advice(status: u16) -> &'static str {
     match status {
         203 => " with a sign-in page: the credentials are missing or malformed",
@@ -58,10 +70,11 @@ impl From<ureq::Error> for Cause {
         let is_tls = |error: &io::Error| error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
         match error {
             ureq::Error::Timeout(_) => Self::Silence,
-            ureq::Error::Io(error) if is_tls(&error) => {
-                Self::Refused(format!("TLS failed ({error}); for a company's own CA, set SSL_CERT_FILE"))
-            }
+            ureq::Error::Io(error) if is_tls(&error) => Self::Refused(format!(
+                "TLS failed ({error}); for a company's own CA, set SSL_CERT_FILE or SSL_CERT_DIR"
+            )),
             ureq::Error::Io(error) => Self::Connection(error.to_string()),
+            ureq::Error::Other(cause) => Self::Refused(cause.to_string()),
             ureq::Error::Http(_) => Self::Refused("the token holds characters that no header can".into()),
             other => Self::Connection(other.to_string()),
         }

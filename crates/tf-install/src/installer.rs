@@ -11,8 +11,8 @@ use crate::context::{Context, Options};
 use crate::credentials::without_credentials;
 use crate::download::Download;
 use crate::signer::Signer;
-use crate::vendor::{Vendor, locate};
-use crate::{Error, published, usage};
+use crate::vendor::{Vendor, list, locate};
+use crate::{Error, usage};
 
 /// How long `latest` keeps its meaning.
 const LIST_LIFETIME: Duration = Duration::from_secs(60 * 60);
@@ -61,7 +61,7 @@ impl<'a> Installer<'a> {
         if let Some(version) = from_memory() {
             return Ok(version);
         }
-        let versions = published(options.tool, options.mirror, self.context.client()?)?;
+        let versions = list(options.tool, options.mirror, &|url, limit| self.context.fetch(url, limit))?;
         shelf.remember(&name, String::from_iter(versions.iter().map(|each| format!("{each}\n"))).as_bytes())?;
         request.select(&versions).cloned().ok_or_else(|| {
             let newest = Request::Latest(None).select(&versions).map_or("none".into(), Version::to_string);

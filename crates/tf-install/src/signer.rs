@@ -9,7 +9,6 @@ use signed_sums::Certificate;
 
 use crate::Error;
 use crate::context::Context;
-use crate::http::Get;
 use crate::vendor::{Vendor, locate};
 
 /// For sums, signatures and certificates, which are some kilobytes.
@@ -52,7 +51,7 @@ impl Signer {
             Self::Own(certificate) => return check(certificate),
             Self::Vendor(vendor) => vendor,
         };
-        let lock = context.shelf.lock(CACHED, &drop)?;
+        let lock = context.shelf.lock(CACHED, context.options.progress)?;
         let cached = context.shelf.recall(CACHED).and_then(|(bytes, age)| Some((pinned(&bytes, vendor).ok()?, age)));
         if let Some(Ok(checked)) = cached.as_ref().filter(|(_, age)| *age < LIFETIME).map(|(known, _)| check(known)) {
             return Ok(checked);
@@ -78,7 +77,7 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
     let mut failures = Vec::new();
     for mirror in context.options.mirror.map(Some).into_iter().chain([None]) {
         let url = &locate(vendor.certificate, mirror)?;
-        match context.client()?.bytes(&Get { url, bearer_token: None, limit: MAX_SMALL_FILE }) {
+        match context.fetch(url, MAX_SMALL_FILE) {
             Ok(bytes) => match pinned(&bytes, vendor) {
                 Ok(certificate) => return Ok(certificate),
                 // The server has answered, and with something else: that is for the user to look into.
@@ -92,11 +91,13 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
         }
     }
     Err(Error::Unverified(format!(
-        "there is no certificate of {}'s key {} to check the release with ({}). Set `signing_key` to a copy of it, \
-         or to a private mirror's own",
+        "there is no certificate of {}'s key to check the release with ({}). Save {} as a file, from any machine or a \
+         key server, and check that `gpg --show-keys FILE` shows the fingerprint {}. Then name the file in \
+         TF_ENGINE_SIGNING_KEY, `signing_key` or --signing-key. For a mirror of your own builds, name your own certificate",
         context.options.tool,
+        failures.join("; "),
+        vendor.certificate,
         vendor.fingerprint,
-        failures.join("; ")
     )))
 }
 

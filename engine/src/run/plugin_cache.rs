@@ -20,7 +20,7 @@ pub struct Turn {
 impl Turn {
     /// None if there is no cache, or none that can be written to.
     pub fn wait_for(environment: &Environment, folder: &Path, notify: &dyn Fn(Notice)) -> Result<Option<Self>> {
-        let Some(cache) = configured(environment) else { return Ok(None) };
+        let Some(cache) = configured(environment, folder, notify) else { return Ok(None) };
         let path = folder.join(cache).join(LOCK);
         // Another user's lock file can be locked without being writable.
         let Ok(lock) = File::open(&path).or_else(|_| File::create(&path)) else { return Ok(None) };
@@ -32,15 +32,23 @@ impl Turn {
     }
 }
 
-fn configured(environment: &Environment) -> Option<PathBuf> {
+fn configured(environment: &Environment, folder: &Path, notify: &dyn Fn(Notice)) -> Option<PathBuf> {
     if let Some(cache) = environment.get("TF_PLUGIN_CACHE_DIR") {
         return Some(cache.into());
     }
-    // Terraform reports a broken file itself.
-    let config = CliConfig::read(Tool::Terraform, &|name| environment.owned(name)).ok()?;
-    Some(
-        shellexpand::env_with_context_no_errors(config.plugin_cache_dir()?, |name| environment.get(name))
-            .as_ref()
-            .into(),
-    )
+    let variable = |name: &str| match name {
+        // Terraform takes a relative path from the folder that it runs in.
+        "TF_CLI_CONFIG_FILE" | "TERRAFORM_CONFIG" => Some(folder.join(environment.get(name)?).to_string_lossy().into()),
+        _ => environment.owned(name),
+    };
+    let (config, errors) = CliConfig::read_leniently(Tool::Terraform, &variable);
+    for error in errors {
+        notify(Notice::Warning(format!(
+            "{error}. If that file sets `plugin_cache_dir`, parallel runs of `init` may corrupt the cache; \
+             correct the file, or set TF_PLUGIN_CACHE_DIR"
+        )));
+    }
+    // To Terraform, a variable that is not set is empty.
+    let value = |name: &str| Some(environment.get(name).unwrap_or_default());
+    Some(shellexpand::env_with_context_no_errors(config.plugin_cache_dir()?, value).as_ref().into())
 }

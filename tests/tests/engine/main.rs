@@ -8,6 +8,7 @@ mod failures;
 mod lifecycle;
 mod observe;
 mod output;
+mod plugin_cache;
 mod prompts;
 mod shutdown;
 mod signals;

@@ -3,6 +3,8 @@
 
 mod closed_pipes;
 mod commands;
+#[cfg(target_os = "linux")]
+mod company;
 mod links;
 mod network;
 mod prune;

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use end_to_end::gpg::STRANGER;
-use end_to_end::mirror::{Mirror, PREFIX};
+use end_to_end::mirror::{Mirror, PREFIX, path};
 use end_to_end::release::NATIVE;
 use end_to_end::server::Reply;
 use end_to_end::tls::Tls;
+use sha2::{Digest, Sha256};
 
 use crate::Machine;
 
@@ -89,7 +90,7 @@ fn no_proxy_takes_ranges() {
     machine.engine_with(&["install", "1.5.7"], &[("NO_PROXY", "example.test")]).refused("the connection failed");
     machine.engine_with(&["install", "1.5.7"], &[("NO_PROXY", "example.test, 127.0.0.0/8")]).succeeded();
     for exception in ["*", machine.mirror.server.url.trim_start_matches("http://")] {
-        let variables = [("NO_PROXY", exception), ("HTTP_PROXY", "socks5://127.0.0.1:1")];
+        let variables = [("NO_PROXY", exception), ("HTTP_PROXY", "unusable://proxy")];
         machine.engine_with(&["install", "1.0.0"], &variables).refused("found no Terraform 1.0.0");
     }
 }
@@ -116,4 +117,50 @@ fn a_sign_in_page_in_place_of_the_list_is_named() {
     let machine = Machine::with(&[]);
     machine.mirror.put("/terraform/index.json", "<html>Sign in</html>");
     machine.engine(&["install", "latest"]).refused("is not Terraform's list of releases");
+}
+
+#[test]
+fn a_long_wait_for_a_retry_is_explained_and_a_short_one_is_not() {
+    for (seconds, is_explained) in [("0", false), ("2", true)] {
+        let (machine, tries) = (Machine::with(&["1.5.7"]), AtomicUsize::new(0));
+        let busy = move || Reply::new(429, "").with("Retry-After", seconds);
+        machine.mirror.intercept(move |_| (tries.fetch_add(1, Ordering::SeqCst) == 0).then(busy));
+        let mirror = machine.mirror.url().replace("//", "//me:s3cret@");
+        let outcome = machine.engine(&["install", "latest", "--mirror", &mirror]).succeeded().never_printed("s3cret");
+        let line = format!(
+            "waiting 2.5 s to ask again for {}/terraform/index.json: the server answered 429",
+            machine.mirror.url()
+        );
+        assert_eq!(outcome.stderr.contains(&line), is_explained, "{outcome}");
+    }
+}
+
+#[test]
+fn a_mirror_may_have_tofudls_layout() {
+    let machine = Machine::with(&[]);
+    machine.mirror.publish("tofu", "1.8.1", &STRANGER);
+    let files = std::mem::take(&mut *machine.mirror.files.lock().unwrap());
+    for (path, bytes) in files {
+        machine.mirror.put(path.trim_start_matches("/opentofu/opentofu/releases/download"), &*bytes);
+    }
+    machine.mirror.put("/api.json", r#"{"versions": [{"id": "1.8.1", "files": []}]}"#);
+    assert_eq!(machine.install(&["latest", "--tool", "tofu"]), "1.8.1");
+    machine.engine(&["install", "1.8.2", "--tool", "tofu"]).refused("found no OpenTofu 1.8.2");
+}
+
+#[test]
+fn sums_may_be_whatever_sha256sum_checks() {
+    let name = format!("terraform_1.5.7_{NATIVE}.zip");
+    for template in ["UPPER  NAME\n", "# Built by us\nLOWER *NAME\n", "SHA256 (NAME) = LOWER\n"] {
+        let machine = Machine::with(&["1.5.7"]);
+        let archive = machine.mirror.files.lock().unwrap()[&format!("/terraform/1.5.7/{name}")].clone();
+        let digest = hex::encode(Sha256::digest(&archive));
+        let sums = template.replace("UPPER", &digest.to_uppercase()).replace("LOWER", &digest).replace("NAME", &name);
+        std::fs::write(machine.unit.path(&name), archive).unwrap();
+        #[cfg(target_os = "linux")]
+        duct::cmd!("sha256sum", "--check", "--strict").dir(machine.unit.path("")).stdin_bytes(&*sums).read().unwrap();
+        machine.mirror.put(&path("terraform", "1.5.7", "SHA256SUMS.sig"), STRANGER.sign(sums.as_bytes()));
+        machine.mirror.put(&path("terraform", "1.5.7", "SHA256SUMS"), sums);
+        assert_eq!(machine.install(&["1.5.7"]), "1.5.7");
+    }
 }

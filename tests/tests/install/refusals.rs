@@ -5,7 +5,8 @@ use std::io::Write;
 use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
 use end_to_end::mirror::{path, zip};
 use end_to_end::release::NATIVE;
-use end_to_end::server::Reply;
+use end_to_end::server::{Reply, Server};
+use end_to_end::tls::Tls;
 
 use crate::Machine;
 
@@ -128,4 +129,20 @@ fn a_key_counts_for_its_lifetime_also_after_it_is_extended_but_not_once_it_is_re
     install(&later, &extended.certificate).succeeded();
     keyring.revoke(&expired.fingerprint);
     install(&in_time, &keyring.export("").certificate).refused("its key is not valid for signing");
+}
+
+#[test]
+fn without_the_vendors_certificate_the_error_says_how_to_supply_it() {
+    for status in [404, 429] {
+        let (machine, vendor) = (Machine::with(&["1.5.7"]), Server::start(move |_| Reply::new(status, "")));
+        let tls = Tls::in_front_of(&vendor, &["www.hashicorp.com"]);
+        machine.unit.write("ca.pem", &tls.certificate);
+        let variables = [("TF_ENGINE_SIGNING_KEY", ""), ("HTTPS_PROXY", &tls.proxy().url), ("SSL_CERT_FILE", "ca.pem")];
+        machine
+            .engine_with(&["install", "1.5.7"], &variables)
+            .refused(&format!("hashicorp.com/.well-known/pgp-key.txt: the server answered {status}"))
+            .printed("Save https://www.hashicorp.com/.well-known/pgp-key.txt as a file")
+            .printed("the fingerprint C874011F0AB405110D02105534365D9472D7468F")
+            .printed("name the file in TF_ENGINE_SIGNING_KEY");
+    }
 }

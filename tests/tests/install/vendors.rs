@@ -72,3 +72,12 @@ fn both_lists_parse_and_opentofus_certificate_has_the_pinned_fingerprint() {
     let outcome = machine.engine_with(&["install", "1.7.1", "--tool", "tofu"], &[("TF_ENGINE_SIGNING_KEY", "")]);
     outcome.refused("not by the trusted key E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80");
 }
+
+#[test]
+#[ignore = "needs VENDOR_DATA_DIR"]
+fn the_vendors_certificate_may_be_given_as_a_file() {
+    let machine = with_release("1.6.6", &[(".sig", ".sig")]);
+    std::fs::write(machine.unit.path("key.asc"), vendor_data("hashicorp-two-blocks.asc")).unwrap();
+    machine.engine(&["install", "1.6.6"]).refused(".zip: the server answered 404");
+    assert!(!machine.mirror.take_requests().contains(&"pgp-key.txt".into()));
+}

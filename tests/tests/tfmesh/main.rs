@@ -2,6 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod automation;
+// On macOS, the tools ask the keychain and ignore SSL_CERT_FILE.
+#[cfg(target_os = "linux")]
+mod cli_config;
 mod closed_pipes;
 mod files;
 mod get_and_set;

@@ -1,20 +1,23 @@
 //! One request, by way of the proxy and with the certificates that the environment names.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use ureq::http::{Response, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, SocksConnector, TcpConnector};
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::Url;
 
+use super::roots::Sources;
+use super::tls::TlsConnector;
 use crate::Error;
 use crate::http_error::Cause;
 
 /// A connection is given up when no byte moves for this long. A download that moves may take any time.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15));
+const SOCKS_PORT: u16 = 1080;
 
 pub struct Client {
     agent: Agent,
@@ -24,23 +27,19 @@ pub struct Client {
     exceptions: String,
     /// Matches the addresses that `NO_PROXY` does not name.
     proxied: Matcher,
+    pub(super) progress: fn(String),
 }
 
 impl Client {
     /// `variable` looks up the environment, and gives none for an empty value.
     pub fn new(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
-        let proxy = |name: &str| either_case(name).or_else(|| either_case("ALL_PROXY"));
+        // Terraform ignores ALL_PROXY, so one that is set for other programs' SOCKS must not get in the way.
+        let for_all = either_case("ALL_PROXY")
+            .filter(|address| !address.trim().to_lowercase().starts_with("socks") || !address.contains("://"));
+        let proxy = |name: &str| either_case(name).or_else(|| for_all.clone());
         let exceptions = either_case("NO_PROXY").unwrap_or_default();
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but it cross-builds for all seven platforms"
-        )]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .root_certs(variable("SSL_CERT_FILE").map_or(Ok(RootCerts::WebPki), |path| read_roots(&path))?);
         let config = Agent::config_builder()
-            .tls_config(tls.build())
             .user_agent(concat!("tf-install/", env!("CARGO_PKG_VERSION")))
             .proxy(None)
             .max_redirects(0)
@@ -49,13 +48,24 @@ impl Client {
             .timeout_connect(SILENCE)
             .timeout_per_read(SILENCE)
             .timeout_per_write(SILENCE);
+        let connector =
+            ().chain(SocksConnector::default())
+                .chain(ConnectProxyConnector::default())
+                .chain(TcpConnector::default())
+                .chain(TlsConnector::new(Sources::new(variable)));
         Ok(Self {
-            agent: config.build().new_agent(),
+            agent: Agent::with_parts(config.build(), connector, DefaultResolver::default()),
             http_proxy: proxy("HTTP_PROXY"),
             https_proxy: proxy("HTTPS_PROXY"),
-            proxied: Matcher::builder().all("http://proxy").no(&exceptions).build(),
+            proxied: Matcher::builder().all("http://proxy").no(exceptions.replace("*.", ".")).build(),
             exceptions,
+            progress: drop,
         })
+    }
+
+    /// `progress` gets a line whenever retries make a request wait for more than 2 s.
+    pub fn with_progress(self, progress: fn(String)) -> Self {
+        Self { progress, ..self }
     }
 
     pub(super) fn call(&self, url: &Url, authorization: Option<&str>) -> Result<Response<Body>, Cause> {
@@ -66,7 +76,7 @@ impl Client {
         let is_excepted = self.exceptions.split(',').any(|entry| ["*", &with_port].contains(&entry.trim()));
         let proxy = proxy.as_deref().filter(|_| !is_excepted && self.proxied.intercept(&uri).is_some());
         let unusable =
-            || Cause::Refused("the proxy variable must be a URL such as http://HOST:3128, and not SOCKS".into());
+            || Cause::Refused("the proxy variable must be a URL such as http://HOST:3128 or socks5://HOST:1080".into());
         let proxy = proxy.map(|address| parse_proxy(address).ok_or_else(unusable)).transpose()?;
         let mut request = self.agent.get(uri).config().proxy(proxy).build();
         if let Some(authorization) = authorization {
@@ -81,23 +91,15 @@ fn parse_proxy(address: &str) -> Option<Proxy> {
     let protocol = match url.scheme() {
         "http" => ProxyProtocol::Http,
         "https" => ProxyProtocol::Https,
+        // As in Terraform, the proxy looks up the name with either spelling.
+        "socks5" | "socks5h" => ProxyProtocol::Socks5h,
         _ => return None,
     };
-    let mut proxy = Proxy::builder(protocol).host(url.host_str()?).port(url.port_or_known_default()?);
+    let mut proxy =
+        Proxy::builder(protocol).host(url.host_str()?).port(url.port_or_known_default().unwrap_or(SOCKS_PORT));
     if !url.username().is_empty() {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy();
         proxy = proxy.username(&decode(url.username())).password(&decode(url.password().unwrap_or_default()));
     }
     proxy.build().ok()
-}
-
-/// In place of the built-in roots, as for curl.
-fn read_roots(path: &str) -> Result<RootCerts, Error> {
-    let pem = std::fs::read(path).map_err(|error| Error::Invalid(format!("cannot read SSL_CERT_FILE: {error}")))?;
-    let certificate = |item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None };
-    let roots: Vec<_> = ureq::tls::parse_pem(&pem).map_while(Result::ok).filter_map(certificate).collect();
-    if roots.is_empty() {
-        return Err(Error::Invalid("SSL_CERT_FILE holds no certificate in PEM".into()));
-    }
-    Ok(RootCerts::new_with_certs(&roots))
 }

@@ -3,9 +3,13 @@
 //! Credentials go only to the origin that they are for, and into no message.
 
 mod agent;
+mod roots;
+mod tls;
+mod verifier;
 
+use std::cell::Cell;
 use std::io::{self, Read, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{BlockingRetryable, ExponentialBuilder};
 use ureq::Body;
@@ -13,6 +17,7 @@ use ureq::http::Response;
 use url::Url;
 
 pub use self::agent::Client;
+use crate::Progress;
 use crate::credentials::{basic, without_credentials};
 pub use crate::http_error::{Cause, Error};
 
@@ -21,6 +26,8 @@ const MAX_REDIRECTS: usize = 10;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const RETRIES: usize = 3;
 const LONGEST_NAMED_WAIT: Duration = Duration::from_secs(60);
+/// A longer wait is explained.
+const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 /// A request. The URL's own user and password, if it has any, are sent as Basic credentials.
 pub struct Get<'a> {
@@ -37,8 +44,17 @@ impl Client {
 
     /// Each try writes to a new sink, which `open` makes from the announced length.
     pub fn stream<W: Write>(&self, get: &Get<'_>, open: impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Error> {
-        let mut silences = 0;
-        (|| self.try_once(get, &open))
+        self.stream_with_progress(get, open, &self.progress)
+    }
+
+    pub(crate) fn stream_with_progress<W: Write>(
+        &self,
+        get: &Get<'_>,
+        open: impl Fn(Option<u64>) -> io::Result<W>,
+        progress: Progress<'_>,
+    ) -> Result<W, Error> {
+        let (mut silences, started, named_wait) = (0, Instant::now(), Cell::default());
+        (|| save(self.follow(get, &named_wait)?.into_body(), get, &open))
             .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
             .when(|cause: &Cause| match cause {
                 Cause::Silence => {
@@ -48,30 +64,25 @@ impl Client {
                 Cause::Status(status) => matches!(status, 408 | 429 | 500..),
                 other => matches!(other, Cause::Connection(_)),
             })
+            .notify(|cause, pause| {
+                let wait = pause + named_wait.get();
+                if started.elapsed() + wait > QUIET_WAIT {
+                    let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
+                    progress(format!(
+                        "waiting {}.{} s to ask again for {url}: {}",
+                        tenths / 10,
+                        tenths % 10,
+                        cause.in_short()
+                    ));
+                }
+                std::thread::sleep(named_wait.take());
+            })
             .call()
             .map_err(|cause| Error::new(get.url, cause))
     }
 
-    fn try_once<W: Write>(&self, get: &Get<'_>, open: &impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Cause> {
-        let body = self.follow(get)?.into_body();
-        if body.content_length().is_some_and(|length| length > get.limit) {
-            return Err(Cause::TooLarge(get.limit));
-        }
-        let mut sink = open(body.content_length()).map_err(Cause::Write)?;
-        let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 64 << 10], 0);
-        loop {
-            let length = reader.read(&mut buffer).map_err(ureq::Error::from)?;
-            received += length as u64;
-            match length {
-                0 => return Ok(sink),
-                _ if received > get.limit => return Err(Cause::TooLarge(get.limit)),
-                _ => sink.write_all(&buffer[..length]).map_err(Cause::Write)?,
-            }
-        }
-    }
-
-    /// By hand, since each hop needs its own proxy and may not get the credentials.
-    fn follow(&self, get: &Get<'_>) -> Result<Response<Body>, Cause> {
+    /// By hand, since each hop needs its own proxy and may not get the credentials. `named_wait` gets any `Retry-After`.
+    fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<Response<Body>, Cause> {
         let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
         let mut url = without_credentials(get.url);
         for _ in 0..MAX_REDIRECTS {
@@ -89,12 +100,29 @@ impl Client {
                         Some(wait) if wait > LONGEST_NAMED_WAIT => {
                             return Err(Cause::Refused(format!("it asks to be left alone for {} s", wait.as_secs())));
                         }
-                        wait => std::thread::sleep(wait.unwrap_or_default()),
+                        wait => named_wait.set(wait.unwrap_or_default()),
                     }
                     return Err(Cause::Status(status));
                 }
             }
         }
         Err(Cause::Refused(format!("it redirects over {MAX_REDIRECTS} times")))
+    }
+}
+
+fn save<W: Write>(body: Body, get: &Get<'_>, open: &impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Cause> {
+    if body.content_length().is_some_and(|length| length > get.limit) {
+        return Err(Cause::TooLarge(get.limit));
+    }
+    let mut sink = open(body.content_length()).map_err(Cause::Write)?;
+    let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 64 << 10], 0);
+    loop {
+        let length = reader.read(&mut buffer).map_err(ureq::Error::from)?;
+        received += length as u64;
+        match length {
+            0 => return Ok(sink),
+            _ if received > get.limit => return Err(Cause::TooLarge(get.limit)),
+            _ => sink.write_all(&buffer[..length]).map_err(Cause::Write)?,
+        }
     }
 }

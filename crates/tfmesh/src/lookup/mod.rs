@@ -18,6 +18,7 @@ use self::registry::Registries;
 use crate::address::redacted;
 use crate::options::Options;
 use crate::pin::Pin;
+use crate::report::note;
 use crate::source::Source;
 use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
@@ -39,25 +40,26 @@ impl Answers {
                 chosen.unwrap_or_else(|| *tools.entry(pin.file.folder()).or_insert_with(|| tool_of(pin.file.folder())));
             let next = sources.len();
             Source::of(pin, tool)
-                .map(|source| *sources.entry(source).or_insert(next))
+                .map(|source| sources.entry(source).or_insert((next, tool)).0)
                 .map_err(|error| error.to_string())
         }));
         let mut sources = Vec::from_iter(sources);
-        sources.sort_unstable_by_key(|(_, index)| *index);
+        sources.sort_unstable_by_key(|(_, (index, _))| *index);
 
         let variables = &options.variables;
         let mirror = mirror(options)?;
-        let client = Client::new(&|name| variables.owned(name))?;
+        let client = Client::new(&|name| variables.owned(name))?.with_progress(|line| note(&redacted(&line)));
         let registries = Registries::new(&client, variables);
-        let ask = |source: &Source| match source {
+        let ask = |source: &Source, tool: Tool| match source {
             Source::Releases(tool) => Ok(Published::Versions(tf_install::published(*tool, mirror.as_ref(), &client)?)),
             Source::Registry { host, service, path } => {
-                registries.versions(host, *service, path).map(Published::Versions)
+                registries.versions(tool, host, *service, path).map(Published::Versions)
             }
             Source::Git(repository) => git::refs(repository, variables),
         };
-        let by_source =
-            side_by_side(&sources, AT_ONCE, |(source, _)| ask(source).map_err(|error| redacted(&format!("{error:#}"))));
+        let by_source = side_by_side(&sources, AT_ONCE, |(source, (_, tool))| {
+            ask(source, *tool).map_err(|error| redacted(&format!("{error:#}")))
+        });
         Ok(Self { by_pin, by_source })
     }
 

@@ -1,0 +1,86 @@
+//! Terraform's own settings: `.terraformrc`, the `*.tfrc` files, and the credentials that `terraform login` saves.
+
+mod hcl1;
+mod paths;
+
+use std::path::Path;
+
+use tf_versions::Tool;
+
+use crate::{Error, File};
+
+/// Has no `Debug`, because it holds tokens.
+#[derive(Default)]
+pub struct CliConfig {
+    plugin_cache_dir: Option<String>,
+    /// A host's last one counts.
+    tokens: Vec<(String, String)>,
+    /// Host, service and URL, from `host` blocks.
+    services: Vec<[String; 3]>,
+}
+
+impl CliConfig {
+    /// Fails if any file is unreadable. `variable` looks up the environment that the tool would run in.
+    pub fn read(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
+        let (config, errors) = Self::read_leniently(tool, variable);
+        errors.into_iter().next().map_or(Ok(config), Err)
+    }
+
+    /// Goes on without the files that are unreadable, as the tools do, and returns an error for each.
+    pub fn read_leniently(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
+        let (mut config, mut errors) = (Self::default(), Vec::new());
+        let paths = paths::of_tool(tool, variable);
+        for path in paths::last_resort(tool, variable).iter().filter(|path| !paths.contains(path)) {
+            config.tokens.extend(Self::of_file(path).unwrap_or_default().tokens);
+        }
+        for path in paths {
+            match Self::of_file(&path) {
+                // The first file's cache counts, but the last file's token.
+                Ok(Self { plugin_cache_dir, tokens, services }) => {
+                    config.plugin_cache_dir = config.plugin_cache_dir.or(plugin_cache_dir);
+                    config.tokens.extend(tokens);
+                    config.services.extend(services);
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        (config, errors)
+    }
+
+    fn of_file(path: &Path) -> Result<Self, Error> {
+        let mut config = Self::default();
+        let Some(file) = File::read_if_present(path)? else { return Ok(config) };
+        let read = hcl1::read(&file.bytes, file.start()?, &mut |keys, text| config.set(keys, text));
+        read.map_err(|hcl1::Fault { offset, problem }| file.invalid(offset, problem))?;
+        Ok(config)
+    }
+
+    fn set(&mut self, keys: &[String], text: String) {
+        // HCL 1 ignores case in the names of settings.
+        let is = |key: &str, name: &str| key.eq_ignore_ascii_case(name);
+        let plain = |host: &str| host.strip_suffix(":443").unwrap_or(host).to_lowercase();
+        match keys {
+            [key] if is(key, "plugin_cache_dir") => self.plugin_cache_dir = Some(text).filter(|text| !text.is_empty()),
+            [block, host, key] if is(block, "credentials") && key == "token" => self.tokens.push((plain(host), text)),
+            [block, host, key, service] if is(block, "host") && is(key, "services") => {
+                self.services.push([plain(host), service.clone(), text]);
+            }
+            _ => {}
+        }
+    }
+
+    /// As written, with any `$VARIABLE` still in it.
+    pub fn plugin_cache_dir(&self) -> Option<&str> {
+        self.plugin_cache_dir.as_deref()
+    }
+
+    /// The URL that stands in for discovering a service, such as `modules.v1`.
+    pub fn service(&self, host: &str, service: &str) -> Option<&str> {
+        self.services.iter().rfind(|[known, name, _]| known == host && name == service).map(|[.., url]| url.as_str())
+    }
+
+    /// `host` is in lower case, with its port if it has one.
+    pub fn token(&self, host: &str) -> Option<&str> {
+        self.tokens.iter().rfind(|(known, _)| known == host).map(|(_, token)| token.as_str())
+    }
+}

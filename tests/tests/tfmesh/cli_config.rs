@@ -1,0 +1,84 @@
+//! Finding and reading the CLI configuration. The real tool judges each set-up first.
+
+use end_to_end::{Outcome, tool};
+
+use crate::world::{TOKEN, World};
+
+const RIGHT: &str = "credentials \"my-reg.test\" { token = \"TOKEN\" }";
+const WRONG: &str = "credentials \"my-reg.test\" { token = \"wrong\" }";
+const JSON: &str = r#"{"credentials": {"my-reg.test": {"token": "TOKEN"}}}"#;
+
+/// Whether `program` can list a private module's versions, and tfmesh's try. The files are in the home folder.
+fn ask(program: &str, files: &[(&str, &str)], variables: &[(&str, &str)]) -> (bool, Outcome) {
+    let world = World::new("module \"m\" {\n  source = \"my-reg.test/private/net/aws\"\n  version = \"1.0.0\"\n}\n");
+    world.publish("my-reg.test/private/net/aws", "1.0.0");
+    for (name, text) in files {
+        world.unit.write(&format!("../home/{name}"), &text.replace("TOKEN", TOKEN));
+    }
+    let _ = Outcome::from(world.program(&tool(program), &["get"], variables).stdin_null());
+    let got_the_list = world.server.take_requests().iter().any(|request| request.path.ends_with("/1.0.0/download"));
+    (got_the_list, world.run_with(&format!("get module m versions --tool {program}"), variables))
+}
+
+#[track_caller]
+fn both_find(program: &str, files: &[(&str, &str)], variables: &[(&str, &str)]) -> Outcome {
+    let (got_the_list, tfmesh) = ask(program, files, variables);
+    assert!(got_the_list, "{program} finds no token in {files:?}");
+    tfmesh.succeeded()
+}
+
+#[test]
+fn every_spelling_of_hcl_1_is_read() {
+    for text in [
+        "credentials \"my-reg.test\" {\n  \"token\" = \"TOKEN\",\n}\n",
+        "/* a */ Credentials \"My-Reg.test:443\"\r\n{ // b\r\n  token = \"TOKEN\" # c\r\n}\r\n",
+        "disable_checkpoint = true, credentials = { \"my-reg.test\" = { token = \"TOKEN\" }, }",
+        "credentials { my-reg.test { token = \"s3cret\\u003dtoken\" } }",
+        "provider_installation {\n direct { exclude = [\"a/b\",] }\n}\ncredentials my-reg.test { token = \"TOKEN\" }",
+        JSON,
+        r#"{"credentials": [{"my-reg.test": [{"token": "TOKEN"}]}]}"#,
+    ] {
+        both_find("terraform", &[(".terraformrc", text), (".terraform.d/empty.tfrc", "")], &[])
+            .never_printed("warning");
+    }
+}
+
+#[test]
+fn files_are_found_and_ranked_as_terraform_does() {
+    let find = |files: &[_], variables: &[_]| both_find("terraform", files, variables);
+    find(&[(".terraformrc", WRONG), (".terraform.d/team.tfrc", RIGHT), (".terraform.d/z.tfrc.old", WRONG)], &[]);
+    find(&[(".terraform.d/a.tfrc", WRONG), (".terraform.d/b.tfrc.json", JSON)], &[]);
+    find(&[(".terraformrc", RIGHT), (".tofurc", WRONG)], &[]);
+    let saved = JSON.replace("TOKEN", "wrong");
+    let files = [("ci", RIGHT), (".terraformrc", WRONG), (".terraform.d/credentials.tfrc.json", &saved)];
+    find(&files, &[("TERRAFORM_CONFIG", "../home/ci")]);
+    find(&files, &[("TF_CLI_CONFIG_FILE", "../home/ci"), ("TERRAFORM_CONFIG", "../home/.terraformrc")]);
+}
+
+#[test]
+fn opentofu_has_places_of_its_own() {
+    let xdg = [("XDG_CONFIG_HOME", "../home/xdg")];
+    both_find("tofu", &[(".terraformrc", WRONG), (".tofurc", RIGHT)], &[]);
+    both_find("tofu", &[("xdg/opentofu/tofurc", RIGHT)], &xdg);
+    both_find("tofu", &[("xdg/opentofu/team.tfrc", RIGHT)], &xdg);
+    both_find("tofu", &[("xdg/opentofu/team.tfrc", WRONG), (".terraform.d/a.tfrc", RIGHT)], &xdg);
+}
+
+#[test]
+fn a_broken_file_is_named_and_the_others_count() {
+    let files = [(".terraformrc", RIGHT), (".terraform.d/team.tfrc", "\ncredentials \"a.test\" { token = \"TOKEN }")];
+    both_find("terraform", &files, &[]).printed("team.tfrc:2: this string is never closed");
+}
+
+#[test]
+fn tokens_that_terraform_passes_over_are_a_last_resort() {
+    for (file, variable) in [
+        ((".terraform.d/credentials.tfrc.json", JSON), ("TF_CLI_CONFIG_FILE", "../home/ci")),
+        ((".terraformrc", RIGHT), ("TERRAFORM_CONFIG", "../home/ci")),
+        ((".tofurc", RIGHT), ("TERRAFORM_CONFIG", "")),
+    ] {
+        let (got_the_list, tfmesh) = ask("terraform", &[file, ("ci", "")], &[variable]);
+        assert!(!got_the_list);
+        tfmesh.succeeded();
+    }
+}
