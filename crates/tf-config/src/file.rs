@@ -10,6 +10,8 @@ use crate::{Error, Pin, Place, hcl, json, pins};
 
 /// Generated JSON configurations reach some tens of megabytes.
 const MAX_SIZE: u64 = 256 << 20;
+/// For version files and mise.toml, which are decoded whole.
+const MAX_SMALL_SIZE: u64 = 1 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub struct File {
@@ -19,12 +21,19 @@ pub struct File {
 
 impl File {
     pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::read_up_to(path, MAX_SIZE)
+    }
+
+    fn read_up_to(path: &Path, limit: u64) -> Result<Self, Error> {
         let read = || {
             let file = std::fs::File::open(path)?;
             let size = file.metadata()?.len();
-            let mut bytes = Vec::with_capacity(size.min(1 << 20) as usize + 1);
-            if size > MAX_SIZE || file.take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_SIZE {
-                return Err(io::Error::other(format!("it is over the limit of {} MiB", MAX_SIZE >> 20)));
+            let mut bytes = Vec::new();
+            if size <= limit {
+                bytes.try_reserve_exact(size as usize + 1)?;
+            }
+            if size > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+                return Err(io::Error::other(format!("it is over the limit of {} MiB", limit >> 20)));
             }
             Ok(bytes)
         };
@@ -34,7 +43,15 @@ impl File {
     }
 
     pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, Error> {
-        match Self::read(path) {
+        Self::if_present(Self::read(path))
+    }
+
+    pub(crate) fn read_small_if_present(path: &Path) -> Result<Option<Self>, Error> {
+        Self::if_present(Self::read_up_to(path, MAX_SMALL_SIZE))
+    }
+
+    fn if_present(read: Result<Self, Error>) -> Result<Option<Self>, Error> {
+        match read {
             Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             read => read.map(Some),
         }
@@ -42,7 +59,14 @@ impl File {
 
     /// In the order in which they stand. The file's name says whether it is JSON.
     pub fn pins(&self) -> Result<Vec<Pin>, Error> {
-        Ok(pins::find(&self.items()?))
+        let mut pins = Vec::new();
+        self.each_pin(|pin| pins.push(pin))?;
+        Ok(pins)
+    }
+
+    /// The same without keeping them. An error can come after some pins were visited.
+    pub fn each_pin(&self, mut visit: impl FnMut(Pin)) -> Result<(), Error> {
+        self.each_item(|block| pins::find(&block, &mut visit))
     }
 
     /// What follows the code on the line of `offset`, which is the end of a value: blanks and comments.
@@ -76,8 +100,9 @@ impl File {
         Ok(if self.bytes.starts_with(BOM) { BOM.len() } else { 0 })
     }
 
-    pub(crate) fn items(&self) -> Result<Vec<Item<'_>>, Error> {
-        let parse = if self.is_json() { json::parse } else { hcl::parse };
-        parse(&self.bytes, self.start()?).map_err(|SyntaxError { offset, problem }| self.invalid(offset, problem))
+    pub(crate) fn each_item<'a>(&'a self, mut visit: impl FnMut(Item<'a>)) -> Result<(), Error> {
+        let read = if self.is_json() { json::body } else { hcl::body };
+        let read = read(&self.bytes, self.start()?..self.bytes.len(), &mut visit);
+        read.map_err(|SyntaxError { offset, problem }| self.invalid(offset, problem))
     }
 }

@@ -11,9 +11,10 @@ pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 /// The tool that last wrote the folder's lock file, if it has one that says so.
 pub fn lock_file_writer(folder: &Path) -> Result<Option<Tool>, Error> {
     let Some(file) = File::read_if_present(&folder.join(LOCK_FILE))? else { return Ok(None) };
-    let text = String::from_utf8_lossy(&file.bytes);
     // A licence header may stand above it.
-    let line = text.lines().find(|line| line.contains("maintained automatically by")).unwrap_or_default();
+    let Some(start) = memchr::memmem::find(&file.bytes, b"maintained automatically by") else { return Ok(None) };
+    let line = String::from_utf8_lossy(&file.bytes[start..file.bytes.len().min(start + 80)]);
+    let line = line.lines().next().unwrap_or_default();
     Ok(Tool::BOTH.into_iter().find(|tool| line.contains(&format!("\"{} init\"", tool.program()))))
 }
 

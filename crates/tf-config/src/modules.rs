@@ -1,83 +1,182 @@
-//! Every `required_version` that `init` would check before it downloads anything: a folder's, and its local modules'.
+//! Every constraint that `init` would check before it downloads anything: a folder's, and its local modules'.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tf_versions::{Constraint, Rules, Tool};
 
-use crate::{Error, File, Kind, Place, Value};
+use crate::tree::Item;
+use crate::{Error, File, Place};
+
+/// Of different clauses, and of different local modules, in one configuration. Real ones have a few dozen.
+const MAX_KEPT: usize = 10_000;
 
 pub struct Requirement {
     pub constraint: Constraint,
     pub place: Place,
+    pub origin: Origin,
 }
 
-pub fn requirements(root: &Path, tool: Tool) -> Result<Vec<Requirement>, Error> {
-    let (mut found, mut seen, mut folders) = (Vec::new(), BTreeSet::new(), VecDeque::from([root.to_owned()]));
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    RequiredVersion,
+    /// OpenTofu's `language { compatible_with { … } }`.
+    Language,
+    Terragrunt,
+}
+
+/// The root module, as Terragrunt would put it together.
+#[derive(Default)]
+pub struct Root {
+    /// A later folder's files replace those of the same name. Local modules are looked for from the first folder on.
+    pub folders: Vec<PathBuf>,
+    /// Each file under its bare name, with the `generate` block that writes it.
+    pub generated: Vec<(File, Place)>,
+}
+
+pub fn requirements(root: &Root, tool: Tool) -> Result<Vec<Requirement>, Error> {
+    let mut search = Search { tool, found: Vec::new(), clauses: 0, known: BTreeSet::new() };
+    let (mut seen, mut folders) = (BTreeSet::new(), VecDeque::from(search.module(root)?));
     while let Some(folder) = folders.pop_front() {
-        let module = Module::read(&folder, tool)?;
-        found.extend(module.requirements);
-        let is_local = |source: &&String| ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
-        // A missing module is Terraform's to report.
-        let children = module.sources.values().filter(is_local).map(|source| folder.join(source.replace('\\', "/")));
-        folders
-            .extend(children.flat_map(fs::canonicalize).filter(|child| child.is_dir() && seen.insert(child.clone())));
+        if seen.insert(folder.clone()) {
+            folders.extend(search.module(&Root { folders: vec![folder], generated: Vec::new() })?);
+        }
     }
-    Ok(found)
+    Ok(search.found)
 }
 
+struct Search {
+    tool: Tool,
+    found: Vec<Requirement>,
+    clauses: usize,
+    /// What has been found, with whether its file is OpenTofu's own. A repeat adds nothing.
+    known: BTreeSet<(Origin, bool, String)>,
+}
+
+/// What a module's files have said so far. They are read from the last to the first, so an override comes first.
 #[derive(Default)]
 struct Module {
-    requirements: Vec<Requirement>,
-    /// By the name of the call.
-    sources: BTreeMap<String, String>,
+    overridden: BTreeSet<Origin>,
+    overridden_calls: BTreeSet<String>,
+    local_sources: BTreeSet<String>,
 }
 
-impl Module {
-    fn read(folder: &Path, tool: Tool) -> Result<Self, Error> {
-        let mut module = Self::default();
-        for (is_override, path) in files(folder, tool)? {
-            let (file, mut own) = (File::read(&path)?, Vec::new());
-            for pin in file.pins()? {
-                match (pin.kind, pin.version, pin.source.and_then(|source| source.text)) {
-                    (Kind::Core, Some(version), _) => own.extend(Requirement::read(&file, &version)?),
-                    (Kind::Module, _, Some(source)) => drop(module.sources.insert(pin.name, source)),
-                    _ => {}
-                }
-            }
-            if is_override && !own.is_empty() {
-                module.requirements.clear();
-            }
-            module.requirements.extend(own);
+impl Search {
+    /// Returns the folders of the local modules that it calls.
+    fn module(&mut self, root: &Root) -> Result<Vec<PathBuf>, Error> {
+        let mut names: BTreeSet<OsString> = root.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
+        for folder in &root.folders {
+            let entries = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.file_name())).collect());
+            names.append(&mut entries.map_err(|cause| Error::Read { path: folder.into(), cause })?);
         }
-        Ok(module)
+        let (mut module, mut by_file) = (Module::default(), Vec::new());
+        for (is_override, name) in files(&names, self.tool).into_iter().rev() {
+            let mut paths = root.folders.iter().rev().map(|folder| folder.join(name));
+            if let Some((file, place)) = root.generated.iter().find(|(file, _)| file.path == Path::new(name)) {
+                // Its text may be incomplete. The working copy will have the true one.
+                let own = self.file(file, is_override, &mut module).unwrap_or_default();
+                by_file.push(own.into_iter().map(|each| Requirement { place: place.clone(), ..each }).collect());
+            } else if let Some(path) = paths.find(|path| path.is_symlink() || path.exists())
+                && !path.is_dir()
+            {
+                by_file.push(self.file(&File::read(&path)?, is_override, &mut module)?);
+            }
+        }
+        self.found.extend(by_file.into_iter().rev().flatten());
+        // A missing module is Terraform's to report.
+        let find = |source: &String| root.folders.iter().find_map(|folder| folder.join(source).canonicalize().ok());
+        Ok(module.local_sources.iter().filter_map(find).filter(|child| child.is_dir()).collect())
+    }
+
+    fn file(&mut self, file: &File, is_override: bool, module: &mut Module) -> Result<Vec<Requirement>, Error> {
+        let (mut own, mut origins, mut failure) = (Vec::new(), BTreeSet::new(), None);
+        let (is_own_file, is_opentofu) = (is_opentofus(&file.path), self.tool == Tool::OpenTofu);
+        // Lines are counted on from the last constraint, which keeps the time linear.
+        let (mut counted_to, mut line) = (0, 1);
+        let mut note = |item: &Item<'_>, origin: Origin| {
+            let start = item.value.span.start;
+            let Some(text) = constraint_text(file, item)? else { return Ok(()) };
+            origins.insert(origin);
+            if module.overridden.contains(&origin) || !self.known.insert((origin, is_own_file, text.clone())) {
+                return Ok(());
+            }
+            let constraint = Constraint::parse(&text, Rules::Core);
+            let constraint = constraint.map_err(|error| file.invalid(start, format!("{}: {error}", item.name)))?;
+            self.clauses += constraint.clauses().len();
+            if self.clauses > MAX_KEPT {
+                return Err(file.invalid(start, format!("the constraints are over the limit of {MAX_KEPT} clauses")));
+            }
+            line += memchr::memchr_iter(b'\n', &file.bytes[counted_to..start]).count();
+            counted_to = start;
+            own.push(Requirement { constraint, place: Place { path: file.path.clone(), line }, origin });
+            Ok(())
+        };
+        let mut note_each = |block: &Item<'_>, name: &str, origin| {
+            block.each_child(|item| {
+                if item.name == name && failure.is_none() {
+                    failure = note(&item, origin).err();
+                }
+            });
+        };
+        let mut one_too_many = None;
+        file.each_item(|block| match (&*block.name, &block.labels[..]) {
+            ("terraform", []) => note_each(&block, "required_version", Origin::RequiredVersion),
+            ("language", []) if is_opentofu => block.each_child(|inner| {
+                if inner.name == "compatible_with" {
+                    note_each(&inner, "opentofu", Origin::Language);
+                }
+            }),
+            ("module", [name]) if one_too_many.is_none() && !module.overridden_calls.contains(&**name) => {
+                let source = block.child("source");
+                let Some(source) = source.as_ref().and_then(Item::text) else { return };
+                if ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) {
+                    module.local_sources.insert(source.replace('\\', "/"));
+                }
+                if is_override {
+                    module.overridden_calls.insert(name.to_string());
+                }
+                let kept = module.local_sources.len().max(module.overridden_calls.len());
+                one_too_many = (kept > MAX_KEPT).then_some(block.span.start);
+            }
+            _ => {}
+        })?;
+        if let Some(offset) = one_too_many {
+            return Err(
+                file.invalid(offset, format!("the local or overridden modules are over the limit of {MAX_KEPT}"))
+            );
+        }
+        if is_override {
+            module.overridden.append(&mut origins);
+        }
+        failure.map_or(Ok(own), Err)
     }
 }
 
-impl Requirement {
-    fn read(file: &File, value: &Value) -> Result<Option<Self>, Error> {
-        let written = String::from_utf8_lossy(&file.bytes[value.span.clone()]);
-        let text = match (&value.text, written.parse::<f64>()) {
-            (Some(text), _) => text.clone(),
-            // Terraform takes a bare number too, so 1.10 is 1.1.
-            (None, Ok(number)) => number.to_string(),
-            _ if written == "null" => return Ok(None),
-            _ => return Err(file.invalid(value.span.start, "write required_version as a plain string")),
-        };
-        let constraint = Constraint::parse(&text, Rules::Core);
-        let constraint =
-            constraint.map_err(|error| file.invalid(value.span.start, format!("required_version: {error}")))?;
-        Ok(Some(Self { constraint, place: file.place(value.span.start) }))
+/// None for `null`.
+fn constraint_text(file: &File, item: &Item<'_>) -> Result<Option<String>, Error> {
+    let written = str::from_utf8(&file.bytes[item.value.span.clone()]).unwrap_or_default();
+    match (item.text(), written.parse::<f64>()) {
+        (Some(text), _) => Ok(Some(text.into())),
+        // Terraform takes a bare number too, so 1.10 is 1.1.
+        (None, Ok(number)) => Ok(Some(number.to_string())),
+        _ if written == "null" => Ok(None),
+        _ => Err(file.invalid(
+            item.value.span.start,
+            format!("write {} as a plain string, of up to 1024 characters", item.name),
+        )),
     }
+}
+
+pub fn is_opentofus(path: &Path) -> bool {
+    path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu")
 }
 
 /// In the order in which they apply, each with whether it is an override file.
-fn files(folder: &Path, tool: Tool) -> Result<BTreeSet<(bool, PathBuf)>, Error> {
-    let names = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-    let names: BTreeSet<_> = names.map_err(|cause| Error::Read { path: folder.into(), cause })?;
+fn files(names: &BTreeSet<OsString>, tool: Tool) -> BTreeSet<(bool, &OsString)> {
     let mut files = BTreeSet::new();
-    for name in &names {
+    for name in names {
         let text = name.to_string_lossy();
         let (rest, json) = text.strip_suffix(".json").map_or((&*text, ""), |rest| (rest, ".json"));
         let stem = match (rest.rsplit_once('.'), tool) {
@@ -89,10 +188,9 @@ fn files(folder: &Path, tool: Tool) -> Result<BTreeSet<(bool, PathBuf)>, Error> 
             (Some((stem, "tf")), _) | (Some((stem, "tofu")), Tool::OpenTofu) => stem,
             _ => continue,
         };
-        let path = folder.join(name);
-        if !text.starts_with('.') && !path.is_dir() {
-            files.insert((stem == "override" || stem.ends_with("_override"), path));
+        if !text.starts_with('.') {
+            files.insert((stem == "override" || stem.ends_with("_override"), name));
         }
     }
-    Ok(files)
+    files
 }

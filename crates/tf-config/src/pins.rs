@@ -44,46 +44,38 @@ pub struct Value {
     pub end: usize,
 }
 
-pub(crate) fn find(blocks: &[Item<'_>]) -> Vec<Pin> {
-    let mut pins = Vec::new();
-    for block in blocks {
-        match (&*block.name, &block.labels[..]) {
-            ("terraform", []) => block.children().iter().for_each(|item| in_terraform_block(item, block, &mut pins)),
-            ("module", [name]) => pins.push(Pin::of(block, Kind::Module, name)),
-            ("provider", [name]) if block.child("version").is_some() => {
-                pins.push(Pin::of(block, Kind::ProviderBlock, name));
-            }
-            ("engine", []) => pins.push(Pin::of(block, Kind::Engine, "")),
-            _ => {}
-        }
+/// Those of one block at the top of a file.
+pub(crate) fn find(block: &Item<'_>, found: &mut dyn FnMut(Pin)) {
+    match (&*block.name, &block.labels[..]) {
+        ("terraform", []) => block.each_child(|item| in_terraform_block(&item, block, found)),
+        ("module", [name]) => found(Pin::of(block, Kind::Module, name)),
+        ("provider", [name]) if block.child("version").is_some() => found(Pin::of(block, Kind::ProviderBlock, name)),
+        ("engine", []) => found(Pin::of(block, Kind::Engine, "")),
+        _ => {}
     }
-    pins
 }
 
-fn in_terraform_block(item: &Item<'_>, block: &Item<'_>, pins: &mut Vec<Pin>) {
+fn in_terraform_block(item: &Item<'_>, block: &Item<'_>, found: &mut dyn FnMut(Pin)) {
     let bare = |kind| Pin { kind, name: String::new(), source: None, version: None, code: block.span.clone() };
     match &*item.name {
-        "required_version" => pins.push(Pin { version: Some(Value::of(item)), ..bare(Kind::Core) }),
-        "source" => pins.push(Pin { source: Some(Value::of(item)), ..bare(Kind::UnitSource) }),
-        "required_providers" => pins.extend(item.children().iter().map(|entry| match entry.value.shape {
-            Shape::Items(_) => Pin::of(entry, Kind::Provider, &entry.name),
-            // The old form: `aws = "3.0.0"`.
-            _ => Pin { version: Some(Value::of(entry)), ..Pin::of(entry, Kind::Provider, &entry.name) },
-        })),
+        "required_version" => found(Pin { version: Some(Value::of(item)), ..bare(Kind::Core) }),
+        "source" => found(Pin { source: Some(Value::of(item)), ..bare(Kind::UnitSource) }),
+        "required_providers" => item.each_child(|entry| {
+            let pin = Pin::of(&entry, Kind::Provider, &entry.name);
+            match entry.value.shape {
+                Shape::Items(_) => found(pin),
+                // The old form: `aws = "3.0.0"`.
+                _ => found(Pin { version: Some(Value::of(&entry)), ..pin }),
+            }
+        }),
         _ => {}
     }
 }
 
 impl Pin {
     fn of(item: &Item<'_>, kind: Kind, name: &str) -> Self {
-        let value = |name| item.child(name).map(Value::of);
-        Self {
-            kind,
-            name: name.to_owned(),
-            source: value("source"),
-            version: value("version"),
-            code: item.span.clone(),
-        }
+        let [source, version] = item.children(["source", "version"]).map(|child| child.as_ref().map(Value::of));
+        Self { kind, name: name.to_owned(), source, version, code: item.span.clone() }
     }
 }
 

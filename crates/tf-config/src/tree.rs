@@ -1,13 +1,21 @@
 //! As much of a file's structure as pins need, from either syntax.
+//!
+//! No tree is kept. A body is read again when somebody asks what it holds, so memory doesn't grow with a file's items.
 
 use std::borrow::Cow;
 use std::ops::Range;
+
+/// A longer string or name is stepped over, since decoding it could take several times its size.
+pub const MAX_TEXT: usize = 1 << 20;
+
+pub type Parsed<T> = Result<T, SyntaxError>;
+pub type Visit<'a, 'v> = &'v mut dyn FnMut(Item<'a>);
 
 /// An attribute, a block, or an object's member.
 #[derive(Debug)]
 pub struct Item<'a> {
     pub name: Cow<'a, str>,
-    /// A block's.
+    /// A block's, up to three.
     pub labels: Vec<Cow<'a, str>>,
     pub span: Range<usize>,
     pub value: Expression<'a>,
@@ -24,8 +32,16 @@ pub enum Shape<'a> {
     /// A string without templates, and the span of what stands inside its quotes.
     Text(Cow<'a, str>, Range<usize>),
     /// A block's body or an object.
-    Items(Vec<Item<'a>>),
+    Items(Body<'a>),
     Other,
+}
+
+/// Items whose syntax has been checked.
+#[derive(Debug)]
+pub struct Body<'a> {
+    pub bytes: &'a [u8],
+    pub span: Range<usize>,
+    pub read: for<'b> fn(&'b [u8], Range<usize>, Visit<'b, '_>) -> Parsed<()>,
 }
 
 pub struct SyntaxError {
@@ -33,16 +49,28 @@ pub struct SyntaxError {
     pub problem: String,
 }
 
-impl Item<'_> {
-    pub fn children(&self) -> &[Self] {
-        match &self.value.shape {
-            Shape::Items(items) => items,
-            _ => &[],
+impl<'a> Item<'a> {
+    pub fn each_child(&self, mut visit: impl FnMut(Self)) {
+        if let Shape::Items(Body { bytes, span, read }) = &self.value.shape {
+            // It cannot fail, as these bytes have been read once.
+            let _ = read(bytes, span.clone(), &mut visit);
         }
     }
 
-    pub fn child(&self, name: &str) -> Option<&Self> {
-        self.children().iter().rfind(|child| child.name == name)
+    /// The last child of each name.
+    pub fn children<const N: usize>(&self, names: [&str; N]) -> [Option<Self>; N] {
+        let mut found = [const { None }; N];
+        self.each_child(|child| {
+            if let Some(index) = names.iter().position(|name| *name == child.name) {
+                found[index] = Some(child);
+            }
+        });
+        found
+    }
+
+    pub fn child(&self, name: &str) -> Option<Self> {
+        let [child] = self.children([name]);
+        child
     }
 
     pub fn text(&self) -> Option<&str> {

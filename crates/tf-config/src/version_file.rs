@@ -1,50 +1,52 @@
-//! `.terraform-version`, `.opentofu-version` and `.tool-versions`.
+//! `.terraform-version`, `.opentofu-version` and `.tool-versions`, and after them mise's files.
 
 use std::path::Path;
 
 use tf_versions::{Request, Tool};
 
-use crate::{Error, File, Place};
+use crate::version_entry::{self, VersionEntry};
+use crate::{Error, File, mise};
 
 const SHARED: &str = ".tool-versions";
 
 /// The nearest one that names the tool, from `folder` upwards.
-pub fn nearest(folder: &Path, tool: Tool) -> Result<Option<(Request, Place)>, Error> {
+pub fn version_file(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let own = format!(".{}-version", tool.name());
     for path in folder.ancestors().flat_map(|folder| [folder.join(&own), folder.join(SHARED)]) {
-        if let Some(file) = File::read_if_present(&path)?
+        if let Some(file) = File::read_small_if_present(&path)?
             && let Some(found) = read(&file, tool)?
         {
             return Ok(Some(found));
         }
     }
-    Ok(None)
+    mise::nearest(folder, tool)
 }
 
-fn read(file: &File, tool: Tool) -> Result<Option<(Request, Place)>, Error> {
-    let text = String::from_utf8_lossy(&file.bytes[file.start()?..]);
+fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let is_shared = file.path.ends_with(SHARED);
-    let mut entries = (1..).zip(text.lines()).filter_map(|(line, content)| {
-        let content = content.split('#').next().unwrap_or_default().trim();
+    let mut entries = file.bytes[file.start()?..].split(|byte| *byte == b'\n').filter_map(|line| {
+        // A comment may be in any encoding.
+        let code = line.split(|byte| *byte == b'#').next()?;
+        let content = code.utf8_chunks().next()?.valid().trim();
         // Further versions on such a line are only fallbacks.
         let mut words = content.split_whitespace();
         let is_ours = words.next()?.parse() == Ok(tool);
-        let entry = if is_shared { is_ours.then(|| words.next().unwrap_or_default())? } else { content };
-        Some((entry, Place { path: file.path.clone(), line }))
+        let entry = if is_shared { is_ours.then(|| words.next().unwrap_or(&content[..0]))? } else { content };
+        Some((entry, entry.as_ptr().addr() - file.bytes.as_ptr().addr()))
     });
-    let invalid = |place, problem: String| Err(Error::Invalid { place, problem });
-    let Some((entry, place)) = entries.next() else {
+    let Some((entry, start)) = entries.next() else {
         return if is_shared { Ok(None) } else { Err(file.invalid(0, "it is empty; write a version such as 1.5.7")) };
     };
     if let Some((_, second)) = entries.find(|(other, _)| *other != entry) {
-        return invalid(second, "this is a second version; keep one".into());
+        return Err(file.invalid(second, "this is a second version; keep one"));
     }
-    match if entry == "latest-allowed" { "latest" } else { entry }.parse() {
+    // For asdf, `latest:1.9` gives a beginning. As a regular expression it would match 0.11.9 too.
+    let by_prefix = entry.strip_prefix("latest:").filter(|_| is_shared).and_then(version_entry::newest_beginning_with);
+    match by_prefix.map_or_else(|| version_entry::request(entry), Ok) {
         // Version managers disagree on what this means.
-        Ok(Request::Exact(version)) if version.numbers().len() < 3 => {
-            invalid(place, format!("{entry} could mean {version} or the newest {entry}.x; write the whole version"))
-        }
-        Ok(request) => Ok(Some((request, place))),
-        Err(error) => invalid(place, error.to_string()),
+        Ok(Request::Exact(version)) if version.numbers().len() < 3 => Err(file
+            .invalid(start, format!("{entry} could mean {version} or the newest {entry}.x; write the whole version"))),
+        Ok(request) => Ok(Some(VersionEntry { request, place: file.place(start), span: start..start + entry.len() })),
+        Err(error) => Err(file.invalid(start, error)),
     }
 }

@@ -41,7 +41,9 @@ fn a_version_file_is_read_as_people_save_it_or_refused_with_the_cause() {
         ("1.5.7\n1.6.0", ":2: this is a second version"),
         ("\n", ":1: it is empty"),
         ("1\0.\x005\0", ":1: it is UTF-16"),
-        ("\nmin-required", ":2: it is not a version"),
+        ("\nnewest", ":2: it is not a version"),
+        ("min-required", ":1: min-required needs a constraint"),
+        ("latest:(", ":1: what follows `latest:`"),
     ] {
         let error = ask(Terraform, &[(".terraform-version", text)]);
         assert!(error.starts_with(&format!("/.terraform-version{cause}")), "{error}");
@@ -130,4 +132,56 @@ fn a_broken_file_is_named_with_its_line_unless_a_version_file_decides() {
         assert!(error.starts_with(&format!("/{name}:{cause}")), "{error}");
         assert_eq!(ask(Terraform, &[(name, text), (".terraform-version", "1.5.7")]), "1.5.7");
     }
+}
+
+#[test]
+fn mise_counts_last_and_only_inside_the_repository() {
+    for (text, expected) in [
+        ("\u{feff}[tools]\r\nterraform = '1.8.2' # ours\r\n", "1.8.2"),
+        ("tools.terraform = [\"1.8\", \"1.7.0\"]", "latest, ~> 1.8.0"),
+        ("[tools]\n\"aqua:hashicorp/terraform\" = { version = \"1\" }", "latest, ~> 1.0"),
+        ("[tools]\nterraform = { version = \"1.8.2\", os = [\"plan9\"] }", "nothing"),
+        ("[env]\nterraform = \"1.8.2\"\n[tools]\nterraform-docs = \"0.1.0\"", "nothing"),
+        ("[tools]\nterraform = 1.10", "/mise.toml:2: write the version in quotes"),
+    ] {
+        assert_eq!(ask(Terraform, &[("mise.toml", text)]), expected, "{text}");
+    }
+    let mise = "[tools]\nterraform = \"1.8.2\"";
+    assert_eq!(ask(Terraform, &[("mise.toml", mise), ("../.tool-versions", "terraform 1.5.7")]), "1.5.7");
+    assert_eq!(ask(Terraform, &[("../mise.toml", mise), ("../.git", ""), ("main.tf", "")]), "1.8.2");
+    assert_eq!(ask(Terraform, &[("../mise.toml", mise), (".git", "")]), "nothing");
+}
+
+#[test]
+fn a_version_files_entry_has_the_span_of_the_version() {
+    for (name, text) in [
+        (".terraform-version", "\u{feff}# 1.5.7\r\n 1.8.2\r\n"),
+        (".tool-versions", "go 1.0.0\nterraform  1.8.2 1.5.7"),
+        ("mise.toml", "\u{feff}[tools]\nterraform = { version = \"1.8.2\" }"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(name), text).unwrap();
+        assert_eq!(&text[tf_config::version_file(folder.path(), Terraform).unwrap().unwrap().span], "1.8.2");
+    }
+}
+
+#[test]
+fn terragrunts_constraint_is_read_from_json_and_can_conflict() {
+    let json = r#"{"locals": {"v": "1.5.7"}, "terraform_version_constraint": "= ${local.v}"}"#;
+    assert_eq!(ask(Terraform, &[("terragrunt.hcl.json", json)]), "1.5.7");
+    assert_eq!(
+        ask(Terraform, &[("terragrunt.hcl.json", json), (".terraform-version", "latest:^1.9")]),
+        "no version can satisfy `latest:^1.9` at /.terraform-version:1 and `= 1.5.7` at /terragrunt.hcl.json:1; change \
+         one of them"
+    );
+}
+
+#[test]
+fn thousands_of_clauses_are_combined_up_to_the_limit() {
+    let exclusions = |count| {
+        String::from_iter((0..count).map(|patch| format!("terraform {{ required_version = \"!= 1.0.{patch}\" }}\n")))
+    };
+    assert_eq!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.9000")]), "1.0.9000");
+    assert!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.70")]).contains("`!= 1.0.70` at /a.tf:71"));
+    assert!(ask(Terraform, &[("a.tf", &exclusions(10_001))]).contains("over the limit of 10000 clauses"));
 }

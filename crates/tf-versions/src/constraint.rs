@@ -1,4 +1,7 @@
+use std::collections::BTreeSet;
 use std::fmt;
+
+use regex_lite::Regex;
 
 use crate::{Error, MAX_LENGTH, Tool, Version};
 
@@ -16,6 +19,10 @@ pub enum Rules {
 pub struct Constraint {
     clauses: Vec<Clause>,
     rules: Rules,
+    /// From `latest:REGEX` in a version file.
+    pattern: Option<Regex>,
+    /// From `min-required` in a version file.
+    selects_lowest: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -68,7 +75,25 @@ impl Constraint {
             return Err(Error::TooLong);
         }
         let clauses = text.split(',').map(|clause| Clause::parse(clause, rules)).collect::<Result<_, _>>()?;
-        Ok(Self { clauses, rules })
+        Ok(Self { clauses, rules, pattern: None, selects_lowest: false })
+    }
+
+    pub(crate) fn matching(pattern: &str) -> Result<Self, Error> {
+        if pattern.len() > MAX_LENGTH {
+            return Err(Error::TooLong);
+        }
+        let pattern = Regex::new(pattern).ok().filter(|_| !pattern.is_empty()).ok_or(Error::Pattern)?;
+        Ok(Self { clauses: Vec::new(), rules: Rules::Core, pattern: Some(pattern), selects_lowest: false })
+    }
+
+    pub(crate) fn lowest_first() -> Self {
+        Self { clauses: Vec::new(), rules: Rules::Core, pattern: None, selects_lowest: true }
+    }
+
+    /// The word of a version file that it was made from, if that was more than a constraint.
+    pub(crate) fn keyword(&self) -> Option<String> {
+        let lowest = self.selects_lowest.then(|| "min-required".into());
+        self.pattern.as_ref().map(|pattern| format!("latest:{pattern}")).or(lowest)
     }
 
     pub fn clauses(&self) -> &[Clause] {
@@ -84,29 +109,38 @@ impl Constraint {
 
     /// Whether the version is within the bounds. That is less than being selected: see [`Self::select`].
     pub fn allows(&self, version: &Version) -> bool {
+        self.clauses_allow(version) && self.pattern.as_ref().is_none_or(|regex| regex.is_match(&version.to_string()))
+    }
+
+    fn clauses_allow(&self, version: &Version) -> bool {
         self.clauses.iter().all(|clause| clause.allows(version, self.rules))
     }
 
     /// What `init` would take: the newest allowed version, and a prerelease only if it is named.
     pub fn select<'a>(&self, published: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
         let may_be_taken = |version: &&Version| !version.is_prerelease() || self.names_prerelease(version);
-        published.into_iter().filter(may_be_taken).filter(|version| self.allows(version)).max()
+        let allowed = published.into_iter().filter(may_be_taken).filter(|version| self.allows(version));
+        if self.selects_lowest { allowed.min() } else { allowed.max() }
     }
 
     /// The lowest release that it allows, published or not. None means that its clauses contradict each other.
     pub fn lowest_allowed(&self) -> Option<Version> {
-        // The lowest one is zero, a bound, or the next after a bound or an exclusion.
-        let at_and_after = |Clause { version, .. }: &Clause| {
-            [0, 1].map(|step| {
-                Version::release([
-                    version.number(0),
-                    version.number(1),
-                    (version.number(2) + step).min(i64::MAX as u64),
-                ])
-            })
-        };
-        let candidates = self.clauses.iter().flat_map(at_and_after).chain([Version::release([0; 3])]);
-        candidates.filter(|candidate| self.allows(candidate)).min()
+        let next = |[major, minor, patch]: [u64; 3]| (patch < i64::MAX as u64).then(|| [major, minor, patch + 1]);
+        let (mut lowest, mut excluded) = ([0; 3], BTreeSet::new());
+        for clause in &self.clauses {
+            let bound = [0, 1, 2].map(|index| clause.version.number(index));
+            match (clause.operator, clause.allows(&Version::release(bound), self.rules)) {
+                (Operator::Less | Operator::LessOrEqual, _) | (Operator::NotEqual, true) => {}
+                (Operator::NotEqual, false) => drop(excluded.insert(bound)),
+                (_, true) => lowest = lowest.max(bound),
+                (_, false) => lowest = lowest.max(next(bound)?),
+            }
+        }
+        while excluded.contains(&lowest) {
+            lowest = next(lowest)?;
+        }
+        // Only a ceiling can refuse this one, and it then refuses every later one too.
+        Some(Version::release(lowest)).filter(|lowest| self.clauses_allow(lowest))
     }
 
     fn names_prerelease(&self, version: &Version) -> bool {

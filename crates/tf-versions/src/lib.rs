@@ -31,6 +31,8 @@ pub enum Error {
     TooLong,
     #[error("it must be terraform or opentofu")]
     Tool,
+    #[error("what follows `latest:` is not a regular expression, such as `^1\\.9\\.`")]
+    Pattern,
 }
 
 const MAX_LENGTH: usize = 1024;

@@ -15,7 +15,17 @@ pub enum Request {
 }
 
 impl Request {
-    /// The newest that satisfies it.
+    /// A version file's `min-required`: the lowest release within the constraints that [`Self::within`] adds.
+    pub fn min_required() -> Self {
+        Self::Latest(Some(Constraint::lowest_first()))
+    }
+
+    /// A version file's `latest:REGEX`: the newest release whose version matches.
+    pub fn latest_matching(pattern: &str) -> Result<Self, Error> {
+        Constraint::matching(pattern).map(|constraint| Self::Latest(Some(constraint)))
+    }
+
+    /// The newest that satisfies it, or for [`Self::min_required`] the lowest.
     pub fn select<'a>(&self, versions: &'a [Version]) -> Option<&'a Version> {
         let mut plain = versions.iter().filter(|version| !version.has_metadata());
         match self {
@@ -34,7 +44,7 @@ impl Request {
         };
         let lowest = both.lowest_allowed()?;
         Some(match both.clauses().iter().any(|clause| clause.operator == Operator::Equal) {
-            true => Self::Exact(lowest),
+            true => both.allows(&lowest).then_some(Self::Exact(lowest))?,
             false if is_latest => Self::Latest(Some(both)),
             false => Self::Range(both),
         })
@@ -63,7 +73,10 @@ impl fmt::Display for Request {
             Self::Exact(version) => version.fmt(formatter),
             Self::Range(constraint) => constraint.fmt(formatter),
             Self::Latest(None) => formatter.write_str("latest"),
-            Self::Latest(Some(constraint)) => write!(formatter, "latest, {constraint}"),
+            Self::Latest(Some(constraint)) => {
+                let comma = if constraint.clauses().is_empty() { "" } else { ", " };
+                write!(formatter, "{}{comma}{constraint}", constraint.keyword().as_deref().unwrap_or("latest"))
+            }
         }
     }
 }

@@ -5,27 +5,15 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use tf_config::Wanted;
 use tf_install::{Installer, Options, Store};
 use tf_versions::{Request, Tool, Version};
 
 use super::question::{Choice, Question};
-use crate::unit;
 
 /// What each request has meant so far. Another unit's install must not change a version between `init` and `apply`.
 static SETTLED: Mutex<BTreeMap<String, Version>> = Mutex::new(BTreeMap::new());
 
 impl Question<'_> {
-    /// What the unit's files ask for, if they do.
-    pub(super) fn pinned(&self, tool: Tool) -> Result<Option<Choice>> {
-        let wanted = tf_config::wanted(tool, &unit::own_folder(self.folder, self.environment)?, self.folder)?;
-        let Some(Wanted { request, places, .. }) = wanted else { return Ok(None) };
-        let places = places.iter().map(|place| {
-            format!("{}:{}", place.path.strip_prefix(self.folder).unwrap_or(&place.path).display(), place.line)
-        });
-        self.installed(tool, &request, &places.collect::<Vec<_>>().join(" with ")).map(Some)
-    }
-
     pub(super) fn installed(&self, tool: Tool, request: &Request, asker: &str) -> Result<Choice> {
         let signing_key = self.settings.signing_key.as_deref().map(|path| self.beside_the_unit(path)).transpose()?;
         let (store, variable) = (self.store()?, |name: &str| self.environment.owned(name));
@@ -73,12 +61,4 @@ impl Question<'_> {
         let cache = cache.or_else(|| Some(variable("HOME")?.join(".cache")));
         Ok(Store::at(&cache.context("HOME is not set; set it, or `install_dir`")?.join("terragrunt-engine-terraform")))
     }
-}
-
-pub fn no_pin(tool: Tool) -> String {
-    format!(
-        "nothing names a version of {tool} for this folder; add `required_version`, .{}-version or a line in \
-         .tool-versions, or set `version` (TF_ENGINE_VERSION) to one",
-        tool.name()
-    )
 }

@@ -4,6 +4,7 @@ mod in_use;
 mod installed;
 mod lock_file;
 mod on_disk;
+mod pinned;
 mod question;
 
 use std::path::Path;
@@ -42,7 +43,7 @@ impl Question<'_> {
         match (self.wish(), &self.settings.version) {
             (Wish::Binary(path), _) => self.executable(path, "`binary` names it").context("cannot run `binary`"),
             (_, Some(Wanted::Named(request))) => self.installed(self.tool(), request, "`version`"),
-            (_, Some(Wanted::Auto)) => self.pinned(self.tool())?.with_context(|| installed::no_pin(self.tool())),
+            (_, Some(Wanted::Auto)) => self.auto(self.tool()),
             (Wish::Tool(tool), None) => self.on_path(tool, &format!("`tool` is {tool}")),
             (Wish::Command("terraform" | "tofu"), None) => self.on_path(self.tool(), asked_for),
             (Wish::Command(command), None) => self.executable(Path::new(command), asked_for),

@@ -1,12 +1,11 @@
 //! Binaries that the user put there.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use tf_versions::Tool;
 
-use super::question::{Choice, Question, setting_for};
+use super::question::{Choice, Question, is_this_program, setting_for};
 
 impl Question<'_> {
     /// A bare name is looked up on PATH.
@@ -46,10 +45,7 @@ impl Question<'_> {
         }
         let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
         let program = program.with_context(|| {
-            format!(
-                "{}, and no other is on PATH. A link sees the variables, but no `meta`",
-                super::installed::no_pin(tool)
-            )
+            format!("{}, and no other is on PATH. A link sees the variables, but no `meta`", self.no_pin(tool))
         })?;
         Ok(self
             .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
@@ -70,8 +66,4 @@ impl Question<'_> {
 pub fn tool_named(path: &Path) -> Option<Tool> {
     let name = path.file_stem()?.to_str()?;
     name.trim_end_matches(|character: char| !character.is_alphabetic() || character == 'v').parse().ok()
-}
-
-fn is_this_program(path: &Path) -> bool {
-    env::current_exe().and_then(|own| same_file::is_same_file(own, path)).unwrap_or(false)
 }

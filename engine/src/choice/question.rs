@@ -1,5 +1,6 @@
 //! What a choice depends on, and what it yields.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -44,4 +45,8 @@ impl Question<'_> {
 /// How a user chooses this tool, for error messages.
 pub fn setting_for(tool: Tool) -> String {
     format!("`tool = \"{}\"` in the engine block's meta", tool.name())
+}
+
+pub fn is_this_program(path: &Path) -> bool {
+    env::current_exe().and_then(|own| same_file::is_same_file(own, path)).unwrap_or(false)
 }

@@ -19,6 +19,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             check_constraint(&constraint, rules, &published);
         }
     }
+    if let (Ok(request), Ok(bound)) = (Request::latest_matching(first), Constraint::parse(second, Rules::Core)) {
+        let selected = request.within(&bound).and_then(|narrowed| narrowed.select(&published));
+        assert!(selected.is_none_or(|version| bound.allows(version)));
+    }
     if let (Ok(request), Ok(bound)) = (first.parse(), Constraint::parse(second, Rules::Core)) {
         check_request(request, &bound, &published);
     }

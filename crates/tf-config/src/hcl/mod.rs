@@ -2,16 +2,24 @@
 //!
 //! The parser crates reject files that Terraform accepts: a BOM, a repeated object key, a huge integer.
 
-mod tokens;
+pub mod tokens;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use self::tokens::{Kind, Parsed, Token, Tokens};
-use crate::tree::{Expression, Item, Shape};
+use self::tokens::{Kind, Token, Tokens};
+use crate::tree::{Body, Expression, Item, MAX_TEXT, Parsed, Shape, Visit};
 
-pub fn parse(bytes: &[u8], start: usize) -> Parsed<Vec<Item<'_>>> {
-    Parser { tokens: Tokens::new(bytes, start), peeked: None }.body(None)
+/// A file, or what stands between a block's braces.
+pub fn body<'a>(bytes: &'a [u8], span: Range<usize>, visit: Visit<'a, '_>) -> Parsed<()> {
+    Parser::new(bytes, span).body(None, visit)
+}
+
+/// An object, with its braces.
+pub fn members<'a>(bytes: &'a [u8], span: Range<usize>, visit: Visit<'a, '_>) -> Parsed<()> {
+    let mut parser = Parser::new(bytes, span);
+    let open = parser.next()?;
+    parser.object(open, visit).map(drop)
 }
 
 /// From the end of the last token on the line that `offset` is in, to the end of that line.
@@ -23,6 +31,7 @@ pub fn after_code(bytes: &[u8], offset: usize) -> Range<usize> {
 }
 
 struct Parser<'a> {
+    bytes: &'a [u8],
     tokens: Tokens<'a>,
     peeked: Option<Token>,
 }
@@ -36,6 +45,10 @@ enum Context {
 }
 
 impl<'a> Parser<'a> {
+    fn new(bytes: &'a [u8], span: Range<usize>) -> Self {
+        Self { bytes, tokens: Tokens::new(&bytes[..span.end], span.start), peeked: None }
+    }
+
     fn next(&mut self) -> Parsed<Token> {
         self.peeked.take().map_or_else(|| self.tokens.next(), Ok)
     }
@@ -55,17 +68,16 @@ impl<'a> Parser<'a> {
     }
 
     /// Up to the brace that closes `open`, which is left to be peeked, or else to the end of the file.
-    fn body(&mut self, open: Option<Token>) -> Parsed<Vec<Item<'a>>> {
-        let mut items = Vec::new();
+    fn body(&mut self, open: Option<Token>, visit: Visit<'a, '_>) -> Parsed<()> {
         loop {
             let token = self.next_after_line_ends()?;
             match (token.kind, open) {
                 (Kind::End, None) | (Kind::Close(b'}'), Some(_)) => {
                     self.peeked = Some(token);
-                    return Ok(items);
+                    return Ok(());
                 }
                 (Kind::End, Some(open)) => return open.fail("this block is never closed"),
-                (Kind::Word, _) => items.push(self.item(token)?),
+                (Kind::Word, _) => visit(self.item(token)?),
                 _ => return token.fail("expected an attribute or a block"),
             }
         }
@@ -77,12 +89,15 @@ impl<'a> Parser<'a> {
             let token = self.next()?;
             match token.kind {
                 Kind::Equals if labels.is_empty() => break self.expression(Context::Attribute)?,
+                Kind::Word | Kind::Text if labels.len() == 3 => {}
                 Kind::Word | Kind::Text => labels.push(self.tokens.text(token).0),
                 Kind::Open(b'{') => {
                     self.tokens.descend(token)?;
-                    let items = self.body(Some(token))?;
+                    self.body(Some(token), &mut drop)?;
                     self.tokens.ascend();
-                    break Expression { span: token.start..self.next()?.end, shape: Shape::Items(items) };
+                    let close = self.next()?;
+                    let inside = Body { bytes: self.bytes, span: token.end..close.start, read: body };
+                    break Expression { span: token.start..close.end, shape: Shape::Items(inside) };
                 }
                 _ => return token.fail("expected `=` or a block's `{`"),
             }
@@ -118,7 +133,7 @@ impl<'a> Parser<'a> {
         let first = self.next()?;
         let (shape, end) = match first.kind {
             Kind::Text | Kind::Heredoc => (self.literal(first), first.end),
-            Kind::Open(b'{') => self.object(first)?,
+            Kind::Open(b'{') => self.object(first, &mut drop)?,
             Kind::Open(bracket) => {
                 let (end, only) = self.tokens.skip_brackets(first)?;
                 let only = only.filter(|only| bracket == b'(' && only.kind == Kind::Text);
@@ -130,30 +145,32 @@ impl<'a> Parser<'a> {
     }
 
     fn literal(&self, token: Token) -> Shape<'a> {
+        if token.end - token.start > MAX_TEXT {
+            return Shape::Other;
+        }
         let (text, inside) = self.tokens.text(token);
         Shape::Text(text, inside)
     }
 
-    fn object(&mut self, open: Token) -> Parsed<(Shape<'a>, usize)> {
+    fn object(&mut self, open: Token, visit: Visit<'a, '_>) -> Parsed<(Shape<'a>, usize)> {
         let mut token = self.next_after_line_ends()?;
         if token.kind == Kind::Word && self.tokens.text(token).0 == "for" {
             return Ok((Shape::Other, self.tokens.skip_brackets(open)?.0));
         }
         self.tokens.descend(open)?;
-        let mut members = Vec::new();
         while token.kind != Kind::Close(b'}') {
             if token.kind == Kind::End {
                 return open.fail("this `{` is never closed");
             }
             self.peeked = Some(token);
-            members.push(self.member(token)?);
+            visit(self.member(token)?);
             if self.peek()?.kind == Kind::Comma {
                 self.next()?;
             }
             token = self.next_after_line_ends()?;
         }
         self.tokens.ascend();
-        Ok((Shape::Items(members), token.end))
+        Ok((Shape::Items(Body { bytes: self.bytes, span: open.start..token.end, read: members }), token.end))
     }
 
     fn member(&mut self, first: Token) -> Parsed<Item<'a>> {

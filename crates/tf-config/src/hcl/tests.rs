@@ -13,15 +13,13 @@ use super::*;
 /// Each attribute's or block's name and value span, and each plain string.
 type Outline = Vec<(String, Range<usize>, Option<String>)>;
 
-fn ours(items: &[Item<'_>], source: &str, outline: &mut Outline) {
-    for item in items {
-        let is_block = !source[item.span.start..item.value.span.start].contains('=');
-        let span = if is_block { &item.span } else { &item.value.span };
-        let is_quoted = source[span.clone()].starts_with('"');
-        outline.push((item.name.to_string(), span.clone(), item.text().filter(|_| is_quoted).map(String::from)));
-        if is_block {
-            ours(item.children(), source, outline);
-        }
+fn ours(item: &Item<'_>, source: &str, outline: &mut Outline) {
+    let is_block = !source[item.span.start..item.value.span.start].contains('=');
+    let span = if is_block { &item.span } else { &item.value.span };
+    let is_quoted = source[span.clone()].starts_with('"');
+    outline.push((item.name.to_string(), span.clone(), item.text().filter(|_| is_quoted).map(String::from)));
+    if is_block {
+        item.each_child(|child| ours(&child, source, outline));
     }
 }
 
@@ -87,13 +85,14 @@ proptest! {
         let source = if crlf { source.replace('\n', "\r\n") } else { source };
         let (mut found, mut expected) = (Outline::new(), Outline::new());
         theirs(&hcl_edit::parser::parse_body(&source).unwrap(), &mut expected);
-        ours(&parse(source.as_bytes(), 0).map_err(|error| error.problem).unwrap(), &source, &mut found);
+        let read = super::body(source.as_bytes(), 0..source.len(), &mut |item| ours(&item, &source, &mut found));
+        read.map_err(|error| error.problem).unwrap();
         prop_assert_eq!(found, expected);
     }
 
     #[test]
     fn a_cut_file_is_read_or_refused_at_a_place_inside_it(source in body(), cut: prop::sample::Index) {
         let bytes = &source.as_bytes()[..cut.index(source.len() + 1)];
-        prop_assert!(parse(bytes, 0).err().is_none_or(|error| error.offset <= bytes.len()));
+        prop_assert!(super::body(bytes, 0..bytes.len(), &mut drop).err().is_none_or(|error| error.offset <= bytes.len()));
     }
 }

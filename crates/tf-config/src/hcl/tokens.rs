@@ -5,9 +5,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memmem};
 
-use crate::tree::SyntaxError;
-
-pub type Parsed<T> = Result<T, SyntaxError>;
+use crate::tree::{MAX_TEXT, Parsed, SyntaxError};
 
 /// Real files stay under 20.
 const MAX_DEPTH: usize = 100;
@@ -60,12 +58,13 @@ fn word_length(rest: &[u8], start: usize) -> Parsed<usize> {
     }
     let is_pasted =
         |each: &char| each.is_whitespace() || matches!(each, '\u{200b}' | '\u{feff}' | '\u{2010}'..='\u{201f}');
-    match String::from_utf8_lossy(word).chars().find(is_pasted) {
+    match word.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).find(is_pasted) {
         Some(found) => fail(start, &format!("HCL has no use for U+{:04X} here; retype it in ASCII", u32::from(found))),
         None => Ok(word.len()),
     }
 }
 
+#[derive(Clone)]
 pub struct Tokens<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -151,7 +150,7 @@ impl<'a> Tokens<'a> {
         loop {
             match self.rest() {
                 [] => return fail(start, "this heredoc is never closed"),
-                [b'\n', rest @ ..] if String::from_utf8_lossy(line(rest)).trim().as_bytes() == marker => {
+                [b'\n', rest @ ..] if str::from_utf8(line(rest)).is_ok_and(|line| line.trim().as_bytes() == marker) => {
                     self.at += 1 + line(rest).trim_ascii_end().len();
                     return Ok(kind);
                 }
@@ -220,6 +219,9 @@ impl<'a> Tokens<'a> {
             }
             _ => token.start..token.end,
         };
+        if whole.len() > MAX_TEXT {
+            return (Cow::Borrowed(""), inside);
+        }
         let text = String::from_utf8_lossy(&self.bytes[inside.clone()]);
         // HCL's escapes are JSON's, apart from a rare one for characters that no pin holds.
         let unescaped = (token.kind == Kind::Text && text.contains('\\')).then(|| serde_json::from_slice(whole).ok());

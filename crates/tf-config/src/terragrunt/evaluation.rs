@@ -1,0 +1,310 @@
+//! The value of one expression, worked out from its tokens. Only the locals that it needs are looked at.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{MAIN_SEPARATOR, Path};
+use std::sync::Arc;
+
+use super::config::{Block, Config, Configs};
+use super::paths;
+use super::text::Text;
+use crate::hcl::tokens::{Kind, Token, Tokens};
+use crate::tree::{MAX_TEXT, Parsed};
+use crate::{Error, hcl, repository};
+
+const MAX_DEPTH: usize = 50;
+/// In bytes of expressions. Locals that each use the last one twice would otherwise take forever.
+const MAX_WORK: usize = 4 << 20;
+/// What an expression counts as at least.
+const LEAST_WORK: usize = 256;
+
+/// The file that an expression stands in, and the one that is being evaluated. They differ in an included file.
+#[derive(Clone)]
+pub struct Scope {
+    pub config: Arc<Config>,
+    pub main: Arc<Config>,
+}
+
+impl Scope {
+    pub fn of(config: Arc<Config>) -> Self {
+        Self { main: config.clone(), config }
+    }
+
+    fn fail<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
+        Err(self.config.file.invalid(offset, problem))
+    }
+
+    fn parsed<T>(&self, parsed: Parsed<T>) -> Result<T, Error> {
+        parsed.or_else(|error| self.fail(error.offset, error.problem))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        &self.config.file.bytes
+    }
+}
+
+pub enum Value {
+    Null,
+    Text(Text),
+    /// Its members are evaluated when they are asked for.
+    Object(Scope, Range<usize>),
+    Locals(Scope),
+    Includes(Scope),
+    /// An exposed include, or what `read_terragrunt_config` gives.
+    Config(Scope),
+}
+
+pub struct Evaluation<'a> {
+    configs: &'a Configs,
+    unit: &'a Path,
+    /// The expressions that are being evaluated, by file and offset.
+    open: Vec<(Arc<Config>, usize)>,
+    work: usize,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(configs: &'a Configs, unit: &'a Path) -> Self {
+        Self { configs, unit, open: Vec::new(), work: 0 }
+    }
+
+    pub fn text(&mut self, scope: &Scope, span: Range<usize>) -> Result<Text, Error> {
+        let value = self.value(scope, span.clone())?;
+        as_text(value, scope, span.start)
+    }
+
+    pub fn value(&mut self, scope: &Scope, span: Range<usize>) -> Result<Value, Error> {
+        let is_this =
+            |(config, start): &(Arc<Config>, usize)| Arc::ptr_eq(config, &scope.config) && *start == span.start;
+        if self.open.iter().any(is_this) {
+            return scope.fail(span.start, "this value depends on itself");
+        }
+        self.work += span.len().max(LEAST_WORK);
+        if self.work > MAX_WORK || self.open.len() >= MAX_DEPTH {
+            let limits = format!("{MAX_DEPTH} levels or {} MiB of expressions", MAX_WORK >> 20);
+            return scope.fail(span.start, format!("this value is over the limit of {limits}"));
+        }
+        self.open.push((scope.config.clone(), span.start));
+        let value = self.expression(scope, span);
+        self.open.pop();
+        value
+    }
+
+    /// The file that an `include` block of `scope` names.
+    pub fn include(&mut self, scope: &Scope, block: &Block) -> Result<Scope, Error> {
+        let Some(path) = block.attributes.get("path") else { return scope.fail(block.start, "this has no `path`") };
+        let path = paths::resolve(scope.config.folder(), self.text(scope, path.clone())?.as_str());
+        Ok(Scope { config: self.configs.shared(&path)?, main: scope.main.clone() })
+    }
+
+    /// A term, and the members that are taken from it.
+    fn expression(&mut self, scope: &Scope, span: Range<usize>) -> Result<Value, Error> {
+        let mut tokens = Tokens::new(&scope.bytes()[..span.end], span.start);
+        let mut value = self.term(scope, &mut tokens)?;
+        loop {
+            let token = next(scope, &mut tokens)?;
+            let name = match token.kind {
+                Kind::End => return Ok(value),
+                Kind::Operator if scope.bytes()[token.start] == b'.' => {
+                    let name = next(scope, &mut tokens)?;
+                    tokens.text(name).0.into_owned()
+                }
+                Kind::Open(b'[') => self.text(scope, inside(scope, &mut tokens, token)?)?.as_str().to_owned(),
+                _ => return scope.fail(token.start, "operators and conditions are not evaluated"),
+            };
+            value = self.member(value, &name, scope, token.start)?;
+        }
+    }
+
+    fn term(&mut self, scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Value, Error> {
+        let token = next(scope, tokens)?;
+        match token.kind {
+            Kind::Text | Kind::Heredoc | Kind::Template => self.template(scope, token).map(Value::Text),
+            Kind::Open(b'(') => self.value(scope, inside(scope, tokens, token)?),
+            Kind::Open(b'{') => Ok(Value::Object(scope.clone(), token.start..inside(scope, tokens, token)?.end + 1)),
+            Kind::Word => match (&*tokens.text(token).0, next(scope, &mut tokens.clone())?.kind) {
+                (name, Kind::Open(b'(')) => {
+                    let open = next(scope, tokens)?;
+                    let arguments = arguments(scope, inside(scope, tokens, open)?)?;
+                    self.call(name, &arguments, scope, token.start)
+                }
+                ("null", _) => Ok(Value::Null),
+                ("true" | "false", _) => Ok(Value::Text(Text::written(&scope.config.file, token.start..token.end))),
+                ("local", _) => Ok(Value::Locals(scope.clone())),
+                ("include", _) => match scope.config.blocks("include").find(|block| block.label.is_empty()) {
+                    Some(bare) => self.include(scope, bare).map(Value::Config),
+                    None => Ok(Value::Includes(scope.clone())),
+                },
+                (name, _) => scope.fail(token.start, format!("`{name:.80}` is not a string, a local or an include")),
+            },
+            _ => scope.fail(token.start, "this is not a string, a local or an include"),
+        }
+    }
+
+    /// `scope` and `offset` say where it is asked for.
+    pub fn member(&mut self, of: Value, name: &str, scope: &Scope, offset: usize) -> Result<Value, Error> {
+        let found = match of {
+            Value::Config(own) if name == "locals" => return Ok(Value::Locals(own)),
+            Value::Config(own) => own.config.attributes.get(name).cloned().map(|span| (own, span)),
+            Value::Locals(own) => own.config.locals.get(name).cloned().map(|span| (own, span)),
+            Value::Object(own, span) => {
+                let mut found = None;
+                own.parsed(hcl::members(own.bytes(), span, &mut |member| {
+                    if member.name == name {
+                        found = Some(member.value.span);
+                    }
+                }))?;
+                found.map(|span| (own, span))
+            }
+            Value::Includes(own) => match own.config.blocks("include").find(|block| block.label == name) {
+                Some(block) => return self.include(&own, block).map(Value::Config),
+                None => None,
+            },
+            Value::Null | Value::Text(_) => None,
+        };
+        match found {
+            Some((own, span)) => self.value(&own, span),
+            None => scope.fail(offset, format!("`{name:.80}` is not defined")),
+        }
+    }
+
+    /// A string or a heredoc. An indented heredoc keeps its indentation.
+    fn template(&mut self, scope: &Scope, token: Token) -> Result<Text, Error> {
+        let (file, is_quoted) = (&scope.config.file, scope.bytes()[token.start] == b'"');
+        let Range { start: mut literal_from, end } = template_inside(scope.bytes(), token.start..token.end);
+        let (bytes, mut at, mut text) = (&scope.bytes()[..end], literal_from, Text::default());
+        while at < end && text.as_str().len() + at - literal_from <= MAX_TEXT {
+            let (part, length) = match bytes[at..] {
+                [b'$', b'$', b'{', ..] => (Text::computed("${"), 3),
+                [b'%', b'%', b'{', ..] => (Text::computed("%{"), 3),
+                [b'%', b'{', ..] => return scope.fail(at, "a template's `%{…}` is not evaluated"),
+                [b'$', b'{', ..] => {
+                    let open = Token { kind: Kind::Open(b'{'), start: at + 1, end: at + 2 };
+                    let inner = inside(scope, &mut Tokens::new(bytes, open.end), open)?;
+                    (self.text(scope, inner.clone())?, inner.end + 1 - at)
+                }
+                [b'\\', letter, ..] if is_quoted => {
+                    let length = if letter == b'u' { 6 } else { 2 };
+                    let escape = [b"\"", &bytes[at..end.min(at + length)], b"\""].concat();
+                    let Ok(meant) = serde_json::from_slice::<String>(&escape) else {
+                        return scope.fail(at, "this escape is not evaluated");
+                    };
+                    (Text::computed(meant), length)
+                }
+                _ => {
+                    at += 1;
+                    continue;
+                }
+            };
+            text.append(Text::written(file, literal_from..at));
+            text.append(part);
+            at += length;
+            literal_from = at;
+        }
+        if at < end {
+            return scope.fail(token.start, format!("this string is over the limit of {} MiB", MAX_TEXT >> 20));
+        }
+        text.append(Text::written(file, literal_from..end));
+        Ok(text)
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Range<usize>], scope: &Scope, offset: usize) -> Result<Value, Error> {
+        let here = scope.main.folder();
+        let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
+        let repository = || repository::root(here).map_or_else(|| scope.fail(offset, "this is in no repository"), Ok);
+        let path = match (name, arguments.len()) {
+            ("get_terragrunt_dir", 0) => here.to_owned(),
+            ("get_original_terragrunt_dir", 0) => self.unit.to_owned(),
+            ("get_repo_root", 0) => repository()?.to_owned(),
+            ("get_path_to_repo_root", 0) => paths::relative(here, repository()?),
+            ("get_path_from_repo_root", 0) => paths::relative(repository()?, here),
+            ("get_parent_terragrunt_dir" | "path_relative_to_include" | "path_relative_from_include", 0 | 1) => {
+                let label = argument(0)?;
+                let parent = self.parent(scope, label.as_ref().map(Text::as_str))?;
+                match name {
+                    "path_relative_to_include" => paths::relative(parent.folder(), here),
+                    "path_relative_from_include" => paths::relative(here, parent.folder()),
+                    _ => parent.folder().to_owned(),
+                }
+            }
+            ("find_in_parent_folders", 0..=2) => {
+                let wanted = argument(0)?.unwrap_or_else(|| Text::computed("terragrunt.hcl"));
+                let mut candidates = here.ancestors().skip(1).map(|folder| paths::resolve(folder, wanted.as_str()));
+                match (candidates.find(|path| path.exists()), arguments.get(1)) {
+                    (Some(found), _) => found,
+                    (None, Some(fallback)) => return self.value(scope, fallback.clone()),
+                    (None, None) => return scope.fail(offset, "no parent folder holds that file"),
+                }
+            }
+            ("dirname" | "basename" | "abspath" | "read_terragrunt_config", 1..) => {
+                let given = argument(0)?.unwrap_or_default();
+                let (given, resolved) = (Path::new(given.as_str()), paths::resolve(here, given.as_str()));
+                match (name, arguments.get(1)) {
+                    ("dirname", _) => paths::parent(given).to_owned(),
+                    ("basename", _) => given.file_name().map_or(given, Path::new).to_owned(),
+                    ("abspath", _) => resolved,
+                    (_, Some(fallback)) if !resolved.exists() => return self.value(scope, fallback.clone()),
+                    _ => {
+                        let path = if resolved.is_dir() { resolved.join("terragrunt.hcl") } else { resolved };
+                        return Ok(Value::Config(Scope::of(self.configs.shared(&path)?)));
+                    }
+                }
+            }
+            _ => return scope.fail(offset, format!("`{name:.80}()` is not evaluated")),
+        };
+        Ok(Value::Text(Text::computed(path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))))
+    }
+
+    /// The included file that a function such as `path_relative_to_include` is about; without one, the file itself.
+    fn parent(&mut self, scope: &Scope, label: Option<&str>) -> Result<Arc<Config>, Error> {
+        let mut includes = scope.config.blocks("include");
+        match includes.find(|block| label.is_none_or(|label| block.label == label)) {
+            Some(block) => Ok(self.include(scope, block)?.config),
+            None => Ok(scope.config.clone()),
+        }
+    }
+}
+
+pub fn as_text(value: Value, scope: &Scope, offset: usize) -> Result<Text, Error> {
+    if let Value::Text(text) = value { Ok(text) } else { scope.fail(offset, "this is not a string") }
+}
+
+/// Without its quotes, or without a heredoc's first and last lines.
+pub fn template_inside(bytes: &[u8], span: Range<usize>) -> Range<usize> {
+    let after = |line_end: Option<usize>| line_end.map_or(span.end, |at| span.start + at + 1);
+    match &bytes[span.clone()] {
+        [b'"', .., b'"'] => span.start + 1..span.end - 1,
+        whole => after(memchr::memchr(b'\n', whole))..after(memchr::memrchr(b'\n', whole)),
+    }
+}
+
+fn next(scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Token, Error> {
+    loop {
+        let token = scope.parsed(tokens.next())?;
+        if token.kind != Kind::LineEnd {
+            return Ok(token);
+        }
+    }
+}
+
+/// Steps past the bracket that closes `open`, and returns what stands between the two.
+fn inside(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Range<usize>, Error> {
+    Ok(open.end..scope.parsed(tokens.skip_brackets(open))?.0 - 1)
+}
+
+/// Up to three, which is more than any known function takes.
+fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Error> {
+    let (mut tokens, mut found, mut start) = (Tokens::new(&scope.bytes()[..span.end], span.start), Vec::new(), None);
+    loop {
+        let token = next(scope, &mut tokens)?;
+        match token.kind {
+            Kind::Comma | Kind::End => found.extend(start.take().map(|start| start..token.start)),
+            _ => start = start.or(Some(token.start)),
+        }
+        match token.kind {
+            Kind::Open(_) => drop(inside(scope, &mut tokens, token)?),
+            Kind::End => return Ok(found),
+            _ if found.len() == 3 => return Ok(found),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Paths as Go treats them: by their text, without following links.
+
+use std::path::{Component, Path, PathBuf};
+
+/// `path` from `folder`, without `.` and `..`.
+pub fn resolve(folder: &Path, path: &str) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in folder.join(path).components() {
+        match (part, resolved.components().next_back()) {
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(resolved.pop()),
+            (Component::ParentDir, Some(Component::RootDir)) | (Component::CurDir, _) => {}
+            _ => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(one, other)| one == other).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    or_here(&up.chain(to.components().skip(shared)).collect::<PathBuf>()).to_owned()
+}
+
+pub fn parent(path: &Path) -> &Path {
+    or_here(path.parent().unwrap_or(path))
+}
+
+fn or_here(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+}

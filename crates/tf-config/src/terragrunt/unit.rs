@@ -1,0 +1,159 @@
+//! A unit's configuration, merged with the files that it includes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::config::{Block, Config, Configs};
+use super::evaluation::{Evaluation, Scope, Value, as_text, template_inside};
+use super::paths;
+use super::text::Text;
+use crate::tree::MAX_TEXT;
+use crate::{Error, File, Place};
+
+/// In the order in which Terragrunt looks for them.
+const FILE_NAMES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.hcl"];
+
+pub fn is_unit(folder: &Path) -> bool {
+    FILE_NAMES.iter().any(|name| folder.join(name).is_file())
+}
+
+pub struct Unit {
+    configs: Configs,
+    own: Scope,
+}
+
+#[non_exhaustive]
+pub struct Attribute {
+    pub text: Text,
+    /// Where it is set. Its text may be written elsewhere.
+    pub place: Place,
+}
+
+impl Configs {
+    /// None if the folder has no terragrunt.hcl. The unit's own file is not kept, as others seldom read it.
+    pub fn unit(&self, folder: &Path) -> Result<Option<Unit>, Error> {
+        let folder = std::path::absolute(folder).map_err(|cause| Error::Read { path: folder.into(), cause })?;
+        let mut paths = FILE_NAMES.iter().map(|name| paths::resolve(&folder, name));
+        let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
+        Ok(Some(Unit { configs: self.clone(), own: Scope::of(Arc::new(Config::read(&path)?)) }))
+    }
+}
+
+impl Unit {
+    pub fn folder(&self) -> &Path {
+        self.own.config.folder()
+    }
+
+    /// A string at the top of the file, such as `terraform_version_constraint`.
+    pub fn attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
+        self.merged(|config| config.attributes.get(name))
+    }
+
+    /// A string in a block without a label, such as `source` in `terraform`.
+    pub fn in_block(&self, kind: &str, name: &str) -> Result<Option<Attribute>, Error> {
+        self.merged(|config| config.blocks(kind).find_map(|block| block.attributes.get(name)))
+    }
+
+    /// The folders that its `dependency` blocks name, as far as they can be worked out.
+    pub fn dependencies(&self) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        self.each_block("dependency", |scope, block| {
+            let path = self.text_in(scope, block, "config_path");
+            found.extend(path.map(|path| paths::resolve(self.folder(), path.as_str())));
+        });
+        found
+    }
+
+    /// What sets its state apart from that of other units in `remote_state`, if that can be worked out.
+    pub fn state_key(&self) -> Option<String> {
+        let mut found = None;
+        self.each_block("remote_state", |scope, block| {
+            found = ["key", "path", "prefix", "address"].iter().find_map(|name| {
+                let mut evaluation = self.evaluation();
+                let config = evaluation.value(scope, block.attributes.get("config")?.clone()).ok()?;
+                as_text(evaluation.member(config, name, scope, 0).ok()?, scope, 0).ok()
+            });
+        });
+        found.map(|key| key.as_str().to_owned())
+    }
+
+    /// The module that `source` names, if it is a folder on this machine.
+    pub(crate) fn local_source(&self) -> Option<PathBuf> {
+        let source = self.in_block("terraform", "source").ok()??.text;
+        Some(paths::resolve(self.folder(), source.as_str())).filter(|folder| folder.is_dir() && folder != self.folder())
+    }
+
+    /// The files of its `generate` blocks that name a version of the tool, each under its bare name.
+    pub(crate) fn generated_pins(&self) -> Vec<(File, Place)> {
+        let mut found = Vec::new();
+        self.each_block("generate", |scope, block| found.extend(self.generated_pin(scope, block)));
+        found
+    }
+
+    fn generated_pin(&self, scope: &Scope, block: &Block) -> Option<(File, Place)> {
+        let (file, span) = (&scope.config.file, block.attributes.get("contents")?.clone());
+        let is = |name, value| self.text_in(scope, block, name).is_some_and(|text| text.as_str() == value);
+        // What cannot be worked out is usually a provider's region, in a string of its own.
+        let as_written = &file.bytes[template_inside(&file.bytes, span.clone())];
+        let evaluated = self.text_in(scope, block, "contents");
+        let bytes = evaluated.as_ref().map_or(as_written, |text| text.as_str().as_bytes());
+        let has = |word: &&str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
+        if bytes.len() > MAX_TEXT || !["required_version", "compatible_with"].iter().any(has) {
+            return None;
+        }
+        let path = PathBuf::from(self.text_in(scope, block, "path")?.as_str());
+        let is_taken = || {
+            self.local_source()
+                .iter()
+                .map(PathBuf::as_path)
+                .chain([self.folder()])
+                .any(|folder| folder.join(&path).exists())
+        };
+        let is_off = (block.attributes.contains_key("disable") && !is("disable", "false"))
+            || (is("if_exists", "skip") && is_taken());
+        (!is_off && path.components().count() == 1)
+            .then(|| (File { path, bytes: bytes.into() }, file.place(span.start)))
+    }
+
+    fn evaluation(&self) -> Evaluation<'_> {
+        Evaluation::new(&self.configs, self.folder())
+    }
+
+    fn text_in(&self, scope: &Scope, block: &Block, name: &str) -> Option<Text> {
+        self.evaluation().text(scope, block.attributes.get(name)?.clone()).ok()
+    }
+
+    /// In order of precedence: the unit's own file, then the includes that are merged, from the last to the first.
+    fn scopes(&self) -> impl Iterator<Item = Result<Scope, Error>> {
+        let is_merged = |block: &&Block| {
+            self.text_in(&self.own, block, "merge_strategy").is_none_or(|strategy| strategy.as_str() != "no_merge")
+        };
+        let includes = self.own.config.blocks("include").rev().filter(is_merged);
+        std::iter::once(Ok(self.own.clone())).chain(includes.map(|block| self.evaluation().include(&self.own, block)))
+    }
+
+    fn merged(&self, find: impl Fn(&Config) -> Option<&std::ops::Range<usize>>) -> Result<Option<Attribute>, Error> {
+        for scope in self.scopes() {
+            let scope = scope?;
+            let Some(span) = find(&scope.config) else { continue };
+            match self.evaluation().value(&scope, span.clone())? {
+                Value::Null => {}
+                value => {
+                    let place = scope.config.file.place(span.start);
+                    return Ok(Some(Attribute { text: as_text(value, &scope, span.start)?, place }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// A block replaces an included one of the same label.
+    fn each_block(&self, kind: &str, mut visit: impl FnMut(&Scope, &Block)) {
+        let mut labels = BTreeSet::new();
+        for scope in self.scopes().flatten() {
+            let blocks = scope.config.blocks(kind).filter(|block| labels.insert(block.label.clone()));
+            blocks.for_each(|block| visit(&scope, block));
+        }
+    }
+}

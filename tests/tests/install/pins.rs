@@ -1,0 +1,192 @@
+//! One pin decides, through Terragrunt, `install`, `which` and a link alike.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use end_to_end::gpg::STRANGER;
+use end_to_end::mirror::zip;
+use end_to_end::release::NATIVE;
+use end_to_end::terragrunt::{ENGINE, engine_block};
+use end_to_end::{Outcome, built, tool};
+
+use crate::Machine;
+
+const AUTO: (&str, &str) = ("TF_ENGINE_VERSION", "auto");
+const ANY: &str = "terraform { required_version = \">= 1.0\" }";
+
+/// With links in `links`, and a Terraform on PATH that only answers Terragrunt's probe.
+fn machine() -> Machine {
+    let machine = Machine::with(&["1.4.0", "1.5.7", "1.8.2", "1.8.5", "1.9.3", "1.9.4-rc1", "1.10.0"]);
+    machine.unit.write_program("../bin/terraform", "echo 'Terraform v1.5.7'");
+    fs::create_dir(machine.unit.path("links")).unwrap();
+    for name in ["terraform", "tofu"] {
+        symlink(built(ENGINE), machine.unit.path("links").join(name)).unwrap();
+    }
+    machine
+}
+
+fn terragrunt(machine: &Machine, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
+    machine.command(&machine.unit.terragrunt, arguments, &[&[AUTO], variables].concat()).into()
+}
+
+fn link(machine: &Machine, name: &str) -> Outcome {
+    machine.command(&machine.unit.path("links").join(name), &["plan"], &[]).into()
+}
+
+#[track_caller]
+fn assert_decides(machine: &Machine, version: &str, place: &str) {
+    machine.engine_with(&["which"], &[AUTO]).succeeded().printed(&format!("/{version}/")).printed(place);
+    assert_eq!(machine.install(&[]), version);
+    let ran = format!("terraform {version}: plan");
+    link(machine, "terraform").succeeded().printed(&ran);
+    terragrunt(machine, &["plan"], &[]).succeeded().printed(&ran).never_printed("cannot be worked out");
+}
+
+#[test]
+fn a_dependency_without_a_cache_is_read_with_its_own_pin() {
+    let machine = machine();
+    let (unit, real) = (&machine.unit, tool("terraform"));
+    for version in ["1.5.1", "1.5.2", "1.5.3"] {
+        let script = format!("#!/bin/sh\necho {version} $1 >>$SANDBOX/ran\nexec {real:?} \"$@\"\n");
+        let archive = zip("terraform", script.as_bytes(), 0);
+        machine.mirror.publish_archive("terraform", version, &format!("{NATIVE}.zip"), archive, &STRANGER);
+    }
+    for (name, version) in [("a", "1.5.1"), ("c", "1.5.3")] {
+        let state = unit.path(&format!("{name}.tfstate"));
+        let outputs =
+            r#"{"version": 4, "serial": 1, "lineage": "l", "outputs": {"x": {"value": "x", "type": "string"}}}"#;
+        fs::write(&state, outputs).unwrap();
+        let config = format!(
+            "terraform {{ source = \"../modules//{name}\" }}\nremote_state {{\nbackend = \"local\"\n\
+             generate = {{ path = \"backend.tf\", if_exists = \"overwrite\" }}\nconfig = {{ path = {state:?} }}\n}}\n"
+        );
+        unit.write(&format!("../{name}/terragrunt.hcl"), &(config + &engine_block(&built(ENGINE), "")));
+        unit.write(&format!("../modules/{name}/main.tf"), &format!("terraform {{ required_version = {version:?} }}"));
+        unit.configure(&format!("dependency {name:?} {{ config_path = \"../{name}\" }}"));
+    }
+    unit.configure("inputs = { a = dependency.a.outputs.x, c = dependency.c.outputs.x }");
+    unit.write(".terraform-version", "1.5.2");
+
+    let (link, downloads) = (unit.path("links/terraform"), unit.path("home/downloads"));
+    let through_link = [("TG_TF_PATH", link.to_str().unwrap()), ("TG_EXPERIMENTAL_ENGINE", "false")];
+    let own_folder = unit.path("unit");
+    for variables in [&[][..], &through_link] {
+        for arguments in [&["plan"][..], &["plan", "--download-dir", downloads.to_str().unwrap()]] {
+            let variables = [variables, &[("PWD", own_folder.to_str().unwrap())]].concat();
+            terragrunt(&machine, arguments, &variables).succeeded();
+            let ran = fs::read_to_string(unit.path("ran")).unwrap();
+            assert!(["1.5.1 output", "1.5.3 output", "1.5.2 plan"].iter().all(|line| ran.contains(line)), "{ran}");
+            fs::remove_file(unit.path("ran")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn terragrunts_constraint_counts_wherever_it_is_written() {
+    let root = "locals {\n  minor = \"1.5\"\n}\nterraform_version_constraint = \"= ${local.minor}.7\"";
+    let exposed = "include \"root\" {\npath = \"${get_terragrunt_dir()}/../root.hcl\"\nexpose = true\n}\n\
+                   terraform_version_constraint = \"~> ${include.root.locals.minor}.0\"";
+    for (config, place) in [
+        ("terraform_version_constraint = \"= 1.5.7\"", "terragrunt.hcl:7"),
+        ("include { path = \"../root.hcl\" }", "root.hcl:2"),
+        ("include \"root\" { path = find_in_parent_folders(\"root.hcl\") }", "root.hcl:2"),
+        (exposed, "root.hcl:2"),
+    ] {
+        let machine = machine();
+        machine.unit.write("main.tf", ANY);
+        machine.unit.write("../root.hcl", root);
+        machine.unit.configure(config);
+        assert_decides(&machine, "1.5.7", place);
+    }
+}
+
+#[test]
+fn a_constraint_that_cannot_be_worked_out_is_warned_of_once() {
+    let machine = machine();
+    machine.unit.write("main.tf", ANY);
+    machine.unit.configure("terraform_version_constraint = get_env(\"WANTED\", \">= 1.0\")");
+    for outcome in [machine.engine(&["install"]), link(&machine, "terraform"), terragrunt(&machine, &["plan"], &[])] {
+        let outcome = outcome.succeeded().printed("terragrunt.hcl:7: `get_env()` is not evaluated");
+        assert_eq!(outcome.stderr.matches("cannot be worked out").count(), 1, "{outcome}");
+    }
+}
+
+#[test]
+fn a_local_source_and_a_generated_file_count_before_there_is_a_working_copy() {
+    let machine = machine();
+    machine.unit.write("../modules/app/versions.tf", "terraform { required_version = \"< 1.9\" }");
+    machine.unit.configure(
+        "terraform { source = \"../modules//app\" }\ngenerate \"pin\" {\npath = \"pin.tf\"\nif_exists = \"overwrite\"\n\
+         contents = <<E\nterraform { required_version = \"!= 1.8.5\" }\n# ${get_env(\"HOME\")}\nE\n}",
+    );
+    assert_decides(&machine, "1.8.2", "app/versions.tf:1");
+}
+
+#[test]
+fn version_managers_files_count() {
+    for (name, text, version, line) in [
+        ("mise.toml", "[tools]\nterraform = \"1.8.2\"", "1.8.2", 2),
+        (".mise.toml", "[tools]\nterraform = \"1.8\"", "1.8.5", 2),
+        (".terraform-version", "min-required", "1.5.7", 1),
+        (".terraform-version", "latest-stable", "1.10.0", 1),
+        (".terraform-version", "latest:^1.9", "1.9.3", 1),
+    ] {
+        let machine = machine();
+        machine.install(&["1.8.2"]);
+        machine.unit.write("main.tf", "terraform { required_version = \">= 1.5\" }");
+        machine.unit.write(&format!("../{name}"), text);
+        assert_decides(&machine, version, &format!("{name}:{line}"));
+    }
+}
+
+#[test]
+fn a_unit_that_pins_only_opentofu_must_name_its_tool() {
+    let machine = machine();
+    machine.unit.write("main.tf", ANY);
+    machine.unit.write(".opentofu-version", "1.8.1");
+    let outcomes =
+        [machine.engine(&["install"]), machine.engine_with(&["which"], &[AUTO]), terragrunt(&machine, &["plan"], &[])];
+    for outcome in outcomes {
+        outcome.refused(".opentofu-version:1 names a version of OpenTofu").printed("Set `tool`");
+    }
+    assert!(machine.mirror.take_requests().is_empty());
+    link(&machine, "terraform").succeeded().printed("terraform 1.10.0: plan");
+    assert_eq!(machine.install(&["--tool", "terraform"]), "1.10.0");
+    machine.unit.write(".terraform-version", "1.5.7");
+    assert_eq!(machine.install(&[]), "1.5.7");
+}
+
+#[test]
+fn opentofus_language_block_counts() {
+    let machine = machine();
+    ["1.12.1", "1.13.0"].iter().for_each(|version| machine.mirror.publish("tofu", version, &STRANGER));
+    machine.unit.write("main.tf", "terraform { required_version = \"1.5.7\" }");
+    machine.unit.write("language.tf", "language {\n  compatible_with {\n    opentofu = \"~> 1.12.0\"\n  }\n}");
+    let tofu = ("TF_ENGINE_TOOL", "opentofu");
+    machine.engine_with(&["which"], &[AUTO, tofu]).succeeded().printed("language.tf:3");
+    assert_eq!(machine.install(&["--tool", "opentofu"]), "1.12.1");
+    link(&machine, "tofu").succeeded().printed("tofu 1.12.1: plan");
+    terragrunt(&machine, &["plan"], &[tofu]).succeeded().printed("tofu 1.12.1: plan");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_stays_within_four_times_the_file() {
+    const SIZE: usize = 4 << 20;
+    /// For the program's own data, in KiB.
+    const BASE: usize = 8 << 10;
+
+    let machine = machine();
+    machine.unit.write("versions.tf", "terraform { required_version = \"1.5.7\" }");
+    for (name, start, repeated, end) in [
+        ("big.tf", "", "a=1\n", ""),
+        ("big.tf", "terraform {\nrequired_providers {\n", "a=1\n", "}\n}"),
+        ("big.tf", "a", " b", " {}"),
+        ("big.tf.json", "{\"terraform\": [", "{},", "{}]}"),
+    ] {
+        machine.unit.write(name, &[start, &repeated.repeat(SIZE / repeated.len()), end].concat());
+        let script = format!("ulimit -d {}; exec {:?} which", BASE + 4 * SIZE / 1024, built(ENGINE));
+        Outcome::from(machine.command("/bin/sh".as_ref(), &["-c", &script], &[AUTO])).succeeded().printed("/1.5.7/");
+        fs::remove_file(machine.unit.path("unit").join(name)).unwrap();
+    }
+}
