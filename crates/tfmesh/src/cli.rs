@@ -11,7 +11,7 @@ use crate::{report, stamp};
 
 const ABOUT_VARIABLES: &str = "\
 Example:
-  tfmesh plan --terraform-file-pattern '**/*.tf'
+  tfmesh init && tfmesh plan
 
 A comment after a pin bounds it:  version = \"3.71.0\" # ~>3.0
 
@@ -26,6 +26,7 @@ pub fn command() -> Command {
             "GLOB",
             "The files in it [default: {*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}]",
         ),
+        setting("recursive", "Read every folder below, and every kind of file that holds pins").short('r'),
         value("tool", "TOOL", "terraform or opentofu [default: as a folder's files tell, else terraform]"),
         value("mirror", "URL", "Where to list that tool's releases [default: TF_ENGINE_MIRROR, else the vendor]"),
         switch("json", "Print the result as JSON"),
@@ -47,6 +48,7 @@ pub fn command() -> Command {
             set(),
             update("plan", "Show the updates that `apply` would make", "plan --check").arg(check),
             update("apply", "Move each pin to its newest allowed version", "apply --target provider aws").arg(approve),
+            described("init", "Write a .tfmesh.toml with settings for a whole repository", "init"),
             described("completions", "Print completions for a shell", "completions bash >~/.tfmesh.bash").arg(shell),
             described("licenses", "Print the licences of all that is linked, and where its source is", "licenses"),
         ]);
@@ -56,7 +58,9 @@ pub fn command() -> Command {
 /// At each level, since the values of a global option at one level would hide those at another.
 fn with_var(command: Command) -> Command {
     let var = value("var", "NAME=VALUE", "Set the variable TFMESH_NAME; repeatable").action(ArgAction::Append);
-    command.arg(var).mut_subcommands(with_var)
+    let exclude = value("exclude", "GLOB", "Leave these paths out, by .gitignore's rules; repeatable");
+    let is_last_level = !command.has_subcommands();
+    command.arg(var).args(is_last_level.then(|| exclude.action(ArgAction::Append))).mut_subcommands(with_var)
 }
 
 pub fn print_completions(arguments: &ArgMatches) -> Result<ExitCode> {
@@ -118,8 +122,12 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
     let target = Arg::new("target").long("target").value_names(["TYPE", "NAME"]).num_args(1..=2);
     described(name, about, example).args([
         target.action(ArgAction::Append).help("Only this provider or module, or terraform or engine; repeatable"),
-        switch("exclude-prerelease", "Never move to a prerelease"),
-        switch("ignore-constraints", "Take the newest version, whatever the comments allow"),
+        value("source", "GLOB", "Only pins of this source, such as 'github.com/acme/*'; repeatable")
+            .action(ArgAction::Append),
+        value("max-bump", "STEP", "The largest step: patch, minor or major [default: major]"),
+        value("ranges", "MODE", "What becomes of a range: keep, widen or bump [default: keep]"),
+        setting("exclude-prerelease", "Never move to a prerelease"),
+        setting("ignore-constraints", "Take the newest version, whatever the comments allow"),
         switch("verbose", "Also show the pins that are current"),
     ])
 }
@@ -130,6 +138,16 @@ fn described(name: &'static str, about: &'static str, example: &str) -> Command 
 
 fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+}
+
+/// A switch that `.tfmesh.toml` can turn on, and that `--NAME=false` turns off again.
+fn setting(name: &'static str, help: &'static str) -> Arg {
+    switch(name, help)
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("true")
+        .value_name("BOOL")
+        .hide_possible_values(true)
 }
 
 fn value(name: &'static str, placeholder: &'static str, help: &'static str) -> Arg {

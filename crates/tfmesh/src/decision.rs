@@ -4,12 +4,7 @@ use tf_versions::{Constraint, Operator};
 
 use crate::lookup::Published;
 use crate::pin::{Pin, Spelled, Target};
-
-#[derive(Clone, Copy)]
-pub struct Policy {
-    pub exclude_prerelease: bool,
-    pub ignore_constraints: bool,
-}
+use crate::policy::Policy;
 
 #[expect(clippy::large_enum_variant, reason = "nearly every decision is the large one")]
 pub enum Decision {
@@ -48,7 +43,10 @@ pub struct Movable {
 
 impl Movable {
     /// The error says why the pin is left alone.
-    pub fn of(pin: &Pin, policy: Policy) -> Result<Self, String> {
+    pub fn of(pin: &Pin, policy: Policy<'_>) -> Result<Self, String> {
+        if let Some(rule) = policy.ignored_by {
+            return Err(format!("the rule at {rule} ignores it"));
+        }
         let current = pin.version()?;
         if current.has_component_suffix() {
             return Err("its suffix may name a component and not a prerelease".into());
@@ -62,7 +60,7 @@ impl Movable {
         })
     }
 
-    pub fn decide(self, pin: &Pin, published: &Published, policy: Policy) -> Decision {
+    pub fn decide(self, pin: &Pin, published: &Published, policy: Policy<'_>) -> Decision {
         if published.has_only_a_branch(&self.current) {
             return Decision::LeftAlone("its ref is a branch".into());
         }

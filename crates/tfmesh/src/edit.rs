@@ -1,16 +1,14 @@
 //! Changing a pin's bytes, and no others.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
 use tf_config::File;
 
 use crate::pin::{Pin, Written};
+use crate::staging::Staging;
 
 pub struct Edit<'a> {
     pub pin: &'a Pin,
@@ -75,13 +73,13 @@ impl<'a> Batch<'a> {
         Ok(Self(by_file))
     }
 
-    pub fn write(&self) -> Result<()> {
-        for (done, (path, edits)) in self.0.iter().enumerate() {
-            let written = spliced(edits).and_then(|bytes| Ok(replace(path, &bytes)?));
-            written
-                .with_context(|| format!("cannot change {}, after {done} of {} files", path.display(), self.0.len()))?;
+    /// `folder` is the one that the run works in.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let mut staging = Staging::new(folder);
+        for (path, edits) in &self.0 {
+            staging.add(path, &spliced(edits)?)?;
         }
-        Ok(())
+        staging.commit()
     }
 }
 
@@ -100,24 +98,10 @@ fn spliced(edits: &[&Edit<'_>]) -> Result<Vec<u8>> {
     Ok(new.bytes)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path)?;
-    let mut new = NamedTempFile::with_prefix_in(".tfmesh-", path.parent().unwrap_or(path))?;
-    new.write_all(bytes)?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // For root in a container, editing a user's files. Nobody else may give a file away.
-        let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-    }
-    new.as_file().set_permissions(old.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(path)?;
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -135,7 +119,7 @@ mod tests {
 
     fn change(path: &Path, index: usize, edit: impl for<'a> Fn(&'a Pin) -> Result<Edit<'a>>) -> String {
         let pins = Pin::all_in(&File::read(path).unwrap()).unwrap();
-        Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().write().unwrap();
+        Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().write(path.parent().unwrap()).unwrap();
         fs::read_to_string(path).unwrap()
     }
 

@@ -6,14 +6,18 @@
 mod address;
 mod cli;
 mod commands;
+mod config;
 mod decision;
 mod edit;
 mod lookup;
 mod options;
+mod pattern;
 mod pin;
+mod policy;
 mod report;
 mod scan;
 mod source;
+mod staging;
 mod stamp;
 mod threads;
 mod usage;
@@ -38,16 +42,24 @@ fn main() -> ExitCode {
 fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let options = Options::new(matches)?;
     let as_json = options.switch("json")?;
-    let result = match options.command[..] {
-        ["get", what] => commands::get::run(what, &options),
-        ["set", what] => commands::set::run(what, &options),
-        ["plan"] => commands::update::plan(&options),
-        ["apply"] => commands::update::apply(&options),
-        ["licenses"] => commands::licenses::run(),
-        _ => cli::print_completions(options.arguments),
-    };
+    let result = dispatch(options);
     if let Some(error) = result.as_ref().err().filter(|_| as_json) {
         report::json(&serde_json::json!({ "ok": false, "errors": [format!("{error:#}")] }))?;
     }
     result
+}
+
+fn dispatch(mut options: Options<'_>) -> Result<ExitCode> {
+    if !matches!(options.command[..], ["init" | "licenses" | "completions"]) {
+        options.read_config()?;
+    }
+    match options.command[..] {
+        ["get", what] => commands::get::run(what, &options),
+        ["set", what] => commands::set::run(what, &options),
+        ["plan"] => commands::update::plan(&options),
+        ["apply"] => commands::update::apply(&options),
+        ["init"] => commands::init::run(&options),
+        ["licenses"] => commands::licenses::run(),
+        _ => cli::print_completions(options.arguments),
+    }
 }

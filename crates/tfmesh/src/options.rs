@@ -1,11 +1,15 @@
-//! An option's value: from its flag, else from its variable.
+//! An option's value: from its flag, else from its variable, else for some from `.tfmesh.toml`.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::{fmt, iter};
 
 use anyhow::{Result, anyhow, bail};
 use clap::ArgMatches;
+use clap::parser::ValueSource;
 
+use crate::config::Config;
+use crate::pattern::Paths;
 use crate::pin::Target;
 use crate::usage::WrongUsage;
 use crate::variables::{Variables, full_name};
@@ -15,6 +19,7 @@ pub struct Options<'a> {
     pub command: Vec<&'a str>,
     pub arguments: &'a ArgMatches,
     pub variables: Variables,
+    pub config: Config,
 }
 
 impl<'a> Options<'a> {
@@ -26,7 +31,39 @@ impl<'a> Options<'a> {
             assignments.extend(assignments_of(inner));
             arguments = inner;
         }
-        Ok(Self { command, arguments, variables: Variables::new(assignments.into_iter())? })
+        Ok(Self { command, arguments, variables: Variables::new(assignments.into_iter())?, config: Config::default() })
+    }
+
+    pub fn read_config(&mut self) -> Result<()> {
+        self.config = Config::find(&self.folder()?)?;
+        Ok(())
+    }
+
+    pub fn folder(&self) -> Result<PathBuf> {
+        Ok(self.value("terraform-folder")?.unwrap_or_else(|| ".".into()))
+    }
+
+    pub fn is_recursive(&self) -> Result<bool> {
+        self.switch_or("recursive", self.config.settings.recursive)
+    }
+
+    pub fn file_pattern(&self) -> Result<Option<String>> {
+        Ok(self.value("terraform-file-pattern")?.or_else(|| self.config.settings.terraform_file_pattern.clone()))
+    }
+
+    pub fn excluded(&self) -> Result<Paths> {
+        let paths = match self.list("exclude") {
+            Some(given) => Paths::new(&self.folder()?, given),
+            None => Paths::new(&self.config.folder, self.config.settings.exclude.list()),
+        };
+        Ok(paths.map_err(|cause| WrongUsage(format!("bad value for --exclude: {cause}")))?)
+    }
+
+    /// A repeatable option. In its variable, the values have spaces between.
+    pub fn list(&self, name: &str) -> Option<Vec<&str>> {
+        let given = self.arguments.try_get_many::<String>(name).ok().flatten();
+        let given = given.map(|values| values.map(String::as_str).collect());
+        given.or_else(|| Some(self.variable(name)?.split_whitespace().collect()))
     }
 
     /// A positional argument, if this command has it.
@@ -41,9 +78,17 @@ impl<'a> Options<'a> {
     }
 
     pub fn switch(&self, name: &str) -> Result<bool> {
-        match (self.arguments.get_flag(name), self.variable(name).map(str::to_lowercase).as_deref()) {
-            (true, _) | (_, Some("1" | "true" | "t" | "yes" | "y" | "on")) => Ok(true),
-            (_, None | Some("0" | "false" | "f" | "no" | "n" | "off")) => Ok(false),
+        self.switch_or(name, None)
+    }
+
+    pub fn switch_or(&self, name: &str, in_the_file: Option<bool>) -> Result<bool> {
+        if self.arguments.value_source(name) == Some(ValueSource::CommandLine) {
+            return Ok(self.arguments.get_flag(name));
+        }
+        match self.variable(name).map(str::to_lowercase).as_deref() {
+            Some("1" | "true" | "t" | "yes" | "y" | "on") => Ok(true),
+            Some("0" | "false" | "f" | "no" | "n" | "off") => Ok(false),
+            None => Ok(in_the_file.unwrap_or(false)),
             _ => bail!(WrongUsage(format!("{} must be true or false", full_name(name)))),
         }
     }

@@ -1,9 +1,15 @@
 //! What reaches the user. Results go to stdout, and the rest to stderr.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Draws nothing unless stderr is a terminal.
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Colours show only on a terminal, and never under `NO_COLOR`.
 pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {
@@ -23,9 +29,30 @@ pub fn json(value: &serde_json::Value) -> Result<()> {
 }
 
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
 }
 
 pub fn error(error: &anyhow::Error) {
     note(&format!("error: {error:#}"));
+}
+
+/// A bar that counts things done, and vanishes when it is dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(title: &'static str, count: usize) -> Self {
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len} {elapsed}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = BARS.add(
+            ProgressBar::new(count as u64).with_style(style).with_message(title).with_finish(ProgressFinish::AndClear),
+        );
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        Self(bar)
+    }
+
+    pub fn advance(&self) {
+        self.0.inc(1);
+    }
 }

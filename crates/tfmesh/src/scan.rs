@@ -10,7 +10,9 @@ use tf_config::File;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::options::Options;
+use crate::pattern::Paths;
 use crate::pin::{Pin, Target};
+use crate::staging;
 use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
 
@@ -25,12 +27,14 @@ pub struct Scan {
 
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
-        let folder = options.value("terraform-folder")?.unwrap_or_else(|| PathBuf::from("."));
-        let pattern = options.value("terraform-file-pattern")?.unwrap_or_else(|| DEFAULT_PATTERN.to_owned());
+        let folder = options.folder()?;
+        let pattern = options.file_pattern()?.unwrap_or_else(|| DEFAULT_PATTERN.to_owned());
 
         let mut scan = Self { pins: Vec::new(), errors: Vec::new() };
-        let (paths, cores) =
-            (files(&folder, &pattern, &mut scan.errors)?, thread::available_parallelism().map_or(1, usize::from));
+        let (paths, cores) = (
+            files(&folder, &pattern, &options.excluded()?, &mut scan.errors)?,
+            thread::available_parallelism().map_or(1, usize::from),
+        );
         for found in side_by_side(&paths, cores, |path| Pin::all_in(&File::read(path)?)) {
             match found {
                 Ok(pins) => scan.pins.extend(pins),
@@ -66,7 +70,7 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
     }
 }
 
-fn files(folder: &Path, pattern: &str, errors: &mut Vec<anyhow::Error>) -> Result<Vec<PathBuf>> {
+fn files(folder: &Path, pattern: &str, excluded: &Paths, errors: &mut Vec<anyhow::Error>) -> Result<Vec<PathBuf>> {
     ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
     if pattern.starts_with('/') || pattern.starts_with("../") {
         bail!(WrongUsage("the pattern must stay inside the folder; put its start in --terraform-folder".into()));
@@ -78,16 +82,21 @@ fn files(folder: &Path, pattern: &str, errors: &mut Vec<anyhow::Error>) -> Resul
     // That leaves out .terraform, .terragrunt-cache and the lock file, which hold pins that are not the user's.
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') || pattern.split('/').any(|part| part == name)
+        let is_visible = !name.starts_with('.') || pattern.split('/').any(|part| part == name);
+        let is_excluded = || excluded.matches(entry.path(), entry.file_type().is_dir());
+        entry.depth() == 0 || staging::is_leftover(&name) || (is_visible && !is_excluded())
     };
-    let mut paths = Vec::new();
+    let (mut paths, mut leftovers) = (Vec::new(), Vec::new());
     for entry in WalkDir::new(folder).max_depth(depth).into_iter().filter_entry(is_wanted) {
         let Ok(entry) = entry.map_err(|error| errors.push(anyhow!("{error}"))) else { continue };
         let is_file = entry.file_type().is_file() || (entry.path_is_symlink() && !entry.path().is_dir());
-        if is_file && entry.path().strip_prefix(folder).is_ok_and(|inside| glob.is_match(inside)) {
+        if staging::is_leftover(&entry.file_name().to_string_lossy()) {
+            leftovers.push(entry.into_path());
+        } else if is_file && entry.path().strip_prefix(folder).is_ok_and(|inside| glob.is_match(inside)) {
             paths.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
         }
     }
+    staging::clear(folder, &leftovers);
     ensure!(
         !paths.is_empty() || !errors.is_empty(),
         "no file in {} matches {pattern}; set --terraform-folder, or --terraform-file-pattern '**/*.tf' for subfolders",

@@ -5,18 +5,27 @@ use tf_versions::Tool;
 
 use crate::address::{git, without_extras};
 use crate::pin::{Pin, Target};
+use crate::variables::Variables;
+
+pub const TERRAGRUNT_TOKEN: &str = "TG_TF_REGISTRY_TOKEN";
+const TERRAGRUNT_HOST: &str = "TG_TF_DEFAULT_REGISTRY_HOST";
 
 /// Pins with equal sources cause one request.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Source {
     Releases(Tool),
-    Registry {
-        host: String,
-        service: Service,
-        path: String,
-    },
+    Registry(Address),
     /// As git takes it. It may hold credentials.
     Git(String),
+}
+
+/// A module or a provider in a registry.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub host: String,
+    pub service: Service,
+    pub path: String,
+    pub takes_terragrunt_token: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,7 +35,7 @@ pub enum Service {
 }
 
 impl Source {
-    pub fn of(pin: &Pin, tool: Tool) -> Result<Self> {
+    pub fn of(pin: &Pin, tool: Tool, variables: &Variables) -> Result<Self> {
         let address = pin.source.as_deref().unwrap_or(&pin.name);
         match pin.target {
             Target::Terraform => Ok(Self::Releases(tool)),
@@ -36,9 +45,7 @@ impl Source {
             Target::Provider => Self::registry(address, Service::Providers, tool),
             Target::Module | Target::Engine => {
                 match (git::repository(address, pin.file.folder()), address.strip_prefix("tfr://")) {
-                    (_, Some(rest)) => {
-                        Self::registry(without_extras(rest).trim_start_matches('/'), Service::Modules, tool)
-                    }
+                    (_, Some(rest)) => Self::of_terragrunt(without_extras(rest), tool, variables),
                     (Some(repository), _) => Ok(Self::Git(repository)),
                     (None, _) if pin.target == Target::Module => {
                         Self::registry(without_extras(address), Service::Modules, tool)
@@ -50,6 +57,21 @@ impl Source {
     }
 
     fn registry(address: &str, service: Service, tool: Tool) -> Result<Self> {
+        Address::parse(address, service, tool.registry()).map(Self::Registry)
+    }
+
+    /// `rest` follows `tfr://`, and starts with a slash if it names no host.
+    fn of_terragrunt(rest: &str, tool: Tool, variables: &Variables) -> Result<Self> {
+        let default_host = variables.get(TERRAGRUNT_HOST).unwrap_or(tool.registry());
+        let address = Address::parse(rest.trim_start_matches('/'), Service::Modules, default_host)?;
+        let takes_terragrunt_token =
+            variables.get(TERRAGRUNT_TOKEN).is_some() && address.host == plain_host(default_host);
+        Ok(Self::Registry(Address { takes_terragrunt_token, ..address }))
+    }
+}
+
+impl Address {
+    pub fn parse(address: &str, service: Service, default_host: &str) -> Result<Self> {
         let (length, form) = match service {
             Service::Modules => (3, "a git repository or [HOST/]NAMESPACE/NAME/SYSTEM"),
             Service::Providers => (2, "[HOST/]NAMESPACE/TYPE"),
@@ -66,8 +88,12 @@ impl Source {
                 && names.iter().all(|name| is_made_of(name, "-_")),
             "its source is not {form}"
         );
-        let host = host.first().unwrap_or(&tool.registry()).trim_end_matches(":443").to_lowercase();
+        let host = plain_host(host.first().unwrap_or(&default_host));
         let path = if service == Service::Providers { names.join("/").to_lowercase() } else { names.join("/") };
-        Ok(Self::Registry { host, service, path })
+        Ok(Self { host, service, path, takes_terragrunt_token: false })
     }
+}
+
+fn plain_host(host: &str) -> String {
+    host.trim_end_matches(":443").to_lowercase()
 }

@@ -69,7 +69,10 @@ async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result
 
 fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)> {
     let Job { settings, command, folder, environment, .. } = job;
-    let progress = &|line| notify(Notice::Info(line));
+    let progress = &|line: String| match line.strip_prefix("warning: ") {
+        Some(warning) => notify(Notice::Warning(warning.to_owned())),
+        None => notify(Notice::Info(line)),
+    };
     let choice = Question { settings, command, folder, environment, progress, may_download: true }.choose()?;
     // OpenTofu locks the cache itself.
     let takes_turns = job.subcommand() == "init" && choice.tool != Some(Tool::OpenTofu);

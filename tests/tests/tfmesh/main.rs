@@ -6,8 +6,11 @@ mod automation;
 #[cfg(target_os = "linux")]
 mod cli_config;
 mod closed_pipes;
+mod discovery;
 mod files;
 mod get_and_set;
 mod plan_and_apply;
+mod settings;
 mod sources;
+mod staging;
 mod world;

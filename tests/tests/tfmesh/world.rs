@@ -54,7 +54,8 @@ module "consul" {
 pub struct World {
     pub unit: Unit,
     pub server: Server,
-    /// Bodies by host and path. Whatever has `private` in its path needs the token.
+    /// Bodies by host and path. Whatever has `private` in its path needs the token. One under `redirect HOST/PATH` is
+    /// the address that this path has moved to.
     pub documents: Arc<Mutex<BTreeMap<String, Vec<u8>>>>,
     proxy: Server,
 }
@@ -154,6 +155,9 @@ fn answer(request: &Request, documents: &Mutex<BTreeMap<String, Vec<u8>>>, repos
     }
     if let Some(rest) = request.path.strip_prefix("/moved") {
         return Reply::new(301, "").with("Location", &format!("https://git.test{rest}"));
+    }
+    if let Some(place) = documents.lock().unwrap().get(&format!("redirect {host}{}", request.path)) {
+        return Reply::new(302, "").with("Location", str::from_utf8(place).unwrap());
     }
     if let Some(path) = request.path.strip_suffix("/info/refs?service=git-upload-pack") {
         let folder = repositories.join(path.rsplit('/').next().unwrap().trim_end_matches(".git"));

@@ -74,7 +74,10 @@ impl Client {
         // The matcher knows names and ranges, but neither ports nor a `*` for addresses.
         let with_port = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
         let is_excepted = self.exceptions.split(',').any(|entry| ["*", &with_port].contains(&entry.trim()));
-        let proxy = proxy.as_deref().filter(|_| !is_excepted && self.proxied.intercept(&uri).is_some());
+        // As in Terraform, since a proxy's localhost is not the user's.
+        let is_localhost = url.domain() == Some("localhost");
+        let proxy =
+            proxy.as_deref().filter(|_| !is_excepted && !is_localhost && self.proxied.intercept(&uri).is_some());
         let unusable =
             || Cause::Refused("the proxy variable must be a URL such as http://HOST:3128 or socks5://HOST:1080".into());
         let proxy = proxy.map(|address| parse_proxy(address).ok_or_else(unusable)).transpose()?;

@@ -42,6 +42,11 @@ impl Client {
         self.stream(get, |_| Ok(Vec::new()))
     }
 
+    /// Also returns the address that answered, after any redirects. Relative links in the reply start from there.
+    pub fn bytes_and_address(&self, get: &Get<'_>) -> Result<(Vec<u8>, Url), Error> {
+        self.fetch(get, |_| Ok(Vec::new()), &self.progress)
+    }
+
     /// Each try writes to a new sink, which `open` makes from the announced length.
     pub fn stream<W: Write>(&self, get: &Get<'_>, open: impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Error> {
         self.stream_with_progress(get, open, &self.progress)
@@ -53,43 +58,54 @@ impl Client {
         open: impl Fn(Option<u64>) -> io::Result<W>,
         progress: Progress<'_>,
     ) -> Result<W, Error> {
+        Ok(self.fetch(get, open, progress)?.0)
+    }
+
+    fn fetch<W: Write>(
+        &self,
+        get: &Get<'_>,
+        open: impl Fn(Option<u64>) -> io::Result<W>,
+        progress: Progress<'_>,
+    ) -> Result<(W, Url), Error> {
         let (mut silences, started, named_wait) = (0, Instant::now(), Cell::default());
-        (|| save(self.follow(get, &named_wait)?.into_body(), get, &open))
-            .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
-            .when(|cause: &Cause| match cause {
-                Cause::Silence => {
-                    silences += 1;
-                    silences == 1
-                }
-                Cause::Status(status) => matches!(status, 408 | 429 | 500..),
-                other => matches!(other, Cause::Connection(_)),
-            })
-            .notify(|cause, pause| {
-                let wait = pause + named_wait.get();
-                if started.elapsed() + wait > QUIET_WAIT {
-                    let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
-                    progress(format!(
-                        "waiting {}.{} s to ask again for {url}: {}",
-                        tenths / 10,
-                        tenths % 10,
-                        cause.in_short()
-                    ));
-                }
-                std::thread::sleep(named_wait.take());
-            })
-            .call()
-            .map_err(|cause| Error::new(get.url, cause))
+        (|| {
+            self.follow(get, &named_wait).and_then(|(response, url)| Ok((save(response.into_body(), get, &open)?, url)))
+        })
+        .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
+        .when(|cause: &Cause| match cause {
+            Cause::Silence => {
+                silences += 1;
+                silences == 1
+            }
+            Cause::Status(status) => matches!(status, 408 | 429 | 500..),
+            other => matches!(other, Cause::Connection(_)),
+        })
+        .notify(|cause, pause| {
+            let wait = pause + named_wait.get();
+            if started.elapsed() + wait > QUIET_WAIT {
+                let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
+                progress(format!(
+                    "waiting {}.{} s to ask again for {url}: {}",
+                    tenths / 10,
+                    tenths % 10,
+                    cause.in_short()
+                ));
+            }
+            std::thread::sleep(named_wait.take());
+        })
+        .call()
+        .map_err(|cause| Error::new(get.url, cause))
     }
 
     /// By hand, since each hop needs its own proxy and may not get the credentials. `named_wait` gets any `Retry-After`.
-    fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<Response<Body>, Cause> {
+    fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<(Response<Body>, Url), Cause> {
         let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
         let mut url = without_credentials(get.url);
         for _ in 0..MAX_REDIRECTS {
             let response = self.call(&url, authorization.as_deref().filter(|_| url.origin() == get.url.origin()))?;
             let header = |name: &str| response.headers().get(name)?.to_str().ok();
             match (response.status().as_u16(), header("location").and_then(|location| url.join(location).ok())) {
-                (200, _) => return Ok(response),
+                (200, _) => return Ok((response, url)),
                 (300..400, Some(next)) if next.scheme() == "https" || next.scheme() == url.scheme() => {
                     url = without_credentials(&next);
                 }

@@ -1,6 +1,7 @@
 //! One module a command; `plan` and `apply` are one.
 
 pub mod get;
+pub mod init;
 pub mod licenses;
 mod listing;
 pub mod set;

@@ -7,11 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::LOCK_FILE_NOTE;
 use super::listing::Listing;
-use crate::decision::{Action, Decision, Movable, Policy};
+use crate::decision::{Action, Decision, Movable};
 use crate::edit::{Batch, Edit};
 use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::{Pin, Target};
+use crate::policy::Policies;
 use crate::report;
 use crate::scan::{self, Scan};
 use crate::usage::WrongUsage;
@@ -46,7 +47,7 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
         }
         ask()?;
     }
-    Batch::new(&edits).context("nothing was changed")?.write()?;
+    Batch::new(&edits).context("nothing was changed")?.write(&options.folder()?)?;
 
     if as_json {
         report::json(&listing.json(true, true))?;
@@ -73,11 +74,11 @@ fn ask() -> Result<()> {
 }
 
 fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<(&'a Pin, Decision)>> {
-    let policy = Policy {
-        exclude_prerelease: options.switch("exclude-prerelease")?,
-        ignore_constraints: options.switch("ignore-constraints")?,
-    };
-    let pins: Vec<_> = targeted(scan, options)?.into_iter().map(|pin| (pin, Movable::of(pin, policy))).collect();
+    let policies = Policies::new(options)?;
+    let selected = targeted(scan, options)?.into_iter().filter(|pin| policies.selects(pin));
+    let pins: Vec<_> = selected.map(|pin| (pin, Movable::of(pin, policies.of(pin)))).collect();
+    let is_unmatched = pins.is_empty() && !scan.pins.is_empty() && scan.errors.is_empty();
+    ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
     let movable: Vec<&Pin> = pins.iter().filter(|(_, movable)| movable.is_ok()).map(|(pin, _)| *pin).collect();
     let answers = Answers::ask(&movable, options)?;
     let mut answers = answers.iter();
@@ -85,7 +86,7 @@ fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<(&'a Pin, Dec
         let decision = match movable {
             Err(reason) => Decision::LeftAlone(reason),
             Ok(movable) => match answers.next().context("no answer")? {
-                Ok(published) => movable.decide(pin, published, policy),
+                Ok(published) => movable.decide(pin, published, policies.of(pin)),
                 Err(cause) => Decision::Failed(cause.clone()),
             },
         };

@@ -18,7 +18,7 @@ use self::registry::Registries;
 use crate::address::redacted;
 use crate::options::Options;
 use crate::pin::Pin;
-use crate::report::note;
+use crate::report::{Progress, note};
 use crate::source::Source;
 use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
@@ -39,7 +39,7 @@ impl Answers {
             let tool =
                 chosen.unwrap_or_else(|| *tools.entry(pin.file.folder()).or_insert_with(|| tool_of(pin.file.folder())));
             let next = sources.len();
-            Source::of(pin, tool)
+            Source::of(pin, tool, &options.variables)
                 .map(|source| sources.entry(source).or_insert((next, tool)).0)
                 .map_err(|error| error.to_string())
         }));
@@ -52,13 +52,14 @@ impl Answers {
         let registries = Registries::new(&client, variables);
         let ask = |source: &Source, tool: Tool| match source {
             Source::Releases(tool) => Ok(Published::Versions(tf_install::published(*tool, mirror.as_ref(), &client)?)),
-            Source::Registry { host, service, path } => {
-                registries.versions(tool, host, *service, path).map(Published::Versions)
-            }
+            Source::Registry(address) => registries.versions(tool, address).map(Published::Versions),
             Source::Git(repository) => git::refs(repository, variables),
         };
+        let progress = Progress::new("Looking up sources", sources.len());
         let by_source = side_by_side(&sources, AT_ONCE, |(source, (_, tool))| {
-            ask(source, *tool).map_err(|error| redacted(&format!("{error:#}")))
+            let answer = ask(source, *tool).map_err(|error| redacted(&format!("{error:#}")));
+            progress.advance();
+            answer
         });
         Ok(Self { by_pin, by_source })
     }

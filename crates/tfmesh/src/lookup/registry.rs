@@ -13,14 +13,15 @@ use tf_versions::{Tool, Version};
 use url::{Position, Url};
 
 use crate::report::note;
-use crate::source::Service;
+use crate::source::{Address, Service, TERRAGRUNT_TOKEN};
 use crate::variables::{Variables, name_for_host};
 
 /// The longest lists, of modules with hundreds of releases, are some megabytes.
 const MAX_REPLY: u64 = 64 << 20;
 const TOKEN: &str = "TF_TOKEN_";
 
-type Discovery = OnceLock<Result<Value, String>>;
+/// The document, and the address that it came from.
+type Discovery = OnceLock<Result<(Value, Url), String>>;
 /// The tool's own CLI configuration, and then OpenTofu's as a last resort.
 type Configs = [CliConfig; 2];
 
@@ -29,8 +30,8 @@ pub struct Registries<'a> {
     variables: &'a Variables,
     terraforms: OnceLock<Configs>,
     opentofus: OnceLock<Configs>,
-    /// By host, so that each is asked once.
-    discoveries: Mutex<HashMap<String, Arc<Discovery>>>,
+    /// By host and by whether Terragrunt's token counts, so that each is asked once.
+    discoveries: Mutex<HashMap<(String, bool), Arc<Discovery>>>,
 }
 
 #[derive(Deserialize)]
@@ -59,57 +60,77 @@ impl<'a> Registries<'a> {
         }
     }
 
-    pub fn versions(&self, tool: Tool, host: &str, service: Service, path: &str) -> Result<Vec<Version>> {
-        let id = if service == Service::Modules { "modules.v1" } else { "providers.v1" };
-        let configs = self.configs(tool);
-        // Only the user's own `host` block can send a host's token elsewhere.
-        let (mut url, account) = match configs.iter().find_map(|config| config.service(host, id)) {
-            Some(base) => (Url::parse(base).context("its `host` block holds no URL")?, host.to_owned()),
-            None => self
-                .discover(host, id, configs)
-                .map(|base| (base.clone(), base[Position::BeforeHost..Position::AfterPort].into()))?,
-        };
-        url.set_path(&format!("{}/{path}/versions", url.path().trim_end_matches('/')));
-        let listed = match service {
-            Service::Modules => self
-                .get::<Modules>(&url, &account, configs)?
-                .modules
-                .into_iter()
-                .next()
-                .context("it lists no module")?,
-            Service::Providers => self.get::<Versions>(&url, &account, configs)?,
+    pub fn versions(&self, tool: Tool, address: &Address) -> Result<Vec<Version>> {
+        let listed = match address.service {
+            Service::Modules => {
+                let (reply, _): (Modules, _) = self.ask(tool, address, "versions")?;
+                reply.modules.into_iter().next().context("it lists no module")?
+            }
+            Service::Providers => self.ask::<Versions>(tool, address, "versions")?.0,
         };
         Ok(listed.versions.iter().flat_map(|entry| entry.version.parse()).collect())
     }
 
-    fn discover(&self, host: &str, service: &str, configs: &Configs) -> Result<Url> {
-        let document =
-            Url::parse(&format!("https://{host}/.well-known/terraform.json")).context("its host is not valid")?;
+    /// The reply at `rest` below the module's or the provider's own path, and the address that it came from.
+    pub fn ask<T: DeserializeOwned>(&self, tool: Tool, address: &Address, rest: &str) -> Result<(T, Url)> {
+        let Address { host, service, path, .. } = address;
+        let (id, configs) =
+            (if *service == Service::Modules { "modules.v1" } else { "providers.v1" }, self.configs(tool));
+        let (own, of_terragrunt) = (
+            self.token(host, configs),
+            self.variables.get(TERRAGRUNT_TOKEN).filter(|_| address.takes_terragrunt_token),
+        );
 
-        let discovery =
-            self.discoveries.lock().unwrap_or_else(PoisonError::into_inner).entry(host.into()).or_default().clone();
-        let services =
-            discovery.get_or_init(|| self.get(&document, host, configs).map_err(|error| format!("{error:#}")));
-        let base = services.as_ref().map_err(|error| anyhow!("{error}"))?[service].as_str();
-        let base =
-            document.join(base.with_context(|| format!("{host} is no registry for {service}; check the source"))?)?;
+        let (mut url, token) = match configs.iter().find_map(|config| config.service(host, id)) {
+            Some(base) => (Url::parse(base).context("its `host` block holds no URL")?, own.or(of_terragrunt)),
+            None => {
+                let base = self.discover(address, id, own.or(of_terragrunt))?;
+                let serving = &base[Position::BeforeHost..Position::AfterPort];
+                // The protocol gives the source host's token to its services. Terragrunt's token is for one host only.
+                let token = self.token(serving, configs).or(own).or(of_terragrunt.filter(|_| serving == host));
+                (base, token)
+            }
+        };
+        url.set_path(&format!("{}/{path}/{rest}", url.path().trim_end_matches('/')));
+        self.get(&url, host, token)
+    }
+
+    fn discover(&self, address: &Address, service: &str, token: Option<&str>) -> Result<Url> {
+        let host = &address.host;
+        let url = Url::parse(&format!("https://{host}/.well-known/terraform.json")).context("its host is not valid")?;
+        let key = (host.clone(), address.takes_terragrunt_token);
+        let discovery = self.discoveries.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let found = discovery.get_or_init(|| self.get(&url, host, token).map_err(|error| format!("{error:#}")));
+
+        let (services, answered_at) = found.as_ref().map_err(|error| anyhow!("{error}"))?;
+        let base = services[service]
+            .as_str()
+            .with_context(|| format!("{host} is no registry for {service}; check the source"))?;
+        let base = answered_at.join(base)?;
         ensure!(base.scheme() == "https", "{host} offers {service} without https");
         Ok(base)
     }
 
-    /// With `host`'s token.
-    fn get<T: DeserializeOwned>(&self, url: &Url, host: &str, configs: &Configs) -> Result<T> {
-        let bearer_token =
-            self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(|config| config.token(host)));
-        let reply =
-            self.client.bytes(&Get { url, bearer_token, limit: MAX_REPLY }).map_err(|error| match error.cause {
+    fn token<'t>(&'t self, host: &str, configs: &'t Configs) -> Option<&'t str> {
+        self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(|config| config.token(host)))
+    }
+
+    /// `host` is the one to log in to.
+    fn get<T: DeserializeOwned>(&self, url: &Url, host: &str, bearer_token: Option<&str>) -> Result<(T, Url)> {
+        let (reply, answered_at) = self
+            .client
+            .bytes_and_address(&Get { url, bearer_token, limit: MAX_REPLY })
+            .map_err(|error| match error.cause {
                 Cause::Status(203 | 401 | 403 | 404) => {
                     let variable = name_for_host(TOKEN, host);
                     anyhow!("{error}. For a private registry, run `terraform login {host}` or set {variable}")
                 }
                 _ => error.into(),
             })?;
-        serde_json::from_slice(&reply).with_context(|| format!("{url} does not answer as a registry does"))
+        Ok((
+            serde_json::from_slice(&reply).with_context(|| format!("{url} does not answer as a registry does"))?,
+            answered_at,
+        ))
     }
 
     fn configs(&self, tool: Tool) -> &Configs {

@@ -1,0 +1,104 @@
+//! Choosing pins by their path or by their source.
+
+use std::path::{self, Component, Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::address::without_extras;
+use crate::pin::{Pin, Target};
+
+/// Lines as in a .gitignore that lies in one folder.
+#[derive(Clone)]
+pub struct Paths {
+    folder: PathBuf,
+    lines: Gitignore,
+}
+
+impl Paths {
+    pub fn new<'a>(folder: &Path, lines: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let mut builder = GitignoreBuilder::new("");
+        for line in lines {
+            builder
+                .add_line(None, &line.strip_prefix("./").map_or(line.into(), |rest| format!("/{rest}")))
+                .map_err(|error| error.to_string())?;
+        }
+        Ok(Self { folder: absolute(folder), lines: builder.build().map_err(|error| error.to_string())? })
+    }
+
+    /// Whether the lines name the path, or a folder above it.
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let is_named = |inside: &Path| self.lines.matched_path_or_any_parents(inside, is_folder).is_ignore();
+        !self.lines.is_empty() && absolute(path).strip_prefix(&self.folder).is_ok_and(is_named)
+    }
+}
+
+/// Without `.` and `..`. Links are not followed, so that a path means what it looks like.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
+
+/// Such as `acme/net/aws` or `*github.com/acme/*`. A `*` also matches slashes, and letter case is ignored.
+#[derive(Clone)]
+pub struct SourceGlob(GlobMatcher);
+
+impl SourceGlob {
+    pub fn new(glob: &str) -> Result<Self, String> {
+        let glob = GlobBuilder::new(glob).case_insensitive(true).build().map_err(|error| error.to_string())?;
+        Ok(Self(glob.compile_matcher()))
+    }
+
+    pub fn matches(&self, pin: &Pin) -> bool {
+        let of_provider = format!("hashicorp/{}", pin.source.as_deref().unwrap_or(&pin.name));
+        let source = match (pin.target, pin.source.as_deref()) {
+            (Target::Terraform, _) => return self.0.is_match("terraform") || self.0.is_match("opentofu"),
+            (Target::Provider, source) if source.is_none_or(|source| !source.contains('/')) => &of_provider,
+            (_, source) => source.unwrap_or_default(),
+        };
+        spellings(source).iter().any(|spelling| self.0.is_match(spelling))
+    }
+}
+
+/// From the source as it is written down to its bare name, since a user may think of any of them.
+fn spellings(source: &str) -> Vec<String> {
+    let without_query = source.split('?').next().unwrap_or_default();
+    let mut spellings = vec![source.to_owned(), without_query.to_owned(), without_extras(source).to_owned()];
+    for address in [without_query, without_extras(source)] {
+        let address = address.split_once("::").map_or(address, |(_, rest)| rest);
+        let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
+        let (has_user, rest) = rest.split_once('@').map_or((false, rest), |(_, rest)| (true, rest));
+        let bare =
+            if has_user && !has_scheme { rest.replacen(':', "/", 1) } else { rest.trim_start_matches('/').to_owned() };
+        let bare = bare.strip_suffix(".git").unwrap_or(&bare).replacen(".git//", "//", 1);
+        let is_public = |host: &&str| ["registry.terraform.io", "registry.opentofu.org"].contains(host);
+        spellings.extend(bare.split_once('/').filter(|(host, _)| is_public(host)).map(|(_, name)| name.to_owned()));
+        spellings.push(bare);
+    }
+    spellings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_write_a_source_has_its_bare_name() {
+        for (source, bare) in [
+            ("git::https://user:token@github.com/acme/net.git//vpc?ref=v1", "github.com/acme/net"),
+            ("git::git@github.com:acme/net.git//vpc?ref=v1", "github.com/acme/net//vpc"),
+            ("git::ssh://git@github.com/acme/net", "github.com/acme/net"),
+            ("tfr:///acme/net/aws?version=1.0.0", "acme/net/aws"),
+            ("registry.terraform.io/acme/net/aws//modules/vpc", "acme/net/aws"),
+        ] {
+            assert!(spellings(source).iter().any(|spelling| spelling == bare), "{source}");
+        }
+    }
+}

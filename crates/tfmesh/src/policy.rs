@@ -1,0 +1,77 @@
+//! How far each pin may move: by the flags, else the variables, else the rules of `.tfmesh.toml`, else its settings.
+
+use anyhow::Result;
+
+use crate::config::{MaxBump, Ranges, Rule};
+use crate::options::Options;
+use crate::pattern::SourceGlob;
+use crate::pin::Pin;
+use crate::usage::WrongUsage;
+
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    pub exclude_prerelease: bool,
+    /// Only those in comments. A rule's constraint still holds.
+    pub ignore_constraints: bool,
+    pub max_bump: MaxBump,
+    /// None leaves a range alone without looking its source up. `--recursive` implies `Keep`.
+    pub ranges: Option<Ranges>,
+    /// A rule's, which bounds the pin beside any comment.
+    pub constraint: Option<&'a str>,
+    /// Where the rule stands that says to leave the pin alone.
+    pub ignored_by: Option<&'a str>,
+}
+
+pub struct Policies<'a> {
+    default: Policy<'a>,
+    rules: &'a [Rule],
+    /// From a flag or a variable, so that no rule overrides them.
+    max_bump: Option<MaxBump>,
+    ranges: Option<Ranges>,
+    sources: Vec<SourceGlob>,
+}
+
+impl<'a> Policies<'a> {
+    pub fn new(options: &'a Options<'_>) -> Result<Self> {
+        let file = &options.config.settings;
+        let default = Policy {
+            exclude_prerelease: options.switch_or("exclude-prerelease", file.exclude_prerelease)?,
+            ignore_constraints: options.switch_or("ignore-constraints", file.ignore_constraints)?,
+            max_bump: file.max_bump.unwrap_or_default(),
+            ranges: file.ranges.or(options.is_recursive()?.then_some(Ranges::Keep)),
+            constraint: None,
+            ignored_by: None,
+        };
+        let sources = options.list("source").unwrap_or_else(|| file.source.list()).into_iter().map(SourceGlob::new);
+        let sources = sources
+            .collect::<Result<_, _>>()
+            .map_err(|cause| WrongUsage(format!("bad value for --source: {cause}")))?;
+        let (max_bump, ranges) = (options.value("max-bump")?, options.value("ranges")?);
+        Ok(Self { default, rules: &options.config.rules, max_bump, ranges, sources })
+    }
+
+    /// Whether `--source` lets the pin in.
+    pub fn selects(&self, pin: &Pin) -> bool {
+        matches_any(&self.sources, pin)
+    }
+
+    pub fn of(&self, pin: &Pin) -> Policy<'a> {
+        let mut policy = self.default;
+        let is_for_the_pin = |rule: &&Rule| {
+            matches_any(&rule.sources, pin)
+                && rule.paths.as_ref().is_none_or(|paths| paths.matches(&pin.file.path, false))
+        };
+        for rule in self.rules.iter().filter(is_for_the_pin) {
+            policy.max_bump = rule.max_bump.unwrap_or(policy.max_bump);
+            policy.ranges = rule.ranges.or(policy.ranges);
+            policy.constraint = rule.constraint.as_deref().or(policy.constraint);
+            policy.ignored_by = rule.ignore.map_or(policy.ignored_by, |ignore| ignore.then_some(&rule.place));
+        }
+        Policy { max_bump: self.max_bump.unwrap_or(policy.max_bump), ranges: self.ranges.or(policy.ranges), ..policy }
+    }
+}
+
+/// No glob at all means every source.
+fn matches_any(globs: &[SourceGlob], pin: &Pin) -> bool {
+    globs.is_empty() || globs.iter().any(|glob| glob.matches(pin))
+}

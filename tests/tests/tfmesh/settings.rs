@@ -1,0 +1,79 @@
+//! `.tfmesh.toml`, `init`, and choosing pins by source and by path.
+
+use crate::world::{SAMPLE, World};
+
+/// Each pin that would move, as `NAME=VERSION`.
+fn moves(world: &World, options: &str, variables: &[(&str, &str)]) -> String {
+    let plan = world.run_with(format!("plan --json {options}").trim(), variables).succeeded().json();
+    let due = plan["pins"].as_array().unwrap().iter().filter(|pin| pin["action"] != "none");
+    Vec::from_iter(due.map(|pin| format!("{}={}", pin["name"].as_str().unwrap(), pin["to"].as_str().unwrap())))
+        .join(" ")
+}
+
+#[test]
+fn init_writes_a_file_that_works_with_its_examples_on_and_never_replaces_one() {
+    let world = World::new(SAMPLE);
+    world.run("init").succeeded().printed("Wrote .tfmesh.toml");
+    let written = world.read(".tfmesh.toml");
+    assert!(moves(&world, "", &[]).contains("azurerm=2.0.0"));
+
+    let is_example = |line: &&str| line.contains(" = ") || line.contains("[[rule]]");
+    let examples_on = String::from_iter(
+        written.lines().filter(is_example).map(|line| format!("{}\n", line.trim_start_matches("# "))),
+    );
+    world.unit.write(".tfmesh.toml", &examples_on);
+    world.run("plan").succeeded();
+    world.run("init").refused("exists already");
+    assert_eq!(world.read(".tfmesh.toml"), examples_on);
+}
+
+#[test]
+fn a_flag_overrides_a_variable_which_overrides_the_file_above() {
+    let world = World::new(SAMPLE);
+    world
+        .unit
+        .write("../.tfmesh.toml", "\u{feff}# Ours\r\nexclude-prerelease = true\r\nsource = 'hashicorp/azurerm'\r\n");
+    let off = [("TFMESH_EXCLUDE_PRERELEASE", "false")];
+    assert_eq!(moves(&world, "", &[]), "azurerm=2.0.0");
+    assert_eq!(moves(&world, "", &off), "azurerm=3.0.0-beta1");
+    assert_eq!(moves(&world, "--exclude-prerelease", &off), "azurerm=2.0.0");
+    assert_eq!(moves(&world, "--exclude-prerelease=false", &[]), "azurerm=3.0.0-beta1");
+    assert_eq!(moves(&world, "", &[("TFMESH_SOURCE", "*/aws terraform")]), "terraform=1.1.4 aws=3.73.0 consul=0.5.1");
+    assert_eq!(moves(&world, "--source HashiCorp/consul/*", &[("TFMESH_SOURCE", "terraform")]), "consul=0.5.1");
+    world.run("plan --source acme/typo").refused("no pin has a source that --source matches");
+}
+
+#[test]
+fn exclusions_and_rules_go_by_paths_from_the_files_own_folder_and_a_later_rule_wins() {
+    let world = World::new("");
+    for folder in ["live/prod", "live/dev", "examples/one"] {
+        world.unit.write(&format!("{folder}/main.tf"), SAMPLE);
+    }
+    let rules = "[[rule]]\npath = '/live/'\nignore = true\n[[rule]]\npath = 'live/dev'\nsource = 'hashicorp/aws'\nignore = false\n";
+    world.unit.write(".tfmesh.toml", &format!("terraform-file-pattern = '**/*.tf'\nexclude = ['examples/']\n{rules}"));
+    assert_eq!(moves(&world, "", &[]), "aws=3.73.0");
+    assert_eq!(moves(&world, "--terraform-folder live/prod/../dev", &[]), "aws=3.73.0");
+    assert_eq!(moves(&world, "--exclude live --source terraform", &[]), "terraform=1.1.4");
+    world.run("plan").succeeded().printed(".tfmesh.toml:3 ignores it");
+}
+
+#[test]
+fn a_fault_in_the_file_is_named_with_its_line() {
+    let world = World::new(SAMPLE);
+    for (text, cause) in [
+        ("\n\nmax_bump = 'minor'", ".tfmesh.toml:3: unknown key `max_bump`"),
+        ("[[rule]]\nsource = 'a'\nignored = true", ".tfmesh.toml:3: unknown key `ignored`"),
+        ("\nranges = 'wide'", ".tfmesh.toml:2: \"wide\" is not keep, widen or bump"),
+        ("\n[[rule]]\nignore = true", ".tfmesh.toml:2: a rule needs `source` or `path`"),
+        ("[[rule]]\nsource = 'a'", "a rule needs `max-bump`"),
+        ("[[rule]]\nsource = 'a'\nconstraint = '^1'", "`constraint` is not valid"),
+        ("mirror = 'https://user:s3cret@git.test'", "cannot set `mirror`"),
+        ("auto-approve = true", "cannot set `auto-approve`"),
+        ("force = true", "cannot set `force`"),
+        ("var = ['GITHUB_TOKEN=s3cret']", "cannot set `var`"),
+    ] {
+        world.unit.write(".tfmesh.toml", text);
+        assert_eq!(world.run("apply --auto-approve --json").refused(cause).json()["ok"], false);
+    }
+    assert_eq!(world.read("main.tf"), SAMPLE);
+}
