@@ -28,16 +28,19 @@ const AT_ONCE: usize = 16;
 
 /// The answers for some pins, in the pins' order. A failure is one pin's, and never the others'.
 pub struct Answers {
+    tools: Vec<Tool>,
     by_pin: Vec<Result<usize, String>>,
     by_source: Vec<Result<Published, String>>,
 }
 
 impl Answers {
     pub fn ask(pins: &[&Pin], options: &Options<'_>) -> Result<Self> {
-        let (chosen, mut tools, mut sources) = (options.value::<Tool>("tool")?, HashMap::new(), HashMap::new());
-        let by_pin = Vec::from_iter(pins.iter().map(|pin| {
-            let tool =
-                chosen.unwrap_or_else(|| *tools.entry(pin.file.folder()).or_insert_with(|| tool_of(pin.file.folder())));
+        let (chosen, mut by_folder, mut sources) = (options.value::<Tool>("tool")?, HashMap::new(), HashMap::new());
+        let tools = Vec::from_iter(pins.iter().map(|pin| {
+            let folder = pin.file.folder();
+            pin.tool.or(chosen).unwrap_or_else(|| *by_folder.entry(folder).or_insert_with(|| tool_of(folder)))
+        }));
+        let by_pin = Vec::from_iter(pins.iter().zip(&tools).map(|(pin, &tool)| {
             let next = sources.len();
             Source::of(pin, tool, &options.variables)
                 .map(|source| sources.entry(source).or_insert((next, tool)).0)
@@ -61,7 +64,12 @@ impl Answers {
             progress.advance();
             answer
         });
-        Ok(Self { by_pin, by_source })
+        Ok(Self { tools, by_pin, by_source })
+    }
+
+    /// The tool by whose registry and rules the pin at `index` is judged.
+    pub fn tool(&self, index: usize) -> Tool {
+        self.tools[index]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Result<&Published, &String>> {

@@ -45,6 +45,12 @@ pub struct Pin {
     pub code: Range<usize>,
     /// The one that holds the version, or else starts the block.
     pub line: Line,
+    /// Set where the file itself decides the tool.
+    pub tool: Option<Tool>,
+    /// Whether it chooses the tool's version, as .terraform-version does, and does not just bound it.
+    pub is_version_file: bool,
+    /// The folders of the Terragrunt units whose own module it ends up in, by an include or a `generate` block.
+    pub units: Vec<PathBuf>,
 }
 
 pub enum Written {
@@ -108,6 +114,9 @@ impl Pin {
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
             code: found.code,
             line,
+            tool: None,
+            is_version_file: false,
+            units: Vec::new(),
         }
     }
 
