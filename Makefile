@@ -7,6 +7,11 @@ export GH_TELEMETRY := 0
 export DO_NOT_TRACK := 1
 export PATH := $(PATH):$(CURDIR)/.tools/node_modules/.bin
 
+# mise would ask GitHub about the arm64 pins even on a machine that does not install them.
+ifeq ($(shell uname -m),x86_64)
+export MISE_DISABLE_TOOLS := $(shell sed -n 's/^"\(aqua:[^"]*\)".*/\1/p' mise.toml | paste -sd , -)
+endif
+
 MISE_VERSION := 2026.9.15
 # Through env, because the make of macOS looks a command up in the PATH that it was started with.
 MISE := env mise
