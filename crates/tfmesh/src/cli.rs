@@ -128,6 +128,7 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
         value("ranges", "MODE", "What becomes of a range: keep, widen or bump [default: keep]"),
         setting("exclude-prerelease", "Never move to a prerelease"),
         setting("ignore-constraints", "Take the newest version, whatever the comments allow"),
+        switch("markdown", "Print the plan as the body of a pull request"),
         switch("verbose", "Also show the pins that are current"),
     ])
 }

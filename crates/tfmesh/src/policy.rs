@@ -50,6 +50,11 @@ impl<'a> Policies<'a> {
         Ok(Self { default, rules: &options.config.rules, max_bump, ranges, sources })
     }
 
+    /// Whether the run says what becomes of ranges, as `--recursive` does too.
+    pub fn judges_ranges(&self) -> bool {
+        self.ranges.or(self.default.ranges).is_some()
+    }
+
     /// Whether `--source` lets the pin in.
     pub fn selects(&self, pin: &Pin) -> bool {
         matches_any(&self.sources, pin)

@@ -14,7 +14,7 @@ fn every_command_answers_in_json() {
 
     let pin = json!({
         "target": "provider", "name": "aws", "file": "main.tf", "line": 7, "source": "hashicorp/aws", "constraint": "~>3.0",
-        "from": "3.71.0", "to": "3.73.0", "action": "upgrade", "status": "latest available", "reason": null,
+        "from": "3.71.0", "to": "3.73.0", "latest": "3.73.0", "action": "upgrade", "status": "latest available", "reason": null,
     });
     let mut expected = json!({
         "ok": true, "applied": false, "upgrades": 1, "downgrades": 0, "needs_init_upgrade": true, "pins": [pin], "errors": [],

@@ -6,10 +6,11 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::{LOCK_FILE_NOTE, markdown};
 use crate::address::redacted;
-use crate::decision::{Action, Decision, Status};
+use crate::decision::{Action, Decision, Outcome, Status};
 use crate::options::Options;
-use crate::pin::{Pin, Spelled, Target};
+use crate::pin::{Pin, Target};
 use crate::report;
 
 const LEGEND: &str = "\
@@ -19,26 +20,28 @@ Each pin is marked ACTION/STATUS:
 ";
 
 pub struct Listing<'a> {
-    entries: Vec<Entry<'a>>,
+    decisions: Vec<Decision<'a>>,
     unreadable: &'a [anyhow::Error],
-}
-
-struct Entry<'a> {
-    pin: &'a Pin,
-    decision: Decision,
+    /// Whether the text ends in the count of due, current and not judged pins. Scripts may read the older last line.
+    has_tally: bool,
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(decisions: Vec<(&'a Pin, Decision)>, unreadable: &'a [anyhow::Error]) -> Self {
-        Self { entries: decisions.into_iter().map(|(pin, decision)| Entry { pin, decision }).collect(), unreadable }
+    pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [anyhow::Error], has_tally: bool) -> Self {
+        Self { decisions, unreadable, has_tally }
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = (&'a Pin, &Spelled)> {
-        self.entries.iter().filter_map(|entry| Some((entry.pin, entry.decision.change()?)))
+    /// Pins that share one text count as one.
+    fn distinct(&self) -> impl Iterator<Item = &Decision<'a>> {
+        self.decisions.iter().filter(|decision| !decision.is_repeat)
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = (&'a Pin, &str)> {
+        self.distinct().filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
     }
 
     pub fn count(&self, action: Action) -> usize {
-        self.entries.iter().filter(|entry| entry.decision.action() == action).count()
+        self.distinct().filter(|decision| decision.outcome.action() == action).count()
     }
 
     pub fn print(&self, options: &Options<'_>) -> Result<()> {
@@ -47,10 +50,10 @@ impl<'a> Listing<'a> {
     }
 
     pub fn text(&self, is_verbose: bool, is_coloured: bool) -> String {
-        let is_shown = |entry: &&Entry<'_>| {
-            is_verbose || entry.decision.change().is_some() || !matches!(entry.decision, Decision::Take { .. })
+        let is_shown = |Decision { outcome, .. }: &&Decision<'_>| {
+            is_verbose || !matches!(outcome, Outcome::Take { action: Action::None, held_back: None, .. })
         };
-        let shown: String = self.entries.iter().filter(is_shown).map(|entry| entry.text(is_coloured)).collect();
+        let shown: String = self.distinct().filter(is_shown).map(|decision| pin_text(decision, is_coloured)).collect();
         let mut summary =
             format!("Plan: {} to upgrade, {} to downgrade", self.count(Action::Upgrade), self.count(Action::Downgrade));
         for (status, words) in [
@@ -58,12 +61,36 @@ impl<'a> Listing<'a> {
             (Status::LeftAlone, "left alone"),
             (Status::Failed, "failed"),
         ] {
-            let count = self.entries.iter().filter(|entry| entry.decision.status() == status).count();
+            let count = self.distinct().filter(|decision| decision.outcome.status() == status).count();
             if count > 0 {
                 summary += &format!(", {count} {words}");
             }
         }
+        if self.has_tally {
+            summary += &format!("\n{}", self.tally());
+        }
         if shown.is_empty() { format!("{summary}\n") } else { format!("{LEGEND}\n{shown}{summary}\n") }
+    }
+
+    /// So that "nothing to do" never hides "nothing understood".
+    fn tally(&self) -> String {
+        let (due, current) = (self.changes().count(), self.distinct().filter(|each| each.outcome.is_current()).count());
+        let tally =
+            format!("Pins: {due} due, {current} current, {} not judged", self.distinct().count() - due - current);
+        match self.unreadable.len() {
+            0 => tally,
+            1 => format!("{tally}; 1 file could not be read"),
+            count => format!("{tally}; {count} files could not be read"),
+        }
+    }
+
+    pub fn markdown(&self) -> String {
+        let note = if self.changes_a_provider() { format!("\n\n{LOCK_FILE_NOTE}") } else { String::new() };
+        markdown::body(&self.decisions, &self.errors(), &format!("{}.{note}", self.tally()))
+    }
+
+    fn changes_a_provider(&self) -> bool {
+        self.changes().any(|(pin, _)| pin.target == Target::Provider)
     }
 
     pub fn json(&self, is_ok: bool, is_applied: bool) -> Value {
@@ -73,8 +100,8 @@ impl<'a> Listing<'a> {
             "applied": is_applied,
             "upgrades": self.count(Action::Upgrade),
             "downgrades": self.count(Action::Downgrade),
-            "needs_init_upgrade": self.changes().any(|(pin, _)| pin.target == Target::Provider),
-            "pins": Vec::from_iter(self.entries.iter().map(Entry::json)),
+            "needs_init_upgrade": self.changes_a_provider(),
+            "pins": Vec::from_iter(self.decisions.iter().map(pin_json)),
             "errors": errors,
         })
     }
@@ -91,65 +118,51 @@ impl<'a> Listing<'a> {
     /// Each cause once, however many pins share it.
     fn errors(&self) -> Vec<String> {
         let mut seen = HashSet::new();
-        let of_sources = self.entries.iter().filter_map(|entry| match &entry.decision {
-            Decision::Failed(cause) if seen.insert(cause) => {
-                Some(format!("{}: {}: {cause}", entry.place(), entry.pin.title()))
-            }
+        let of_sources = self.decisions.iter().filter_map(|Decision { pin, outcome, .. }| match outcome {
+            Outcome::Failed(cause) if seen.insert(cause) => Some(format!("{}: {}: {cause}", place(pin), pin.title())),
             _ => None,
         });
         self.unreadable.iter().map(ToString::to_string).chain(of_sources).collect()
     }
 }
 
-impl Entry<'_> {
-    fn place(&self) -> String {
-        format!("{}:{}", self.pin.file.path.display(), self.pin.line.number)
-    }
+fn place(pin: &Pin) -> String {
+    format!("{}:{}", pin.file.path.display(), pin.line.number)
+}
 
-    fn text(&self, is_coloured: bool) -> String {
-        let ((action, verb), (status, state)) =
-            (action_names(self.decision.action()), status_names(self.decision.status()));
-        let remark = match (&self.decision, self.decision.change()) {
-            (Decision::LeftAlone(reason), _) => format!("{state}: {reason}"),
-            (_, Some(to)) => format!("{verb} to {state} = {to}"),
-            (_, None) => state.into(),
-        };
-        let colour = match (self.decision.action(), self.decision.status()) {
-            (Action::Upgrade, _) => Some(AnsiColor::Green),
-            (Action::Downgrade, _) => Some(AnsiColor::Yellow),
-            (_, Status::NothingSuitable | Status::Failed) => Some(AnsiColor::Red),
-            _ => None,
-        };
-        let style = Style::new().fg_color(colour.filter(|_| is_coloured).map(Into::into));
-        format!(
-            "{} in {}\n{style}{action}/{status} {} // {remark}{style:#}\n\n",
-            self.pin.title(),
-            self.place(),
-            self.pin.line.shown
-        )
+fn pin_text(Decision { pin, outcome, users, .. }: &Decision<'_>, is_coloured: bool) -> String {
+    let ((action, verb), (status, state)) = (action_names(outcome.action()), status_names(outcome.status()));
+    let mut remark = outcome.change().map_or(state.into(), |to| format!("{verb} to {state} = {to}"));
+    if let Some(reason) = outcome.reason().filter(|_| outcome.status() != Status::Failed) {
+        remark += &format!(": {reason}");
     }
+    let colour = match (outcome.action(), outcome.status()) {
+        (Action::Upgrade, _) => Some(AnsiColor::Green),
+        (Action::Downgrade, _) => Some(AnsiColor::Yellow),
+        (_, Status::NothingSuitable | Status::Failed) => Some(AnsiColor::Red),
+        _ => None,
+    };
+    let style = Style::new().fg_color(colour.filter(|_| is_coloured).map(Into::into));
+    let others = if *users > 1 { format!(" and {} more", users - 1) } else { String::new() };
+    let (title, line) = (pin.title(), &pin.line.shown);
+    format!("{title}{others} in {}\n{style}{action}/{status} {line} // {remark}{style:#}\n\n", place(pin))
+}
 
-    fn json(&self) -> Value {
-        let Self { pin, decision } = self;
-        let (to, reason) = match decision {
-            Decision::Take { to, .. } => (Some(to.to_string()), None),
-            Decision::LeftAlone(reason) | Decision::Failed(reason) => (None, Some(reason)),
-            Decision::NothingSuitable => (None, None),
-        };
-        json!({
-            "target": pin.target.to_string(),
-            "name": pin.name,
-            "file": pin.file.path.to_string_lossy(),
-            "line": pin.line.number,
-            "source": pin.source.as_deref().map(redacted),
-            "constraint": pin.comment.candidate.as_ref().map(|comment| &comment.text),
-            "from": pin.version_text().map(redacted),
-            "to": to,
-            "action": action_names(decision.action()).1,
-            "status": status_names(decision.status()).1,
-            "reason": reason,
-        })
-    }
+fn pin_json(Decision { pin, outcome, latest, .. }: &Decision<'_>) -> Value {
+    json!({
+        "target": pin.target.to_string(),
+        "name": pin.name,
+        "file": pin.file.path.to_string_lossy(),
+        "line": pin.line.number,
+        "source": pin.source.as_deref().map(redacted),
+        "constraint": pin.comment.candidate.as_ref().map(|comment| &comment.text),
+        "from": pin.version_text().map(redacted),
+        "to": if let Outcome::Take { to, .. } = outcome { Some(to) } else { None },
+        "latest": latest,
+        "action": action_names(outcome.action()).1,
+        "status": status_names(outcome.status()).1,
+        "reason": outcome.reason(),
+    })
 }
 
 /// The symbol, and the word that JSON has too.

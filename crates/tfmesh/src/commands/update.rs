@@ -7,9 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::LOCK_FILE_NOTE;
 use super::listing::Listing;
-use crate::decision::{Action, Decision, Movable};
+use crate::decision::{self, Action};
 use crate::edit::{Batch, Edit};
-use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::policy::Policies;
@@ -17,14 +16,32 @@ use crate::report;
 use crate::scan::{self, Scan};
 use crate::usage::WrongUsage;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Format {
+    fn of(options: &Options<'_>) -> Result<Self> {
+        match (options.switch("json")?, options.switch("markdown")?) {
+            (true, true) => bail!(WrongUsage("--markdown and --json cannot be used together; choose one".into())),
+            (true, false) => Ok(Self::Json),
+            (false, true) => Ok(Self::Markdown),
+            (false, false) => Ok(Self::Text),
+        }
+    }
+}
+
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
-    let (scan, is_check) = (Scan::run(options)?, options.switch("check")?);
-    let listing = Listing::new(decide(&scan, options)?, &scan.errors);
+    let (format, is_check, scan) = (Format::of(options)?, options.switch("check")?, Scan::run(options)?);
+    let listing = decide(&scan, options)?;
     let is_due = is_check && listing.changes().next().is_some();
-    if options.switch("json")? {
-        report::json(&listing.json(!is_due, false))?;
-    } else {
-        listing.print(options)?;
+    match format {
+        Format::Text => listing.print(options)?,
+        Format::Json => report::json(&listing.json(!is_due, false))?,
+        Format::Markdown => report::print(&listing.markdown(), false)?,
     }
     if is_due {
         report::note("Updates are due: run `tfmesh apply`.");
@@ -33,24 +50,25 @@ pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
 }
 
 pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
-    let (scan, as_json, is_approved) = (Scan::run(options)?, options.switch("json")?, options.switch("auto-approve")?);
-    let listing = Listing::new(decide(&scan, options)?, &scan.errors);
-    let edits: Vec<Edit<'_>> =
-        listing.changes().map(|(pin, to)| Edit::version(pin, &to.to_string())).collect::<Result<_>>()?;
-    if !as_json {
+    let (format, is_approved, scan) = (Format::of(options)?, options.switch("auto-approve")?, Scan::run(options)?);
+    let listing = decide(&scan, options)?;
+    let edits: Vec<Edit<'_>> = listing.changes().map(|(pin, to)| Edit::version(pin, to)).collect::<Result<_>>()?;
+    if format == Format::Text {
         listing.print(options)?;
     }
     let has_failures = listing.report_errors();
     if !edits.is_empty() && !is_approved {
-        if as_json {
+        if format != Format::Text {
             report::note(&listing.text(false, false));
         }
         ask()?;
     }
     Batch::new(&edits).context("nothing was changed")?.write(&options.folder()?)?;
 
-    if as_json {
+    if format == Format::Json {
         report::json(&listing.json(true, true))?;
+    } else if format == Format::Markdown {
+        report::print(&listing.markdown(), false)?;
     } else if !edits.is_empty() {
         let mut text = format!(
             "\nApply complete: {} upgraded, {} downgraded\n",
@@ -73,29 +91,17 @@ fn ask() -> Result<()> {
     Ok(())
 }
 
-fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<(&'a Pin, Decision)>> {
-    let policies = Policies::new(options)?;
-    let selected = targeted(scan, options)?.into_iter().filter(|pin| policies.selects(pin));
-    let pins: Vec<_> = selected.map(|pin| (pin, Movable::of(pin, policies.of(pin)))).collect();
-    let is_unmatched = pins.is_empty() && !scan.pins.is_empty() && scan.errors.is_empty();
+fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Listing<'a>> {
+    let (policies, is_targeted) = (Policies::new(options)?, targets(scan, options)?);
+    let is_selected = Vec::from_iter(scan.pins.iter().map(|pin| is_targeted(pin) && policies.selects(pin)));
+    let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
-    let movable: Vec<&Pin> = pins.iter().filter(|(_, movable)| movable.is_ok()).map(|(pin, _)| *pin).collect();
-    let answers = Answers::ask(&movable, options)?;
-    let mut answers = answers.iter();
-    let decide = |(pin, movable): (&'a Pin, Result<Movable, String>)| {
-        let decision = match movable {
-            Err(reason) => Decision::LeftAlone(reason),
-            Ok(movable) => match answers.next().context("no answer")? {
-                Ok(published) => movable.decide(pin, published, policies.of(pin)),
-                Err(cause) => Decision::Failed(cause.clone()),
-            },
-        };
-        Ok((pin, decision))
-    };
-    pins.into_iter().map(decide).collect()
+    let decisions = decision::decide(&scan.pins, &is_selected, &policies, options)?;
+    Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
 }
 
-fn targeted<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
+/// Tells whether `--target` lets a pin in.
+fn targets(scan: &Scan, options: &Options<'_>) -> Result<impl Fn(&Pin) -> bool> {
     let mut targets = Vec::new();
     for words in options.targets() {
         let (target, name) = match (words.first().and_then(|word| Target::named(word)), words.get(1).copied()) {
@@ -110,9 +116,8 @@ fn targeted<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
         }
         targets.push((target, name));
     }
-    let is_targeted = |pin: &&Pin| {
+    Ok(move |pin: &Pin| {
         targets.is_empty()
             || targets.iter().any(|(target, name)| pin.target == *target && name.is_none_or(|name| pin.name == name))
-    };
-    Ok(scan.pins.iter().filter(is_targeted).collect())
+    })
 }

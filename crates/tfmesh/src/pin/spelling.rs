@@ -29,12 +29,43 @@ impl Spelled {
         })
     }
 
-    /// As in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`.
+    /// As in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`. A prerelease has only stages, numbers and commits.
     pub fn has_component_suffix(&self) -> bool {
-        const STAGES: [&str; 9] = ["alpha", "beta", "rc", "pre", "dev", "next", "canary", "nightly", "snapshot"];
+        const STAGES: &str = "alpha beta rc pre preview prerelease dev devel develop next canary nightly snapshot";
+        if !self.version.is_prerelease() {
+            return false;
+        }
         let shown = self.version.to_string().to_lowercase();
-        let word = shown.trim_start_matches(|each: char| !each.is_alphabetic());
-        !word.is_empty() && !STAGES.iter().any(|stage| word.starts_with(stage))
+        let is_commit = |part: &str| {
+            let digits = part.strip_prefix('g').unwrap_or(part);
+            digits.len() >= 7 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let is_stage = |word: &str| STAGES.split(' ').any(|stage| stage == word);
+        let mut has_stage = false;
+        for part in shown.split(['.', '-', '~']) {
+            if has_stage && is_commit(part) {
+                continue;
+            }
+            for word in part.split(|each: char| each.is_ascii_digit()).filter(|word| !word.is_empty()) {
+                if !is_stage(word) {
+                    return true;
+                }
+                has_stage = true;
+            }
+        }
+        false
+    }
+
+    /// As `v1.03` is beside `v1.0.2`. In `2025.01` beside `2024.12`, the zero keeps the width and is no slip.
+    pub fn is_padded_unlike(&self, other: &Self) -> bool {
+        let mut widths = other.written_numbers().map(str::len);
+        self.written_numbers()
+            .any(|number| widths.next() != Some(number.len()) && number.len() > 1 && number.starts_with('0'))
+    }
+
+    fn written_numbers(&self) -> impl Iterator<Item = &str> {
+        let text = self.version.as_str().trim_start_matches('v');
+        text.split(|each: char| !each.is_ascii_digit()).take(self.version.numbers().len())
     }
 
     pub fn with(&self, version: &Version) -> Self {

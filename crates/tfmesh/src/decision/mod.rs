@@ -1,0 +1,54 @@
+//! What is to become of each pin: first on its own, and then together with the pins that it must agree with.
+
+mod movable;
+mod offer;
+mod outcome;
+mod range;
+mod spot;
+
+use anyhow::{Context, Result};
+
+use self::movable::Movable;
+pub use self::movable::is_allowed;
+use self::offer::Offers;
+pub use self::outcome::{Action, Decision, Outcome, Status};
+use self::spot::{Member, Spot};
+use crate::lookup::Answers;
+use crate::options::Options;
+use crate::pin::Pin;
+use crate::policy::Policies;
+
+/// One decision for each selected pin, in the pins' order. The other pins stay, and may hold selected ones back.
+pub fn decide<'a>(
+    pins: &'a [Pin],
+    is_selected: &[bool],
+    policies: &Policies<'_>,
+    options: &Options<'_>,
+) -> Result<Vec<Decision<'a>>> {
+    let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, policies.of(pin)));
+    let movables = Vec::from_iter(pins.iter().zip(is_selected).map(movable));
+    let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
+    let answers = Answers::ask(&Vec::from_iter(asked.map(|(pin, _)| pin)), options)?;
+
+    let (mut each_answer, mut offers, mut members) = (answers.iter(), Offers::default(), Vec::new());
+    for (index, (pin, movable)) in pins.iter().zip(movables).enumerate() {
+        let (standing, latest) = match movable {
+            None => (Err(None), None),
+            Some(Err(reason)) => (Err(Some(Outcome::LeftAlone(reason))), None),
+            Some(Ok(movable)) => match each_answer.next().context("no answer")? {
+                Err(cause) => (Err(Some(movable.without_answer(cause))), None),
+                Ok(published) => {
+                    let offer = offers.of(published, movable.exact());
+                    let latest = movable.latest(&offer).map(ToString::to_string);
+                    (movable.judge(published, offer).map_err(Some), latest)
+                }
+            },
+        };
+        members.push(Member { index, pin, standing, latest });
+    }
+
+    let spots = Spot::group(members);
+    let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
+    decisions.sort_unstable_by_key(|(index, _)| *index);
+    Ok(decisions.into_iter().map(|(_, decision)| decision).collect())
+}

@@ -1,0 +1,90 @@
+//! What was decided for one pin.
+
+use crate::pin::Pin;
+
+pub struct Decision<'a> {
+    pub pin: &'a Pin,
+    pub outcome: Outcome,
+    /// The newest release of its source, whatever the bounds, if it was looked up.
+    pub latest: Option<String>,
+    /// Whether an earlier pin has the same text in the same place, and the same status. They count as one.
+    pub is_repeat: bool,
+    /// How many pins this one stands for, itself included.
+    pub users: usize,
+}
+
+pub enum Outcome {
+    /// Which may be the current version or range.
+    Take {
+        to: String,
+        action: Action,
+        is_latest: bool,
+        is_major: bool,
+        /// Why the pin goes less far than it would on its own.
+        held_back: Option<String>,
+    },
+    /// A range under `--ranges keep`.
+    Kept {
+        admits_latest: bool,
+        remark: String,
+    },
+    NothingSuitable,
+    LeftAlone(String),
+    Failed(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Upgrade,
+    Downgrade,
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    LatestAvailable,
+    LatestAllowed,
+    NothingSuitable,
+    LeftAlone,
+    Failed,
+}
+
+impl Outcome {
+    /// The new version or range, if it is another.
+    pub fn change(&self) -> Option<&str> {
+        match self {
+            Self::Take { to, action, .. } if *action != Action::None => Some(to),
+            _ => None,
+        }
+    }
+
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Take { action, .. } => *action,
+            _ => Action::None,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Take { is_latest: true, .. } => Status::LatestAvailable,
+            Self::Take { is_latest: false, .. } => Status::LatestAllowed,
+            Self::NothingSuitable => Status::NothingSuitable,
+            Self::Kept { .. } | Self::LeftAlone(_) => Status::LeftAlone,
+            Self::Failed(_) => Status::Failed,
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Take { held_back, .. } => held_back.as_deref(),
+            Self::Kept { remark: reason, .. } | Self::LeftAlone(reason) | Self::Failed(reason) => Some(reason),
+            Self::NothingSuitable => None,
+        }
+    }
+
+    /// Whether it is proved that there is nothing newer that the pin may take.
+    pub fn is_current(&self) -> bool {
+        matches!(self, Self::Take { action: Action::None, .. } | Self::Kept { admits_latest: true, .. })
+    }
+}

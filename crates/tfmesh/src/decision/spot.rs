@@ -1,0 +1,105 @@
+//! One text in one file, and every pin that takes its version from there, as many units do from one local.
+
+use std::collections::HashMap;
+
+use tf_versions::Version;
+
+use super::movable::{Judged, Step};
+use super::outcome::{Decision, Outcome, Status};
+use crate::pin::{Pin, Written};
+
+pub struct Member<'a> {
+    /// Among all pins.
+    pub index: usize,
+    pub pin: &'a Pin,
+    /// The error is the outcome of a pin that cannot move, or None if the run leaves the pin out.
+    pub standing: Result<Judged, Option<Outcome>>,
+    pub latest: Option<String>,
+}
+
+pub struct Spot<'a> {
+    /// Never empty.
+    members: Vec<Member<'a>>,
+    /// None if the text stays.
+    step: Option<Step>,
+    held_back: Option<String>,
+    /// Whether it stays because something could not be judged, and not because it is as new as it may be.
+    is_left_alone: bool,
+}
+
+impl<'a> Spot<'a> {
+    /// Each spot starts with the newest version that suits all its pins.
+    pub fn group(members: Vec<Member<'a>>) -> Vec<Self> {
+        let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<Member<'a>>>::new());
+        for member in members {
+            let (pin, next) = (member.pin, groups.len());
+            let group = match &pin.written {
+                Written::Text { span, .. } => *places.entry((pin.file.path.as_os_str(), span)).or_insert(next),
+                _ => next,
+            };
+            match groups.get_mut(group) {
+                Some(group) => group.push(member),
+                None => groups.push(vec![member]),
+            }
+        }
+        groups.into_iter().map(Self::new).collect()
+    }
+
+    fn new(members: Vec<Member<'a>>) -> Self {
+        let mut spot = Self { members, step: None, held_back: None, is_left_alone: false };
+        if let Some(fixed) = spot.members.iter().find(|member| member.standing.is_err()) {
+            if spot.members.len() > 1 {
+                let why = if matches!(fixed.standing, Err(None)) { "this run leaves out" } else { "cannot move" };
+                spot.leave_alone(format!("it shares its version with {}, which {why}", fixed.pin.title()));
+            }
+        } else if let Some(lowest) = spot.judged().min_by_key(|judged| &judged.best.version) {
+            let step = match spot.members.len() {
+                1 => Some(lowest.best.clone()),
+                _ => lowest.offer.up_to(&lowest.best.version).iter().find_map(|choice| spot.suiting(&choice.version)),
+            };
+            spot.step = step.filter(|step| lowest.is_change(step));
+            let count = spot.members.len();
+            spot.held_back = (count > 1).then(|| format!("{count} pins share this version, and it must suit them all"));
+        }
+        spot
+    }
+
+    fn judged(&self) -> impl Iterator<Item = &Judged> {
+        self.members.iter().filter_map(|member| member.standing.as_ref().ok())
+    }
+
+    fn suiting(&self, version: &Version) -> Option<Step> {
+        let mut steps = self.judged().map(|judged| judged.step_to(version));
+        let first = steps.next()??;
+        steps.all(|step| step.is_some_and(|step| step.text == first.text)).then_some(first)
+    }
+
+    pub fn leave_alone(&mut self, reason: String) {
+        (self.step, self.held_back, self.is_left_alone) = (None, Some(reason), true);
+    }
+
+    /// Each with its pin's index.
+    pub fn decisions(self) -> Vec<(usize, Decision<'a>)> {
+        let Self { members, step, held_back, is_left_alone } = self;
+        let (mut decisions, mut firsts) = (Vec::<(usize, Decision<'a>)>::new(), Vec::<(Status, usize)>::new());
+        for Member { index, pin, standing, latest } in members {
+            let outcome = match (standing, &held_back) {
+                (Ok(judged), Some(reason)) if is_left_alone && judged.is_change(&judged.best) => {
+                    Outcome::LeftAlone(reason.clone())
+                }
+                (Ok(judged), reason) => judged.outcome(step.as_ref(), reason.as_deref()),
+                (Err(Some(outcome)), _) => outcome,
+                (Err(None), _) => continue,
+            };
+            // One edit is one change, even if it is the latest version for only some of its pins.
+            let first = firsts.iter().find(|(status, _)| step.is_some() || *status == outcome.status());
+            let is_repeat = first.is_some();
+            match first {
+                Some((_, first)) => decisions[*first].1.users += 1,
+                None => firsts.push((outcome.status(), decisions.len())),
+            }
+            decisions.push((index, Decision { pin, outcome, latest, is_repeat, users: 1 }));
+        }
+        decisions
+    }
+}
