@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tf_config::terragrunt::{Configs, Unit, is_unit};
@@ -17,6 +17,8 @@ const CACHE: &str = ".terragrunt-cache";
 const HASH_LENGTH: usize = 27;
 /// How many files and folders are looked at to find a unit whose copy is kept elsewhere.
 const MAX_SEARCHED: usize = 500_000;
+/// A scratch folder's name is a random 32-bit number. One in 400,000 is less than this.
+const LEAST_SCRATCH_NUMBER: u32 = 10_000;
 
 /// `folder` itself, unless it is in a working copy or is a scratch folder.
 pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
@@ -39,8 +41,7 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
         return Ok(unit.to_owned());
     }
     let start = start(environment)?;
-    let repository = start.ancestors().find(|path| path.join(".git").exists()).or(start.parent()).unwrap_or(&start);
-    let found = [&start, repository].into_iter().flat_map(folders_below).find(|path| is_the_unit(path));
+    let found = [&start, repository(&start)].into_iter().flat_map(folders_below).find(|path| is_the_unit(path));
     // In case a later Terragrunt hashes another way. Last, since a root folder can hold the cache of all its units.
     let above_cache = hashed.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent);
     found.or(above_cache.filter(|unit| is_unit(unit)).map(Path::to_owned)).with_context(|| {
@@ -52,35 +53,109 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     })
 }
 
-/// The units whose outputs Terragrunt may be reading in `folder`. Empty unless that is a scratch folder.
-pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
-    let is_number = folder.file_name().and_then(|name| name.to_str()).is_some_and(|name| name.parse::<u32>().is_ok());
-    let Some(downloads) = folder.parent().filter(|_| is_number && !is_unit(folder)) else { return Ok(Vec::new()) };
-    let is_moved = environment.get("TG_DOWNLOAD_DIR").is_some_and(|moved| Path::new(moved).is_absolute());
-    if let Some(unit) = downloads.parent().filter(|unit| downloads.ends_with(CACHE) && is_unit(unit) && !is_moved) {
-        return Ok(vec![unit.to_owned()]);
+/// The file that TG_CONFIG puts in the place of this unit's terragrunt.hcl, if it does.
+pub fn other_config(unit: &Path, environment: &Environment) -> Result<Option<PathBuf>> {
+    let Some(given) = environment.get("TG_CONFIG").or(environment.get("TERRAGRUNT_CONFIG")) else { return Ok(None) };
+    let start = start(environment)?;
+    let named = start.join(given);
+    if named.is_file() && is_same(unit, &start) {
+        return Ok(Some(named));
     }
-
-    // With another `download_dir`, only the backend tells whose folder it is. That is the one file there, if any.
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let files: Vec<_> = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')).take(2).collect();
-    let backend = files.first().and_then(|file| tf_config::File::read(&file.path()).ok());
-    let backend = backend.and_then(|file| String::from_utf8(file.bytes).ok()).unwrap_or_default();
-    let is_a_module = files.len() > 1 || (files.len() == 1 && !backend.contains("backend"));
-    if is_a_module || backend.contains("required_version") || folder.join(".terragrunt-source-manifest").exists() {
-        return Ok(Vec::new());
-    }
-    let dependencies = dependencies_below(&start(environment)?);
-    let has_this_state = |unit: &Unit| unit.state_key().map(|key| backend.contains(&format!("\"{key}\"")));
-    let is_known = dependencies.iter().any(|unit| has_this_state(unit) == Some(true));
-    let owners = dependencies.iter().filter(|unit| !is_known || has_this_state(unit) != Some(false));
-    Ok(owners.map(|unit| unit.folder().to_owned()).collect())
+    // `run --all` looks for that name in every folder, but the dependencies of a single run keep their terragrunt.hcl.
+    let own = std::path::absolute(unit)?.join(named.file_name().unwrap_or_default());
+    let is_meant = !named.is_file() || !is_unit(unit) || is_same(&own, &named);
+    Ok((is_meant && own.is_file()).then_some(own))
 }
 
-/// Every unit that one at or below `start` depends on, also through others.
-fn dependencies_below(start: &Path) -> Vec<Unit> {
-    let (configs, mut seen, mut found) = (Configs::default(), BTreeSet::new(), Vec::new());
+/// The units whose outputs Terragrunt may be reading in `folder`. Empty unless that is a scratch folder.
+pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
+    let Some(backend) = scratch_backend(folder) else { return Ok(Vec::new()) };
+    let has_this_state = |unit: &Unit| {
+        let key = unit.state_key().filter(|_| !backend.is_empty())?;
+        Some(backend.contains(&format!("\"{key}\"")) || backend.contains(&format!("{key:?}")))
+    };
+    let is_proved = |unit: &Unit| has_this_state(unit) == Some(true);
+    let (configs, start) = (Configs::default(), start(environment)?);
     let read = |folder: &Path| configs.unit(folder).ok().flatten();
+
+    // By default a unit has its own cache, but `download_dir` can name one unit's cache for all.
+    let is_moved = environment.get("TG_DOWNLOAD_DIR").is_some_and(|moved| Path::new(moved).is_absolute());
+    let above = folder.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent);
+    let above = above.filter(|unit| is_unit(unit) && !is_moved);
+    let verdict = above.and_then(read).and_then(|unit| has_this_state(&unit));
+    if let (Some(unit), Some(true)) = (above, verdict) {
+        return Ok(vec![unit.to_owned()]);
+    }
+    let (mut candidates, is_complete) = dependencies_below(&start, &configs);
+    if !candidates.iter().any(is_proved) {
+        let may_be_shared =
+            |unit: &Path| is_same(unit, &start) || folders_below(unit).skip(1).any(|each| is_unit(&each));
+        let is_a_dependency = |unit: &Path| candidates.iter().any(|each| is_same(each.folder(), unit));
+        if let Some(unit) = above.filter(|unit| verdict.is_none() && (is_a_dependency(unit) || !may_be_shared(unit))) {
+            return Ok(vec![unit.to_owned()]);
+        }
+        // A dependency whose path is computed can be any unit.
+        let all = folders_below(repository(&start)).filter_map(|folder| read(&folder));
+        let (proved, others): (Vec<_>, Vec<_>) = all.partition(is_proved);
+        candidates.extend(if proved.is_empty() && !is_complete { others } else { proved });
+    }
+    candidates.retain(|unit| has_this_state(unit) != Some(false));
+    let owners: BTreeSet<_> = candidates.iter().map(|unit| unit.folder().to_owned()).collect();
+    ensure!(
+        !owners.is_empty(),
+        "cannot tell whose outputs Terragrunt is reading in {}, as no unit's `remote_state` matches it; run \
+         `terragrunt init` in the dependencies first, or leave `download_dir` at its default",
+        folder.display()
+    );
+    Ok(owners.into_iter().collect())
+}
+
+/// The dependencies whose outputs may be read in a scratch folder: they have `remote_state`, and no copy in their cache.
+pub fn uncached_dependencies(unit: &Unit, configs: &Configs) -> impl Iterator<Item = PathBuf> {
+    let has_a_copy = |folder: &Path| {
+        fs::read_dir(folder.join(CACHE))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|each| each.file_name().len() == HASH_LENGTH)
+    };
+    let has_state = |unit: Unit| !matches!(unit.in_block("remote_state", "backend"), Ok(None));
+    let uncached = unit.dependencies().into_iter().filter(move |folder| !has_a_copy(folder));
+    uncached.filter(move |folder| configs.unit(folder).ok().flatten().is_some_and(has_state))
+}
+
+/// The backend that Terragrunt generated in a scratch folder, which may be empty. None for any other folder.
+fn scratch_backend(folder: &Path) -> Option<String> {
+    let name = folder.file_name()?.to_str()?;
+    let number = name.parse::<u32>().ok().filter(|number| number.to_string() == name)?;
+    let is_in_a_cache = folder.parent()?.ends_with(CACHE);
+    let is_the_tools = |name: &str| {
+        [".terraform", tf_config::LOCK_FILE, ".terragrunt-init-required"].contains(&name) || name.contains(".tfstate")
+    };
+    let entries =
+        fs::read_dir(folder).ok()?.flatten().filter(|entry| !entry.file_name().to_str().is_some_and(is_the_tools));
+    let files: Vec<_> = entries.map(|entry| entry.path()).take(2).collect();
+    let read = |path: &PathBuf| String::from_utf8(tf_config::File::read(path).ok()?.bytes).ok();
+    let backend = files.first().and_then(read).unwrap_or_default();
+    let is_generated = match &files[..] {
+        [] => true,
+        // JSON has no comments, and so no signature.
+        [file] if file.extension().is_some_and(|extension| extension == "json") => backend.contains("\"backend\""),
+        [_] => backend.contains("Generated by Terragrunt") && backend.contains("backend"),
+        _ => false,
+    };
+    let is_scratch = number >= LEAST_SCRATCH_NUMBER && is_generated && !backend.contains("required_version");
+    (is_in_a_cache || is_scratch).then_some(backend)
+}
+
+/// Every unit that one at or below `start` depends on, also through others, and whether all could be worked out.
+fn dependencies_below(start: &Path, configs: &Configs) -> (Vec<Unit>, bool) {
+    let (mut seen, mut found, mut is_complete) = (BTreeSet::new(), Vec::new(), true);
+    let mut read = |folder: &Path| {
+        let unit = configs.unit(folder);
+        is_complete &= unit.as_ref().is_ok_and(|unit| unit.as_ref().is_none_or(Unit::knows_its_dependencies));
+        unit.ok().flatten()
+    };
     let mut waiting: Vec<PathBuf> =
         folders_below(start).filter_map(|folder| read(&folder)).flat_map(|unit| unit.dependencies()).collect();
     while let Some(folder) = waiting.pop() {
@@ -89,7 +164,15 @@ fn dependencies_below(start: &Path) -> Vec<Unit> {
             found.push(unit);
         }
     }
-    found
+    (found, is_complete)
+}
+
+fn repository(start: &Path) -> &Path {
+    start.ancestors().find(|path| path.join(".git").exists()).or(start.parent()).unwrap_or(start)
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    same_file::is_same_file(one, other).unwrap_or(false)
 }
 
 /// Where Terragrunt was started, as the shell spelled it: Terragrunt hashes that path, links and all.

@@ -36,8 +36,9 @@ pub struct Root {
     pub generated: Vec<(File, Place)>,
 }
 
-pub fn requirements(root: &Root, tool: Tool) -> Result<Vec<Requirement>, Error> {
-    let mut search = Search { tool, found: Vec::new(), clauses: 0, known: BTreeSet::new() };
+/// `doubts` gets the generated files that could be read only in part.
+pub fn requirements(root: &Root, tool: Tool, doubts: &mut Vec<Error>) -> Result<Vec<Requirement>, Error> {
+    let mut search = Search { tool, found: Vec::new(), clauses: 0, known: BTreeSet::new(), doubts };
     let (mut seen, mut folders) = (BTreeSet::new(), VecDeque::from(search.module(root)?));
     while let Some(folder) = folders.pop_front() {
         if seen.insert(folder.clone()) {
@@ -47,7 +48,8 @@ pub fn requirements(root: &Root, tool: Tool) -> Result<Vec<Requirement>, Error> 
     Ok(search.found)
 }
 
-struct Search {
+struct Search<'a> {
+    doubts: &'a mut Vec<Error>,
     tool: Tool,
     found: Vec<Requirement>,
     clauses: usize,
@@ -63,7 +65,7 @@ struct Module {
     local_sources: BTreeSet<String>,
 }
 
-impl Search {
+impl Search<'_> {
     /// Returns the folders of the local modules that it calls.
     fn module(&mut self, root: &Root) -> Result<Vec<PathBuf>, Error> {
         let mut names: BTreeSet<OsString> = root.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
@@ -74,15 +76,20 @@ impl Search {
         let (mut module, mut by_file) = (Module::default(), Vec::new());
         for (is_override, name) in files(&names, self.tool).into_iter().rev() {
             let mut paths = root.folders.iter().rev().map(|folder| folder.join(name));
+            let mut own = Vec::new();
             if let Some((file, place)) = root.generated.iter().find(|(file, _)| file.path == Path::new(name)) {
-                // Its text may be incomplete. The working copy will have the true one.
-                let own = self.file(file, is_override, &mut module).unwrap_or_default();
-                by_file.push(own.into_iter().map(|each| Requirement { place: place.clone(), ..each }).collect());
+                // Its text may be incomplete. What was found before an error counts, as `known` has it already.
+                if self.file(file, is_override, &mut module, &mut own).is_err() {
+                    let problem = "`contents` of `generate` cannot be read in full".into();
+                    self.doubts.push(Error::Invalid { place: place.clone(), problem });
+                }
+                own.iter_mut().for_each(|each| each.place = place.clone());
             } else if let Some(path) = paths.find(|path| path.is_symlink() || path.exists())
                 && !path.is_dir()
             {
-                by_file.push(self.file(&File::read(&path)?, is_override, &mut module)?);
+                self.file(&File::read(&path)?, is_override, &mut module, &mut own)?;
             }
+            by_file.push(own);
         }
         self.found.extend(by_file.into_iter().rev().flatten());
         // A missing module is Terraform's to report.
@@ -90,8 +97,14 @@ impl Search {
         Ok(module.local_sources.iter().filter_map(find).filter(|child| child.is_dir()).collect())
     }
 
-    fn file(&mut self, file: &File, is_override: bool, module: &mut Module) -> Result<Vec<Requirement>, Error> {
-        let (mut own, mut origins, mut failure) = (Vec::new(), BTreeSet::new(), None);
+    fn file(
+        &mut self,
+        file: &File,
+        is_override: bool,
+        module: &mut Module,
+        own: &mut Vec<Requirement>,
+    ) -> Result<(), Error> {
+        let (mut origins, mut failure) = (BTreeSet::new(), None);
         let (is_own_file, is_opentofu) = (is_opentofus(&file.path), self.tool == Tool::OpenTofu);
         // Lines are counted on from the last constraint, which keeps the time linear.
         let (mut counted_to, mut line) = (0, 1);
@@ -150,7 +163,7 @@ impl Search {
         if is_override {
             module.overridden.append(&mut origins);
         }
-        failure.map_or(Ok(own), Err)
+        failure.map_or(Ok(()), Err)
     }
 }
 

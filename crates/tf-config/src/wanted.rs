@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tf_versions::{Constraint, Request, Rules, Tool};
+use tf_versions::{Constraint, Operator, Request, Rules, Tool};
 
 use crate::modules::{self, Origin, Requirement, Root};
 use crate::terragrunt::{Configs, Unit};
@@ -16,6 +16,8 @@ pub struct Wanted {
     pub request: Request,
     /// What asks for it; never empty.
     pub places: Vec<Place>,
+    /// A remote `source`, which may ask for more, where there was no working copy to read.
+    pub unread_source: Option<Place>,
 }
 
 type Wish = (Request, Place);
@@ -25,44 +27,51 @@ type Wish = (Request, Place);
 ///
 /// The two folders are the same, except where Terragrunt works in a copy. None means that nothing names a version.
 pub fn wanted(tool: Tool, unit: &Path, module: &Path) -> Result<Option<Wanted>, Error> {
-    wanted_with(tool, unit, module, &Configs::default(), &drop)
+    wanted_with(tool, unit, module, Configs::default().unit(unit), &drop)
 }
 
-/// The same, with Terragrunt's files shared between calls, and a warning for each pin that could not be counted.
+/// The same, with the unit's configuration as the caller has read it, and a warning for each pin that could not be counted.
 pub fn wanted_with(
     tool: Tool,
     unit: &Path,
     module: &Path,
-    configs: &Configs,
+    config: Result<Option<Unit>, Error>,
     warn: &dyn Fn(String),
 ) -> Result<Option<Wanted>, Error> {
     let mut file = version_file(unit, tool)?.map(|entry| (entry.request, entry.place));
-    let config = configs.unit(unit).unwrap_or_else(|error| {
+    let config = config.unwrap_or_else(|error| {
         warn(not_counted(&error));
         None
     });
     let mut requirements = Vec::new();
     if let Some((text, place)) = config.as_ref().and_then(|config| terragrunts_constraint(config, warn)) {
-        match (Constraint::parse(&text, Rules::Core), text.parse()) {
-            (Ok(constraint), _) => requirements.push(Requirement { constraint, place, origin: Origin::Terragrunt }),
-            // Unlike Terraform, Terragrunt lets a constraint name a prerelease.
-            (_, Ok(exact)) if file.is_none() => file = Some((exact, place)),
-            (Err(error @ tf_versions::Error::Prerelease), _) => warn(not_counted(&format!("{place}: {error}"))),
-            (Err(error), _) => {
-                return Err(Error::Invalid { place, problem: format!("terraform_version_constraint: {error}") });
-            }
-        }
+        let constraint = match Constraint::parse(&text, Rules::Core) {
+            Err(tf_versions::Error::Prerelease) => without_prereleases(&text, &place, &mut file, warn),
+            parsed => parsed.map(Some),
+        };
+        let constraint = constraint.map_err(|error| Error::Invalid {
+            place: place.clone(),
+            problem: format!("terraform_version_constraint: {error}"),
+        })?;
+        requirements.extend(constraint.map(|constraint| Requirement { constraint, place, origin: Origin::Terragrunt }));
     }
 
+    let (mut doubts, mut unread_source) = (Vec::new(), None);
     let root = match config {
         // There is no working copy to read, so count what Terragrunt would put in one.
-        Some(config) if unit == module => Root {
-            folders: config.local_source().into_iter().chain([unit.to_owned()]).collect(),
-            generated: config.generated_pins(),
-        },
+        Some(config) if unit == module => {
+            let source = config.in_block("terraform", "source").map_err(|error| doubts.push(error)).ok().flatten();
+            let local = config.local_source();
+            let is_remote = |source: &str| local.is_none() && !config.folder().join(source).is_dir();
+            unread_source = source.filter(|source| is_remote(source.text.as_str())).map(|source| source.place);
+            Root {
+                folders: local.into_iter().chain([unit.to_owned()]).collect(),
+                generated: config.generated_pins(&mut doubts),
+            }
+        }
         _ => Root { folders: vec![module.to_owned()], generated: Vec::new() },
     };
-    match modules::requirements(&root, tool) {
+    match modules::requirements(&root, tool, &mut doubts) {
         // The version is known without them, and the tool explains a broken file better than we can.
         Err(_) if matches!(file, Some((Request::Exact(_), _))) => {}
         found => requirements.extend(found?),
@@ -72,11 +81,60 @@ pub fn wanted_with(
     }
     let mut seen = BTreeSet::new();
     requirements.retain(|requirement| seen.insert(requirement.constraint.to_string()));
-    combine(file, &requirements)
+    let wanted = combine(file, &requirements)?;
+    if !matches!(wanted, Some(Wanted { request: Request::Exact(_), .. })) {
+        for doubt in doubts {
+            warn(format!(
+                "the version is chosen without any `required_version` that the unit's `source` or a `generate` block \
+                 may add: {doubt}. Pin an exact version in a version file or in `terraform_version_constraint`"
+            ));
+        }
+    }
+    Ok(wanted.map(|wanted| Wanted { unread_source, ..wanted }))
+}
+
+/// Unlike Terraform, Terragrunt lets a constraint name a prerelease. This is what such a one means for releases. An exact
+/// prerelease takes the place of a version file.
+fn without_prereleases(
+    text: &str,
+    place: &Place,
+    file: &mut Option<Wish>,
+    warn: &dyn Fn(String),
+) -> Result<Option<Constraint>, tf_versions::Error> {
+    let whole = Constraint::parse(text, Rules::Module(Tool::Terraform))?;
+    if matches!(file, Some((Request::Exact(exact), _)) if whole.allows(exact)) {
+        return Ok(None);
+    }
+    let mut clauses = Vec::new();
+    for clause in whole.clauses() {
+        let (symbol, version) = (clause.operator.symbol(), &clause.version);
+        let release = version.numbers().iter().map(u64::to_string).collect::<Vec<_>>().join(".");
+        match clause.operator {
+            _ if !version.is_prerelease() => clauses.push(format!("{symbol} {}", version.as_str())),
+            Operator::Greater | Operator::GreaterOrEqual => clauses.push(format!(">= {release}")),
+            Operator::Less | Operator::LessOrEqual => clauses.push(format!("< {release}")),
+            Operator::NotEqual => {}
+            Operator::Equal if file.is_none() => *file = Some((Request::Exact(version.clone()), place.clone())),
+            Operator::Equal | Operator::Pessimistic => warn(format!(
+                "the version is chosen without `{symbol} {version}` at {place}, which admits only prereleases. Name \
+                 the one that you mean in a version file"
+            )),
+        }
+    }
+    (!clauses.is_empty()).then(|| Constraint::parse(&clauses.join(", "), Rules::Core)).transpose()
 }
 
 fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(String, Place)> {
-    let found = config.attribute("terraform_version_constraint").map_err(|error| warn(not_counted(&error))).ok()??;
+    const NAME: &str = "terraform_version_constraint";
+    let found = config.attribute(NAME).unwrap_or_else(|error| {
+        let readable = config.readable_attribute(NAME).ok().flatten();
+        warn(readable.as_ref().map_or_else(|| not_counted(&error), |readable| format!(
+            "`{NAME}` at {} is used, but an include that cannot be worked out may replace it: {error}. Write that \
+             path as a plain string, or set the constraint in the unit's own file",
+            readable.place
+        )));
+        readable
+    })?;
     // The place to edit is where the version is written, which may be a local in another file.
     let digit = found.text.as_str().find(|each: char| each.is_ascii_digit());
     let written = digit.and_then(|digit| found.text.origin(digit..digit + 1));
@@ -135,5 +193,5 @@ fn combine(file: Option<Wish>, requirements: &[Requirement]) -> Result<Option<Wa
             return Err(Error::Conflict(rivals.map(|(wish, place)| format!("`{wish}` at {place}")).collect()));
         }
     };
-    Ok(Some(Wanted { request, places: wishes.into_iter().map(|(_, place)| place).collect() }))
+    Ok(Some(Wanted { request, places: wishes.into_iter().map(|(_, place)| place).collect(), unread_source: None }))
 }

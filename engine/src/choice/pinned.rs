@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 use tf_config::terragrunt::Configs;
 use tf_config::{Error, Place, Wanted};
-use tf_versions::Tool;
+use tf_versions::{Request, Tool};
 
 use super::question::{Choice, Question, is_this_program};
 use crate::unit;
@@ -39,15 +39,45 @@ impl Question<'_> {
                 (self.progress)(format!("warning: {warning}"));
             }
         };
-        let ask = |unit: &Path, module: &Path| tf_config::wanted_with(tool, unit, module, &configs, &warn);
+        let ask = |unit: &Path| -> Result<Option<Wanted>> {
+            let wanted = tf_config::wanted_with(tool, unit, unit, configs.unit(unit), &warn)?;
+            if let Some(Wanted { request, unread_source: Some(place), .. }) = &wanted
+                && !matches!(request, Request::Exact(_))
+            {
+                warn(format!(
+                    "until a dependency has a cache, its outputs are read without its `source` at {place}, so the \
+                     version is chosen by `{request}` alone. Pin an exact version for it, in a version file or in \
+                     `terraform_version_constraint`"
+                ));
+            }
+            Ok(wanted)
+        };
         let owners = unit::scratch_owners(self.folder, self.environment)?;
         let Some((first, others)) = owners.split_first() else {
-            return Ok(ask(&unit::own_folder(self.folder, self.environment)?, self.folder)?);
+            let unit = unit::own_folder(self.folder, self.environment)?;
+            let config = match unit::other_config(&unit, self.environment)? {
+                Some(file) => configs.unit_of_file(&file).map(Some),
+                None => configs.unit(&unit),
+            };
+            if unit != self.folder && matches!(config, Ok(None)) {
+                warn(format!(
+                    "{} has no terragrunt.hcl, so the version is chosen without any `terraform_version_constraint`. \
+                     Name the unit's file in TG_CONFIG, since only Terragrunt sees `--config`",
+                    unit.display()
+                ));
+            }
+            if let Ok(Some(config)) = &config
+                && unit != self.folder
+            {
+                // Terragrunt hides what is said in a scratch folder, so the unit that depends on it repeats the warnings.
+                unit::uncached_dependencies(config, &configs).for_each(|dependency| drop(ask(&dependency)));
+            }
+            return Ok(tf_config::wanted_with(tool, &unit, self.folder, config, &warn)?);
         };
-        let wanted = ask(first, first)?;
+        let wanted = ask(first)?;
         let request = |wanted: &Option<Wanted>| wanted.as_ref().map(|wanted| wanted.request.to_string());
         for other in others {
-            if request(&ask(other, other)?) != request(&wanted) {
+            if request(&ask(other)?) != request(&wanted) {
                 bail!(
                     "cannot tell whether Terragrunt is reading the outputs of {} or of {}, which ask for different \
                      versions; run `terragrunt init` in both first, or leave `download_dir` at its default",

@@ -4,6 +4,7 @@
 
 mod config;
 mod evaluation;
+mod outline;
 mod paths;
 mod text;
 mod unit;

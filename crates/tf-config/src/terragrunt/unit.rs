@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::{Block, Config, Configs};
-use super::evaluation::{Evaluation, Scope, Value, as_text, template_inside};
+use super::evaluation::{Evaluation, Scope, Value, as_text};
+use super::outline::{Outline, mentions_a_pin, outline};
 use super::paths;
 use super::text::Text;
-use crate::tree::MAX_TEXT;
 use crate::{Error, File, Place};
 
 /// In the order in which Terragrunt looks for them.
@@ -38,6 +38,11 @@ impl Configs {
         let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
         Ok(Some(Unit { configs: self.clone(), own: Scope::of(Arc::new(Config::read(&path)?)) }))
     }
+
+    /// The unit that a file of any name describes, as with Terragrunt's `--config`. The path is absolute.
+    pub fn unit_of_file(&self, path: &Path) -> Result<Unit, Error> {
+        Ok(Unit { configs: self.clone(), own: Scope::of(Arc::new(Config::read(&paths::resolve(path, ""))?)) })
+    }
 }
 
 impl Unit {
@@ -47,12 +52,17 @@ impl Unit {
 
     /// A string at the top of the file, such as `terraform_version_constraint`.
     pub fn attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
-        self.merged(|config| config.attributes.get(name))
+        self.merged(self.scopes(), |config| config.attributes.get(name))
+    }
+
+    /// The same, as if the includes that cannot be read were not there.
+    pub(crate) fn readable_attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
+        self.merged(self.scopes().filter(Result::is_ok), |config| config.attributes.get(name))
     }
 
     /// A string in a block without a label, such as `source` in `terraform`.
     pub fn in_block(&self, kind: &str, name: &str) -> Result<Option<Attribute>, Error> {
-        self.merged(|config| config.blocks(kind).find_map(|block| block.attributes.get(name)))
+        self.merged(self.scopes(), |config| config.blocks(kind).find_map(|block| block.attributes.get(name)))
     }
 
     /// The folders that its `dependency` blocks name, as far as they can be worked out.
@@ -63,6 +73,13 @@ impl Unit {
             found.extend(path.map(|path| paths::resolve(self.folder(), path.as_str())));
         });
         found
+    }
+
+    /// Whether [`Self::dependencies`] leaves none out.
+    pub fn knows_its_dependencies(&self) -> bool {
+        let mut blocks = 0;
+        self.each_block("dependency", |_, _| blocks += 1);
+        blocks == self.dependencies().len() && self.scopes().all(|scope| scope.is_ok())
     }
 
     /// What sets its state apart from that of other units in `remote_state`, if that can be worked out.
@@ -85,24 +102,41 @@ impl Unit {
     }
 
     /// The files of its `generate` blocks that name a version of the tool, each under its bare name.
-    pub(crate) fn generated_pins(&self) -> Vec<(File, Place)> {
+    /// `doubts` gets the blocks that may name one which cannot be read.
+    pub(crate) fn generated_pins(&self, doubts: &mut Vec<Error>) -> Vec<(File, Place)> {
         let mut found = Vec::new();
-        self.each_block("generate", |scope, block| found.extend(self.generated_pin(scope, block)));
+        self.each_block("generate", |scope, block| found.extend(self.generated_pin(scope, block, doubts)));
         found
     }
 
-    fn generated_pin(&self, scope: &Scope, block: &Block) -> Option<(File, Place)> {
+    fn generated_pin(&self, scope: &Scope, block: &Block, doubts: &mut Vec<Error>) -> Option<(File, Place)> {
         let (file, span) = (&scope.config.file, block.attributes.get("contents")?.clone());
         let is = |name, value| self.text_in(scope, block, name).is_some_and(|text| text.as_str() == value);
-        // What cannot be worked out is usually a provider's region, in a string of its own.
-        let as_written = &file.bytes[template_inside(&file.bytes, span.clone())];
-        let evaluated = self.text_in(scope, block, "contents");
-        let bytes = evaluated.as_ref().map_or(as_written, |text| text.as_str().as_bytes());
-        let has = |word: &&str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
-        if bytes.len() > MAX_TEXT || !["required_version", "compatible_with"].iter().any(has) {
+        let mut doubt = |name| doubts.push(file.invalid(block.start, format!("`{name}` of `generate` is computed")));
+        let path = self.text_in(scope, block, "path").map(|path| PathBuf::from(path.as_str()));
+        let is_code = |path: &PathBuf| {
+            let name = path.to_string_lossy();
+            [".tf", ".tofu"].iter().any(|end| name.trim_end_matches(".json").ends_with(end))
+        };
+        if is("disable", "true") || !path.as_ref().is_none_or(is_code) {
             return None;
         }
-        let path = PathBuf::from(self.text_in(scope, block, "path")?.as_str());
+        let mut evaluation = self.evaluation();
+        let evaluate = |part| evaluation.text(scope, part).ok().map(|text| text.as_str().to_owned());
+        let contents = match self.text_in(scope, block, "contents") {
+            Some(text) => Some(Outline { bytes: text.as_str().into(), may_lack_a_pin: false }),
+            None => outline(&file.bytes, span.clone(), evaluate),
+        };
+        if contents.as_ref().is_none_or(|contents| contents.may_lack_a_pin) {
+            doubt("contents");
+        }
+        let bytes = contents.map(|contents| contents.bytes).filter(|bytes| mentions_a_pin(bytes))?;
+        let may_be_off = block.attributes.contains_key("disable") && !is("disable", "false");
+        let Some(path) = path.filter(|_| !may_be_off) else {
+            doubt(if may_be_off { "disable" } else { "path" });
+            return None;
+        };
+        let path = path.strip_prefix(".").unwrap_or(&path).to_owned();
         let is_taken = || {
             self.local_source()
                 .iter()
@@ -110,10 +144,8 @@ impl Unit {
                 .chain([self.folder()])
                 .any(|folder| folder.join(&path).exists())
         };
-        let is_off = (block.attributes.contains_key("disable") && !is("disable", "false"))
-            || (is("if_exists", "skip") && is_taken());
-        (!is_off && path.components().count() == 1)
-            .then(|| (File { path, bytes: bytes.into() }, file.place(span.start)))
+        let is_off = is("if_exists", "skip") && is_taken();
+        (!is_off && path.components().count() == 1).then(|| (File { path, bytes }, file.place(span.start)))
     }
 
     fn evaluation(&self) -> Evaluation<'_> {
@@ -133,8 +165,12 @@ impl Unit {
         std::iter::once(Ok(self.own.clone())).chain(includes.map(|block| self.evaluation().include(&self.own, block)))
     }
 
-    fn merged(&self, find: impl Fn(&Config) -> Option<&std::ops::Range<usize>>) -> Result<Option<Attribute>, Error> {
-        for scope in self.scopes() {
+    fn merged(
+        &self,
+        scopes: impl Iterator<Item = Result<Scope, Error>>,
+        find: impl Fn(&Config) -> Option<&std::ops::Range<usize>>,
+    ) -> Result<Option<Attribute>, Error> {
+        for scope in scopes {
             let scope = scope?;
             let Some(span) = find(&scope.config) else { continue };
             match self.evaluation().value(&scope, span.clone())? {
