@@ -11,7 +11,8 @@ use super::lines::Lines;
 use super::utf8::Decoder;
 use crate::caller::Caller;
 
-const READ_SIZE: usize = 32 << 10;
+/// With its framing, a reply must fit gRPC's 32 KiB buffers in Terragrunt. The next size is 1 MiB, cleared at each use.
+const READ_SIZE: usize = 32_000;
 const PROMPT_SILENCE: Duration = Duration::from_millis(100);
 
 /// A background process can keep the pipe open for ever, so after the child's exit only this much more is waited for
