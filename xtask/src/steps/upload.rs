@@ -6,11 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use super::folder_check::FolderCheck;
 use super::remote::Drafted;
 use crate::cli::Flags;
 use crate::github::{Asset, Draft, GitHub, LocalFile};
 use crate::output::{Counter, Outcome, progress};
-use crate::plan::{CommitSha, Plan};
+use crate::plan::Plan;
 use crate::signing::Trust;
 use crate::system::files;
 use crate::verify;
@@ -22,20 +23,29 @@ pub struct Uploaded {
 }
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
-    let (trust, github) = (Trust::for_release(&plan, &flags.trust())?, remote.github);
-    let Uploaded { sent, others } = run(&plan, &github, &draft, &trust).await?;
+    let request = flags.request(version)?;
+    let trust = Trust::load(request.project.as_ref(), &flags.trust())?;
+    // Unpacking every zip takes as long as asking GitHub twice, so it starts now, with a guess at the plan.
+    let early = Plan::of_working_tree(&request).ok().map(|guess| FolderCheck::start(guess, &trust));
+    let Drafted { remote, draft, plan } = Drafted::find(&request).await?;
+    trust.check_suits(plan.project.as_ref(), &plan.repository)?;
+    let Uploaded { sent, others } = run(&plan, &remote.github, &draft, &trust, early).await?;
     let text = format!("sent {} of {} assets to {}", sent.len(), plan.asset_names().len(), draft.release.html_url);
     Ok(Outcome::success(text, json!({ "sent": sent, "others": others, "url": draft.release.html_url })))
 }
 
-pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
+pub async fn run(
+    plan: &Plan,
+    github: &GitHub,
+    draft: &Draft,
+    trust: &Trust,
+    early: Option<FolderCheck>,
+) -> Result<Uploaded> {
     progress::step("upload");
-    let owned = (plan.clone(), trust.clone(), draft.commit.clone());
-    let folder_is_right = tokio::task::spawn_blocking(move || check_folder(&owned.0, &owned.1, &owned.2));
+    let check = early.filter(|early| early.is_for(plan)).unwrap_or_else(|| FolderCheck::start(plan.clone(), trust));
     // The build may have taken an hour, and a published release must not be touched.
     let (assets, _) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
-    folder_is_right.await??;
+    check.finish(&draft.commit).await?;
 
     let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
     if let Some(zip) = plan.omitted.iter().map(|artifact| artifact.zip_name.clone()).find(is_there) {
@@ -95,15 +105,6 @@ async fn differing(plan: &Plan, github: &GitHub, assets: &[Asset]) -> Result<Vec
         anyhow::Ok((!is_there).then_some(file))
     }));
     Ok(compared.await?.into_iter().flatten().collect())
-}
-
-fn check_folder(plan: &Plan, trust: &Trust, commit: &CommitSha) -> Result<()> {
-    let (dist, remedy) =
-        (plan.dist.display(), format!("run `cargo xtask release {}`, or its steps from `build` to `sign`", plan.tag));
-    ensure!(plan.dist.is_dir(), "there is no {dist} to upload; {remedy}");
-    let faults = verify::folder(plan, trust, Some(commit))?.all_faults();
-    ensure!(faults.is_empty(), "nothing was uploaded, since {dist} is not right; {remedy}:\n- {}", faults.join("\n- "));
-    Ok(())
 }
 
 async fn replace_what_differs(

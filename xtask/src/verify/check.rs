@@ -8,7 +8,7 @@ use super::report::{Report, Row};
 use crate::artifact::{archive, binary};
 use crate::github::{Draft, GitHub};
 use crate::output::progress;
-use crate::plan::{Artifact, Basis, CommitSha, Plan};
+use crate::plan::{Artifact, Basis, Plan};
 use crate::signing::Trust;
 use crate::system::{files, side_by_side};
 
@@ -21,8 +21,8 @@ pub async fn draft(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -
     Ok(report)
 }
 
-pub fn folder(plan: &Plan, trust: &Trust, commit: Option<&CommitSha>) -> Result<Report> {
-    Ok(assets(plan, trust, &Evidence::in_folder(plan, commit)?))
+pub fn folder(plan: &Plan, trust: &Trust) -> Result<Report> {
+    Ok(assets(plan, trust, &Evidence::in_folder(plan, None)?))
 }
 
 pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
