@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::tree::{Item, SyntaxError};
-use crate::{Error, Pin, Place, hcl, json, pins};
+use crate::{Error, Kind, Pin, Place, hcl, json, pins};
 
 /// Generated JSON configurations reach some tens of megabytes.
 const MAX_SIZE: u64 = 256 << 20;
@@ -46,7 +46,8 @@ impl File {
         Self::if_present(Self::read(path))
     }
 
-    pub(crate) fn read_small_if_present(path: &Path) -> Result<Option<Self>, Error> {
+    /// For a version file, which is decoded whole.
+    pub fn read_small_if_present(path: &Path) -> Result<Option<Self>, Error> {
         Self::if_present(Self::read_up_to(path, MAX_SMALL_SIZE))
     }
 
@@ -60,11 +61,11 @@ impl File {
     /// In the order in which they stand. The file's name says whether it is JSON.
     pub fn pins(&self) -> Result<Vec<Pin>, Error> {
         let mut pins = Vec::new();
-        self.each_pin(|pin| pins.push(pin))?;
+        self.each_pin(|pin| pins.extend((pin.kind != Kind::Language).then_some(pin)))?;
         Ok(pins)
     }
 
-    /// The same without keeping them. An error can come after some pins were visited.
+    /// The same without keeping them, and with [`Kind::Language`]. An error can come after some pins were visited.
     pub fn each_pin(&self, mut visit: impl FnMut(Pin)) -> Result<(), Error> {
         self.each_item(|block| pins::find(&block, &mut visit))
     }

@@ -28,5 +28,5 @@ pub use lock_file::{LOCK_FILE, lock_file_writer};
 pub use pins::{Kind, Pin, Value};
 pub use place::Place;
 pub use version_entry::VersionEntry;
-pub use version_file::version_file;
+pub use version_file::{VERSION_FILES, version_file, version_in};
 pub use wanted::{Wanted, wanted, wanted_with};

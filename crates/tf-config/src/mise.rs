@@ -25,7 +25,7 @@ pub fn nearest(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error>
     Ok(None)
 }
 
-fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
+pub fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let start = file.start()?;
     // A fault in a file about other tools is not ours to report.
     if memchr::memmem::find(&file.bytes.to_ascii_lowercase(), tool.program().as_bytes()).is_none() {

@@ -18,6 +18,14 @@ pub enum Kind {
     UnitSource,
     /// Terragrunt's `engine` block.
     Engine,
+    /// OpenTofu's `language { compatible_with { opentofu } }`.
+    Language,
+    /// The `source` of a stack's `unit` or `stack` block.
+    StackSource,
+    /// `version` in the `values` of such a block.
+    StackValue,
+    /// An include or a generated file that may hold pins, and cannot be read.
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,6 +59,12 @@ pub(crate) fn find(block: &Item<'_>, found: &mut dyn FnMut(Pin)) {
         ("module", [name]) => found(Pin::of(block, Kind::Module, name)),
         ("provider", [name]) if block.child("version").is_some() => found(Pin::of(block, Kind::ProviderBlock, name)),
         ("engine", []) => found(Pin::of(block, Kind::Engine, "")),
+        ("language", []) => {
+            let version = block.child("compatible_with").and_then(|inner| inner.child("opentofu"));
+            if let Some(version) = version.as_ref().map(Value::of) {
+                found(Pin { version: Some(version), ..Pin::of(block, Kind::Language, "") });
+            }
+        }
         _ => {}
     }
 }

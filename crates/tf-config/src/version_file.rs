@@ -22,6 +22,18 @@ pub fn version_file(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, E
     mise::nearest(folder, tool)
 }
 
+/// The names of the files that [`version_file`] reads.
+pub const VERSION_FILES: [&str; 5] = [".terraform-version", ".opentofu-version", SHARED, ".mise.toml", "mise.toml"];
+
+/// What one such file says about the tool.
+pub fn version_in(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
+    match file.path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+        name if name.ends_with(".toml") => mise::read(file, tool),
+        name if name == SHARED || name == format!(".{}-version", tool.name()) => read(file, tool),
+        _ => Ok(None),
+    }
+}
+
 fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let is_shared = file.path.ends_with(SHARED);
     let mut entries = file.bytes[file.start()?..].split(|byte| *byte == b'\n').filter_map(|line| {

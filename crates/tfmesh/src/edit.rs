@@ -3,22 +3,29 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use tf_config::File;
+use tf_config::terragrunt::Configs;
+use tf_config::{File, Kind, VERSION_FILES};
+use tf_versions::Tool;
 
+use crate::pattern::absolute;
 use crate::pin::{Pin, Written};
 use crate::staging::Staging;
 
 pub struct Edit<'a> {
     pub pin: &'a Pin,
-    span: Range<usize>,
-    text: String,
+    splices: Vec<Splice>,
 }
+
+/// Bytes, and the text that replaces them.
+type Splice = (Range<usize>, String);
 
 impl<'a> Edit<'a> {
     pub fn version(pin: &'a Pin, text: &str) -> Result<Self> {
-        let Written::Text { span, is_ref, .. } = &pin.written else {
+        ensure_no_obstacle(pin)?;
+        let Written::Text { text: old, span, is_ref } = &pin.written else {
             bail!("{}; edit it by hand", pin.version().err().unwrap_or_default())
         };
         // Anything else would end the string, start a template or start another parameter.
@@ -30,12 +37,19 @@ impl<'a> Edit<'a> {
         );
         // In a query, `+` would be read as a space.
         let is_in_query = *is_ref && pin.source.as_ref().is_some_and(|source| source.contains("ref="));
-        Ok(Self { pin, span: span.clone(), text: if is_in_query { text.replace('+', "%2B") } else { text.into() } })
+        let lead = &old[..old.len() - span.len()];
+        let own =
+            text.strip_prefix(lead).with_context(|| format!("its {lead:?} is written elsewhere, and must stay"))?;
+        let own = (span.clone(), if is_in_query { own.replace('+', "%2B") } else { own.into() });
+        let echo = pin.echo.clone().map(|span| (span, text.into()));
+        Ok(Self { pin, splices: echo.into_iter().chain([own]).collect() })
     }
 
     /// Empty text removes the constraint. Prose stays, after it.
     pub fn constraint(pin: &'a Pin, text: &str) -> Result<Self> {
         ensure!(pin.version_text().is_some(), "it names no version to bound; add one first");
+        ensure_no_obstacle(pin)?;
+        ensure!(!pin.comment.is_elsewhere, "its constraint stands in another file than its version; edit it by hand");
         ensure!(!pin.file.is_json(), "JSON has no comments to hold a constraint");
         ensure!(!text.contains(char::is_control) && !text.contains("*/"), "a constraint is one line, without `*/`");
         let (code_end, is_plain) = (pin.comment.code_end, pin.comment.constraint(pin.rules()).is_ok());
@@ -46,8 +60,12 @@ impl<'a> Edit<'a> {
             (None, "") => (code_end..code_end, String::new()),
             (None, _) => (code_end..code_end, format!(" # {text}")),
         };
-        Ok(Self { pin, span, text })
+        Ok(Self { pin, splices: vec![(span, text)] })
     }
+}
+
+fn ensure_no_obstacle(pin: &Pin) -> Result<()> {
+    pin.obstacle.as_ref().map_or(Ok(()), |obstacle| bail!("{obstacle}; edit it by hand"))
 }
 
 /// The edits of each file, checked and ready to be written.
@@ -57,18 +75,17 @@ impl<'a> Batch<'a> {
     /// Fails unless every file is as it was scanned, and would still parse.
     pub fn new(edits: &'a [Edit<'a>]) -> Result<Self> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Edit<'_>>> = BTreeMap::new();
-        for edit in edits {
+        for run in edits.chunk_by(|one, other| one.pin.file.path == other.pin.file.path) {
             // A link stays a link, and a file that several links share is edited once.
-            let path = &edit.pin.file.path;
-            by_file
-                .entry(path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?)
-                .or_default()
-                .push(edit);
+            let path = &run[0].pin.file.path;
+            let real = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
+            by_file.entry(real).or_default().extend(run);
         }
-        for edits in by_file.values_mut() {
-            edits.sort_by_key(|edit| edit.span.start);
-            edits.dedup_by(|one, other| (&one.span, &one.text) == (&other.span, &other.text));
-            spliced(edits)?;
+        for edits in by_file.values() {
+            let (old, new) = spliced(edits)?;
+            let (path, is_evaluated) = (old.path.clone(), edits.iter().any(|edit| edit.pin.file.is_evaluated));
+            let (before, after) = (pin_count(old, is_evaluated), pin_count(new, is_evaluated));
+            ensure!(after.is_some() && after == before, "this edit would break {}; make it by hand", path.display());
         }
         Ok(Self(by_file))
     }
@@ -77,25 +94,44 @@ impl<'a> Batch<'a> {
     pub fn write(&self, folder: &Path) -> Result<()> {
         let mut staging = Staging::new(folder);
         for (path, edits) in &self.0 {
-            staging.add(path, &spliced(edits)?)?;
+            let (_, new) = spliced(edits)?;
+            staging.add(path, &new.bytes)?;
         }
         staging.commit()
     }
 }
 
-fn spliced(edits: &[&Edit<'_>]) -> Result<Vec<u8>> {
+/// The file before and after.
+fn spliced(edits: &[&Edit<'_>]) -> Result<(File, File)> {
     let old = edits.first().context("no edit")?.pin.file.read_again()?;
-    let (mut new, mut copied) = (File { path: old.path.clone(), bytes: Vec::new() }, 0);
-    for Edit { span, text, .. } in edits {
+    let mut splices = Vec::from_iter(edits.iter().flat_map(|edit| &edit.splices));
+    splices.sort_by_key(|(span, _)| span.start);
+    splices.dedup();
+    let room = old.bytes.len() + splices.iter().map(|(_, text)| text.len()).sum::<usize>();
+    let (mut new, mut copied) = (File { path: old.path.clone(), bytes: Vec::with_capacity(room) }, 0);
+    for (span, text) in splices {
         let before = old.bytes.get(copied..span.start);
         new.bytes.extend(before.with_context(|| format!("links to {} need different versions", old.path.display()))?);
         new.bytes.extend(text.as_bytes());
         copied = span.end;
     }
     new.bytes.extend(&old.bytes[copied..]);
-    let is_sound = new.pins().is_ok_and(|pins| old.pins().is_ok_and(|before| before.len() == pins.len()));
-    ensure!(is_sound, "this edit would break {}; make it by hand", old.path.display());
-    Ok(new.bytes)
+    Ok((old, new))
+}
+
+/// By the reader that found the pins. None if the file doesn't parse.
+fn pin_count(file: File, is_evaluated: bool) -> Option<usize> {
+    if VERSION_FILES.iter().any(|name| file.path.ends_with(name)) {
+        let is_named = |tool: &Tool| matches!(tf_config::version_in(&file, *tool), Ok(Some(_)));
+        return Some(Tool::BOTH.into_iter().filter(is_named).count());
+    }
+    let mut count = 0;
+    file.each_pin(|_| count += 1).ok()?;
+    if is_evaluated {
+        let found = Configs::default().pins(&Arc::new(File { path: absolute(&file.path), ..file })).ok()?;
+        count += found.findings.iter().filter(|finding| finding.kind != Kind::Unknown).count();
+    }
+    Some(count)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The input is a configuration file, read both as HCL and as JSON.
+//! The input is a configuration file, read as HCL, as JSON, as Terragrunt's and as each kind of version file.
 #![no_main]
 #![allow(dead_code, reason = "tfmesh's modules are included whole")]
 
@@ -8,13 +8,22 @@ mod address;
 mod pin;
 #[path = "../../../crates/tfmesh/src/source.rs"]
 mod source;
+#[path = "../../../crates/tfmesh/src/usage.rs"]
+mod usage;
+#[path = "../../../crates/tfmesh/src/variables.rs"]
+mod variables;
 
 use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
-use pin::{Pin, Written};
+use pin::{Pin, Scanned, Written};
 use source::Source;
 use tf_config::File;
+use tf_config::terragrunt::Configs;
 use tf_versions::Tool;
+use variables::Variables;
+
+static VARIABLES: LazyLock<Variables> = LazyLock::new(|| Variables::new([].iter()).unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     address::redacted(&String::from_utf8_lossy(bytes));
@@ -23,7 +32,35 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         check_spans(&file);
         Pin::all_in(&file).unwrap_or_default().iter().for_each(|pin| check_pin(pin, &file));
     }
+    for path in [".terraform-version", ".tool-versions", "mise.toml"] {
+        let file = File { path: path.into(), bytes: bytes.into() };
+        Pin::of_version_file(&file).iter().for_each(|pin| check_version(pin, &file));
+    }
+    check_evaluated(bytes);
 });
+
+fn check_evaluated(bytes: &[u8]) {
+    // These would make the input choose files of this machine to read.
+    if ["include", "read_terragrunt_config", "unit", "stack"]
+        .iter()
+        .any(|word| memchr::memmem::find(bytes, word.as_bytes()).is_some())
+    {
+        return;
+    }
+    let file = Arc::new(File { path: "/nonexistent/terragrunt.hcl".into(), bytes: bytes.into() });
+    let scanned = Arc::new(Scanned::of(&file.path, &file, true));
+    for finding in Configs::default().pins(&file).unwrap_or_default().findings {
+        Pin::of_finding(&finding, &|_| (scanned.clone(), true)).iter().for_each(|pin| check_version(pin, &file));
+    }
+}
+
+/// An update replaces these bytes, so they must be the end of the version and nothing else.
+fn check_version(pin: &Pin, file: &File) {
+    if let Written::Text { text, span, .. } = &pin.written {
+        assert!(text.as_bytes().ends_with(&file.bytes[span.clone()]));
+    }
+    assert_inside(&pin.code, &(0..file.bytes.len()));
+}
 
 fn check_spans(file: &File) {
     let whole = 0..file.bytes.len();
@@ -50,7 +87,7 @@ fn check_pin(pin: &Pin, file: &File) {
     pin.is_remote();
     let _ = pin.version().map(|version| version.to_string());
     let _ = pin.comment.constraint(pin.rules());
-    if let Ok(Source::Git(repository)) = Source::of(pin, Tool::Terraform) {
+    if let Ok(Source::Git(repository)) = Source::of(pin, Tool::Terraform, &VARIABLES) {
         address::redacted(&repository);
     }
 }

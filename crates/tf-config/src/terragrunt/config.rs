@@ -1,31 +1,60 @@
 //! Where the expressions of one Terragrunt file stand, and the files that have been read.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::finding::Finding;
 use super::paths;
 use crate::tree::Item;
 use crate::{Error, File};
 
 /// Of locals, attributes and blocks in one file.
 const MAX_NAMES: usize = 10_000;
+const BLOCKS: [&str; 6] = ["include", "terraform", "remote_state", "generate", "dependency", "engine"];
+/// What is kept of a stack's `unit` or `stack` block.
+const OF_MEMBERS: [&str; 4] = ["source", "path", "values", "no_dot_terragrunt_stack"];
 
 /// Reads each file once, however many units include it. Clones share the files, also between threads.
 #[derive(Clone, Default)]
-pub struct Configs(Arc<Mutex<HashMap<PathBuf, Arc<Config>>>>);
+pub struct Configs(Arc<Known>);
+
+/// The keys are paths as text, which is quicker to hash.
+#[derive(Default)]
+struct Known {
+    files: Mutex<HashMap<OsString, Arc<Config>>>,
+    nearest: Mutex<HashMap<OsString, Option<PathBuf>>>,
+}
 
 impl Configs {
     pub(super) fn shared(&self, path: &Path) -> Result<Arc<Config>, Error> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(config) = known().get(path) {
+        let known = || self.0.files.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(config) = known().get(path.as_os_str()) {
             return Ok(config.clone());
         }
         let config = Arc::new(Config::read(path)?);
-        Ok(known().entry(path.to_owned()).or_insert(config).clone())
+        Ok(known().entry(path.into()).or_insert(config).clone())
+    }
+
+    /// The file of that name in `folder`, or else in the nearest folder above it. Neighbours share the answer.
+    pub(super) fn nearest(&self, folder: &Path, name: &str) -> Option<PathBuf> {
+        let known = || self.0.nearest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut question = folder.as_os_str().to_owned();
+        question.extend(["\0", name].map(std::ffi::OsStr::new));
+        if let Some(answer) = known().get(&question) {
+            return answer.clone();
+        }
+        let here = Some(paths::resolve(folder, name)).filter(|path| path.exists());
+        let answer = here.or_else(|| self.nearest(folder.parent()?, name));
+        known().insert(question, answer.clone());
+        answer
     }
 }
+
+/// The findings of a block or an attribute, if they are the same for every unit.
+pub type Shared = Option<Vec<Arc<Finding>>>;
 
 /// Expressions by their names.
 pub type Spans = BTreeMap<String, Range<usize>>;
@@ -35,21 +64,28 @@ pub struct Config {
     pub attributes: Spans,
     pub locals: Spans,
     pub blocks: Vec<Block>,
+    pub has_module_syntax: bool,
+    pub shared_constraint: OnceLock<Shared>,
+    folder: PathBuf,
 }
 
 pub struct Block {
     pub kind: String,
     /// Empty if it has none.
     pub label: String,
-    pub start: usize,
+    pub span: Range<usize>,
     pub attributes: Spans,
+    pub shared: OnceLock<Shared>,
 }
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let file = Arc::new(File::read(path)?);
+        Self::of(Arc::new(File::read(path)?))
+    }
+
+    pub fn of(file: Arc<File>) -> Result<Self, Error> {
         let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
-        let mut names = 0;
+        let (mut names, mut has_module_syntax) = (0, false);
         let mut has_room = || {
             names += 1;
             names <= MAX_NAMES
@@ -57,16 +93,22 @@ impl Config {
         let mut add = |item: &Item<'_>, label: &str| {
             let mut inside = Spans::new();
             let kind = &*item.name;
-            let is_block = ["include", "terraform", "remote_state", "generate", "dependency"].contains(&kind);
+            let is_member = ["unit", "stack"].contains(&kind) && !label.is_empty();
+            let is_block = is_member || BLOCKS.contains(&kind);
             if is_block || kind == "locals" {
-                item.each_child(|child| inside.extend(has_room().then(|| (child.name.into(), child.value.span))));
+                item.each_child(|child| {
+                    let is_kept = if is_member { OF_MEMBERS.contains(&&*child.name) } else { has_room() };
+                    inside.extend(is_kept.then(|| (child.name.into(), child.value.span)));
+                });
             }
+            has_module_syntax |= (kind == "module" && !label.is_empty())
+                || (kind == "terraform" && inside.keys().any(|name| name.starts_with("required_")));
             match kind {
                 _ if !has_room() => {}
                 "locals" => locals.extend(inside),
                 _ if is_block => {
-                    let start = item.span.start;
-                    blocks.push(Block { kind: kind.into(), label: label.into(), start, attributes: inside });
+                    let (span, shared) = (item.span.clone(), OnceLock::new());
+                    blocks.push(Block { kind: kind.into(), label: label.into(), span, attributes: inside, shared });
                 }
                 _ => drop(attributes.insert(kind.into(), item.value.span.clone())),
             }
@@ -82,11 +124,17 @@ impl Config {
         if names > MAX_NAMES {
             return Err(file.invalid(0, format!("it is over the limit of {MAX_NAMES} locals, attributes and blocks")));
         }
-        Ok(Self { file, attributes, locals, blocks })
+        let (folder, shared_constraint) = (paths::parent(&file.path).to_owned(), OnceLock::new());
+        Ok(Self { file, attributes, locals, blocks, has_module_syntax, shared_constraint, folder })
+    }
+
+    /// As the copy that a stack makes of it.
+    pub fn moved_to(self, folder: PathBuf) -> Self {
+        Self { folder, ..self }
     }
 
     pub fn folder(&self) -> &Path {
-        paths::parent(&self.file.path)
+        &self.folder
     }
 
     pub fn blocks(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Block> {

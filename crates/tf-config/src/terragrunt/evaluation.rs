@@ -23,11 +23,13 @@ const LEAST_WORK: usize = 256;
 pub struct Scope {
     pub config: Arc<Config>,
     pub main: Arc<Config>,
+    /// The expression in a stack that gives `values`.
+    pub values: Option<Arc<(Scope, Range<usize>)>>,
 }
 
 impl Scope {
     pub fn of(config: Arc<Config>) -> Self {
-        Self { main: config.clone(), config }
+        Self { main: config.clone(), config, values: None }
     }
 
     fn fail<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
@@ -56,7 +58,12 @@ pub enum Value {
 
 pub struct Evaluation<'a> {
     configs: &'a Configs,
-    unit: &'a Path,
+    /// Without one, whatever could differ from unit to unit fails.
+    unit: Option<&'a Path>,
+    /// Whether a template stands an expression that fails, as a gap in its text.
+    leaves_gaps: bool,
+    /// Each `include` block that has been followed, by its file and offset.
+    included: Vec<(Scope, usize, Scope)>,
     /// The expressions that are being evaluated, by file and offset.
     open: Vec<(Arc<Config>, usize)>,
     work: usize,
@@ -64,11 +71,39 @@ pub struct Evaluation<'a> {
 
 impl<'a> Evaluation<'a> {
     pub fn new(configs: &'a Configs, unit: &'a Path) -> Self {
-        Self { configs, unit, open: Vec::new(), work: 0 }
+        Self { configs, unit: Some(unit), leaves_gaps: false, included: Vec::new(), open: Vec::new(), work: 0 }
     }
 
+    pub fn without_a_unit(&self) -> Self {
+        Self { unit: None, ..Self::new(self.configs, Path::new("")) }
+    }
+
+    /// As much of a string as can be worked out. None for `null`.
+    pub fn pinned(&mut self, scope: &Scope, span: Range<usize>) -> Option<Text> {
+        let value = self.with_gaps(true, |this| this.value(scope, span.clone()));
+        with_its_failure(value, scope, span)
+    }
+
+    /// The same for an object's member. None also if there is no sign of one.
+    pub fn pinned_member(&mut self, scope: &Scope, span: Range<usize>, name: &str) -> Option<Text> {
+        let is_named = |scope: &Scope, span: Range<usize>| memchr::memmem::find(&scope.bytes()[span], name.as_bytes());
+        match self.value(scope, span.clone()) {
+            Ok(Value::Object(own, object)) => self.pinned(&own, member_span(&own, object, name).ok()??),
+            Err(error) => is_named(scope, span).map(|_| Text::failed(name.as_bytes(), &error)),
+            Ok(other) => as_text(self.member(other, name, scope, span.start).ok()?, scope, span.start).ok(),
+        }
+    }
+
+    fn with_gaps<T>(&mut self, leaves_gaps: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.leaves_gaps, leaves_gaps);
+        let result = work(self);
+        self.leaves_gaps = before;
+        result
+    }
+
+    /// A whole string, as a path or a key must be.
     pub fn text(&mut self, scope: &Scope, span: Range<usize>) -> Result<Text, Error> {
-        let value = self.value(scope, span.clone())?;
+        let value = self.with_gaps(false, |this| this.value(scope, span.clone()))?;
         as_text(value, scope, span.start)
     }
 
@@ -91,9 +126,40 @@ impl<'a> Evaluation<'a> {
 
     /// The file that an `include` block of `scope` names.
     pub fn include(&mut self, scope: &Scope, block: &Block) -> Result<Scope, Error> {
-        let Some(path) = block.attributes.get("path") else { return scope.fail(block.start, "this has no `path`") };
+        let start = block.span.start;
+        let is_this = |(from, offset, _): &&(Scope, usize, Scope)| {
+            *offset == start && Arc::ptr_eq(&from.config, &scope.config) && Arc::ptr_eq(&from.main, &scope.main)
+        };
+        if let Some((_, _, included)) = self.included.iter().find(is_this) {
+            return Ok(included.clone());
+        }
+        let Some(path) = block.attributes.get("path") else { return scope.fail(start, "this has no `path`") };
         let path = paths::resolve(scope.config.folder(), self.text(scope, path.clone())?.as_str());
-        Ok(Scope { config: self.configs.shared(&path)?, main: scope.main.clone() })
+        let included = Scope { config: self.configs.shared(&path)?, ..scope.clone() };
+        self.included.push((scope.clone(), start, included.clone()));
+        Ok(included)
+    }
+
+    /// The same, or None if the file is only exposed.
+    pub fn merged_include(&mut self, scope: &Scope, block: &Block) -> Result<Option<Scope>, Error> {
+        let strategy = block.attributes.get("merge_strategy").and_then(|span| self.text(scope, span.clone()).ok());
+        strategy.is_none_or(|text| text.as_str() != "no_merge").then(|| self.include(scope, block)).transpose()
+    }
+
+    fn unit(&self, scope: &Scope, offset: usize) -> Result<&'a Path, Error> {
+        self.unit.map_or_else(|| scope.fail(offset, "this depends on the unit"), Ok)
+    }
+
+    /// From the stack that is being read, or else from the file that a stack has written.
+    fn values(&mut self, scope: &Scope, offset: usize) -> Result<Value, Error> {
+        self.unit(scope, offset)?;
+        if let Some((stack, span)) = scope.values.as_deref() {
+            return self.value(stack, span.clone());
+        }
+        match self.configs.shared(&scope.main.folder().join("terragrunt.values.hcl")) {
+            Err(Error::Read { .. }) => scope.fail(offset, "`values` is set by a stack that is not among these files"),
+            config => Ok(Value::Config(Scope::of(config?))),
+        }
     }
 
     /// A term, and the members that are taken from it.
@@ -128,8 +194,9 @@ impl<'a> Evaluation<'a> {
                     self.call(name, &arguments, scope, token.start)
                 }
                 ("null", _) => Ok(Value::Null),
-                ("true" | "false", _) => Ok(Value::Text(Text::written(&scope.config.file, token.start..token.end))),
+                ("true" | "false", _) => Ok(Value::Text(Text::computed(tokens.text(token).0))),
                 ("local", _) => Ok(Value::Locals(scope.clone())),
+                ("values", _) => self.values(scope, token.start),
                 ("include", _) => match scope.config.blocks("include").find(|block| block.label.is_empty()) {
                     Some(bare) => self.include(scope, bare).map(Value::Config),
                     None => Ok(Value::Includes(scope.clone())),
@@ -146,15 +213,7 @@ impl<'a> Evaluation<'a> {
             Value::Config(own) if name == "locals" => return Ok(Value::Locals(own)),
             Value::Config(own) => own.config.attributes.get(name).cloned().map(|span| (own, span)),
             Value::Locals(own) => own.config.locals.get(name).cloned().map(|span| (own, span)),
-            Value::Object(own, span) => {
-                let mut found = None;
-                own.parsed(hcl::members(own.bytes(), span, &mut |member| {
-                    if member.name == name {
-                        found = Some(member.value.span);
-                    }
-                }))?;
-                found.map(|span| (own, span))
-            }
+            Value::Object(own, span) => member_span(&own, span, name)?.map(|span| (own, span)),
             Value::Includes(own) => match own.config.blocks("include").find(|block| block.label == name) {
                 Some(block) => return self.include(&own, block).map(Value::Config),
                 None => None,
@@ -176,11 +235,23 @@ impl<'a> Evaluation<'a> {
             let (part, length) = match bytes[at..] {
                 [b'$', b'$', b'{', ..] => (Text::computed("${"), 3),
                 [b'%', b'%', b'{', ..] => (Text::computed("%{"), 3),
-                [b'%', b'{', ..] => return scope.fail(at, "a template's `%{…}` is not evaluated"),
-                [b'$', b'{', ..] => {
+                [sign @ (b'$' | b'%'), b'{', ..] => {
                     let open = Token { kind: Kind::Open(b'{'), start: at + 1, end: at + 2 };
                     let inner = inside(scope, &mut Tokens::new(bytes, open.end), open)?;
-                    (self.text(scope, inner.clone())?, inner.end + 1 - at)
+                    let part = match sign {
+                        b'$' => self.value(scope, inner.clone()).and_then(|value| as_text(value, scope, inner.start)),
+                        _ => {
+                            self.work += LEAST_WORK;
+                            scope.fail(at, "a template's `%{…}` is not evaluated")
+                        }
+                    };
+                    let part = match part {
+                        Err(error) if self.leaves_gaps && self.work <= MAX_WORK => {
+                            Text::failed(&bytes[at..=inner.end], &error)
+                        }
+                        part => part?,
+                    };
+                    (part, inner.end + 1 - at)
                 }
                 [b'\\', letter, ..] if is_quoted => {
                     let length = if letter == b'u' { 6 } else { 2 };
@@ -195,7 +266,7 @@ impl<'a> Evaluation<'a> {
                     continue;
                 }
             };
-            text.append(Text::written(file, literal_from..at));
+            text.append_written(file, literal_from..at, token.end);
             text.append(part);
             at += length;
             literal_from = at;
@@ -203,17 +274,17 @@ impl<'a> Evaluation<'a> {
         if at < end {
             return scope.fail(token.start, format!("this string is over the limit of {} MiB", MAX_TEXT >> 20));
         }
-        text.append(Text::written(file, literal_from..end));
+        text.append_written(file, literal_from..end, token.end);
         Ok(text)
     }
 
     fn call(&mut self, name: &str, arguments: &[Range<usize>], scope: &Scope, offset: usize) -> Result<Value, Error> {
-        let here = scope.main.folder();
+        let (here, unit) = (scope.main.folder(), self.unit(scope, offset)?);
         let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
         let repository = || repository::root(here).map_or_else(|| scope.fail(offset, "this is in no repository"), Ok);
         let path = match (name, arguments.len()) {
             ("get_terragrunt_dir", 0) => here.to_owned(),
-            ("get_original_terragrunt_dir", 0) => self.unit.to_owned(),
+            ("get_original_terragrunt_dir", 0) => unit.to_owned(),
             ("get_repo_root", 0) => repository()?.to_owned(),
             ("get_path_to_repo_root", 0) => paths::relative(here, repository()?),
             ("get_path_from_repo_root", 0) => paths::relative(repository()?, here),
@@ -228,8 +299,8 @@ impl<'a> Evaluation<'a> {
             }
             ("find_in_parent_folders", 0..=2) => {
                 let wanted = argument(0)?.unwrap_or_else(|| Text::computed("terragrunt.hcl"));
-                let mut candidates = here.ancestors().skip(1).map(|folder| paths::resolve(folder, wanted.as_str()));
-                match (candidates.find(|path| path.exists()), arguments.get(1)) {
+                let found = here.parent().and_then(|above| self.configs.nearest(above, wanted.as_str()));
+                match (found, arguments.get(1)) {
                     (Some(found), _) => found,
                     (None, Some(fallback)) => return self.value(scope, fallback.clone()),
                     (None, None) => return scope.fail(offset, "no parent folder holds that file"),
@@ -266,6 +337,26 @@ impl<'a> Evaluation<'a> {
 
 pub fn as_text(value: Value, scope: &Scope, offset: usize) -> Result<Text, Error> {
     if let Value::Text(text) = value { Ok(text) } else { scope.fail(offset, "this is not a string") }
+}
+
+fn with_its_failure(value: Result<Value, Error>, scope: &Scope, span: Range<usize>) -> Option<Text> {
+    if matches!(value, Ok(Value::Null)) {
+        return None;
+    }
+    let written = if span.len() <= MAX_TEXT { &scope.bytes()[span.clone()] } else { "…".as_bytes() };
+    Some(
+        value.and_then(|value| as_text(value, scope, span.start)).unwrap_or_else(|error| Text::failed(written, &error)),
+    )
+}
+
+fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option<Range<usize>>, Error> {
+    let mut found = None;
+    scope.parsed(hcl::members(scope.bytes(), object, &mut |member| {
+        if member.name == name {
+            found = Some(member.value.span);
+        }
+    }))?;
+    Ok(found)
 }
 
 /// Without its quotes, or without a heredoc's first and last lines.

@@ -1,23 +1,36 @@
 //! A string that remembers where its parts are written.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::File;
+use crate::{Error, File};
 
 #[derive(Clone, Default)]
 pub struct Text {
     value: String,
     /// In order. What a function or an escape yields has none.
     pieces: Vec<Piece>,
+    /// In order. Only the text of a pin has any.
+    gaps: Vec<Gap>,
 }
 
 /// Bytes that stand in a file just as they do in the value.
 #[derive(Clone)]
-struct Piece {
+#[non_exhaustive]
+pub struct Piece {
+    pub in_value: Range<usize>,
+    pub file: Arc<File>,
+    pub offset: usize,
+    /// Where the string that holds them ends in the file, quote and all.
+    pub string_end: usize,
+}
+
+/// An expression that could not be worked out. The value has it as it is written.
+#[derive(Clone)]
+struct Gap {
     in_value: Range<usize>,
-    file: Arc<File>,
-    offset: usize,
+    problem: Arc<str>,
 }
 
 impl Text {
@@ -27,31 +40,118 @@ impl Text {
 
     /// The file and the bytes to edit in order to change this part of the value, if it is written in one piece.
     pub fn origin(&self, part: Range<usize>) -> Option<(&File, Range<usize>)> {
-        let piece =
-            self.pieces.iter().find(|each| each.in_value.start <= part.start && part.end <= each.in_value.end)?;
+        let piece = self.piece_at(part.start).filter(|piece| part.end <= piece.in_value.end)?;
         let start = piece.offset + part.start - piece.in_value.start;
         Some((&piece.file, start..start + part.len()))
     }
 
-    pub(super) fn computed(value: impl Into<String>) -> Self {
-        Self { value: value.into(), pieces: Vec::new() }
+    /// The piece that holds this byte of the value.
+    pub fn piece_at(&self, offset: usize) -> Option<&Piece> {
+        let index = self.pieces.partition_point(|piece| piece.in_value.end <= offset);
+        self.pieces.get(index).filter(|piece| piece.in_value.start <= offset)
     }
 
-    pub(super) fn written(file: &Arc<File>, span: Range<usize>) -> Self {
-        match str::from_utf8(&file.bytes[span.clone()]) {
-            Ok("") => Self::default(),
-            Ok(value) => {
-                let piece = Piece { in_value: 0..value.len(), file: file.clone(), offset: span.start };
-                Self { value: value.into(), pieces: vec![piece] }
+    /// Why some of this part of the value could not be worked out.
+    pub fn problem_in(&self, part: Range<usize>) -> Option<&str> {
+        let index = self.gaps.partition_point(|gap| gap.in_value.end <= part.start);
+        self.gaps.get(index).filter(|gap| gap.in_value.start < part.end).map(|gap| &*gap.problem)
+    }
+
+    pub fn problem(&self) -> Option<&str> {
+        self.problem_in(0..self.value.len())
+    }
+
+    /// The value with a `_` for each byte that could not be worked out, so that no sign in an expression counts.
+    pub fn masked(&self) -> Cow<'_, str> {
+        self.filled(|_| "_")
+    }
+
+    /// The same as code, in which a directive or an expression on a line of its own is best read as nothing.
+    pub(super) fn as_code(&self) -> Cow<'_, str> {
+        self.filled(|gap| {
+            let (before, after) = (&self.value[..gap.start], &self.value[gap.end..]);
+            let (before, after) = (before.trim_end_matches([' ', '\t']), after.trim_start_matches([' ', '\t']));
+            let is_alone =
+                (before.is_empty() || before.ends_with('\n')) && (after.is_empty() || after.starts_with(['\r', '\n']));
+            if is_alone || self.value[gap.start..].starts_with('%') { " " } else { "_" }
+        })
+    }
+
+    fn filled(&self, filler: impl Fn(&Range<usize>) -> &'static str) -> Cow<'_, str> {
+        let mut text = Cow::Borrowed(self.value.as_str());
+        for Gap { in_value, .. } in &self.gaps {
+            text.to_mut().replace_range(in_value.clone(), &filler(in_value).repeat(in_value.len()));
+        }
+        text
+    }
+
+    /// Whether the end of `other` is written in the same place as some of this text.
+    pub(super) fn takes_from(&self, other: &Self) -> bool {
+        let is_same = |one: &Piece, last: &Piece| one.string_end == last.string_end && one.file.path == last.file.path;
+        other.pieces.last().is_some_and(|last| self.pieces.iter().any(|piece| is_same(piece, last)))
+    }
+
+    pub(super) fn computed(value: impl Into<String>) -> Self {
+        Self { value: value.into(), ..Self::default() }
+    }
+
+    pub(super) fn unknown(written: &[u8], problem: &str) -> Self {
+        let value = String::from_utf8_lossy(written).into_owned();
+        Self { gaps: vec![Gap { in_value: 0..value.len(), problem: problem.into() }], value, pieces: Vec::new() }
+    }
+
+    pub(super) fn failed(written: &[u8], error: &Error) -> Self {
+        match error {
+            Error::Invalid { problem, .. } => Self::unknown(written, problem),
+            error => Self::unknown(written, &error.to_string()),
+        }
+    }
+
+    /// A comment in a heredoc may be in any encoding, and costs only its own bytes their origin.
+    pub(super) fn append_written(&mut self, file: &Arc<File>, span: Range<usize>, string_end: usize) {
+        let mut offset = span.start;
+        for chunk in file.bytes[span].utf8_chunks() {
+            let in_value = self.value.len()..self.value.len() + chunk.valid().len();
+            if !in_value.is_empty() {
+                self.pieces.push(Piece { in_value, file: file.clone(), offset, string_end });
             }
-            Err(_) => Self::computed(String::from_utf8_lossy(&file.bytes[span])),
+            self.value.push_str(chunk.valid());
+            if !chunk.invalid().is_empty() {
+                self.value.push(char::REPLACEMENT_CHARACTER);
+            }
+            offset += chunk.valid().len() + chunk.invalid().len();
         }
     }
 
     pub(super) fn append(&mut self, other: Self) {
         let shift = self.value.len();
-        let shifted = |each: Piece| Piece { in_value: each.in_value.start + shift..each.in_value.end + shift, ..each };
-        self.pieces.extend(other.pieces.into_iter().map(shifted));
+        let shifted = |part: Range<usize>| part.start + shift..part.end + shift;
+        self.pieces.extend(other.pieces.into_iter().map(|each| Piece { in_value: shifted(each.in_value), ..each }));
+        self.gaps.extend(other.gaps.into_iter().map(|each| Gap { in_value: shifted(each.in_value), ..each }));
         self.value.push_str(&other.value);
+    }
+
+    /// A string in the code that this text holds: `inside` its quotes, of which the second ends at `end`.
+    pub(super) fn inner_string(&self, inside: Range<usize>, end: usize) -> Self {
+        let cut =
+            |part: &Range<usize>| part.start.max(inside.start) - inside.start..part.end.min(inside.end) - inside.start;
+        let quote = self.piece_at(end.saturating_sub(1));
+        let pieces = &self.pieces[self.pieces.partition_point(|each| each.in_value.end <= inside.start)..];
+        let pieces = pieces.iter().take_while(|each| each.in_value.start < inside.end).map(|each| {
+            let own_quote = quote.filter(|it| Arc::ptr_eq(&it.file, &each.file) && it.string_end == each.string_end);
+            Piece {
+                in_value: cut(&each.in_value),
+                file: each.file.clone(),
+                offset: each.offset + inside.start.saturating_sub(each.in_value.start),
+                string_end: own_quote.map_or(each.string_end, |quote| quote.offset + end - quote.in_value.start),
+            }
+        });
+        let gaps = &self.gaps[self.gaps.partition_point(|each| each.in_value.end <= inside.start)..];
+        let gaps = gaps.iter().take_while(|each| each.in_value.start < inside.end);
+        let gaps = gaps.map(|each| Gap { in_value: cut(&each.in_value), problem: each.problem.clone() });
+        match self.value.get(inside.clone()) {
+            Some(value) => Self { value: value.into(), pieces: pieces.collect(), gaps: gaps.collect() },
+            None => Self::default(),
+        }
     }
 }

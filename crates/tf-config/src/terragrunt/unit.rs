@@ -112,7 +112,8 @@ impl Unit {
     fn generated_pin(&self, scope: &Scope, block: &Block, doubts: &mut Vec<Error>) -> Option<(File, Place)> {
         let (file, span) = (&scope.config.file, block.attributes.get("contents")?.clone());
         let is = |name, value| self.text_in(scope, block, name).is_some_and(|text| text.as_str() == value);
-        let mut doubt = |name| doubts.push(file.invalid(block.start, format!("`{name}` of `generate` is computed")));
+        let mut doubt =
+            |name| doubts.push(file.invalid(block.span.start, format!("`{name}` of `generate` is computed")));
         let path = self.text_in(scope, block, "path").map(|path| PathBuf::from(path.as_str()));
         let is_code = |path: &PathBuf| {
             let name = path.to_string_lossy();
@@ -158,11 +159,9 @@ impl Unit {
 
     /// In order of precedence: the unit's own file, then the includes that are merged, from the last to the first.
     fn scopes(&self) -> impl Iterator<Item = Result<Scope, Error>> {
-        let is_merged = |block: &&Block| {
-            self.text_in(&self.own, block, "merge_strategy").is_none_or(|strategy| strategy.as_str() != "no_merge")
-        };
-        let includes = self.own.config.blocks("include").rev().filter(is_merged);
-        std::iter::once(Ok(self.own.clone())).chain(includes.map(|block| self.evaluation().include(&self.own, block)))
+        let includes = self.own.config.blocks("include").rev();
+        let includes = includes.filter_map(|block| self.evaluation().merged_include(&self.own, block).transpose());
+        std::iter::once(Ok(self.own.clone())).chain(includes)
     }
 
     fn merged(

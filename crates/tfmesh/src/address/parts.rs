@@ -11,7 +11,11 @@ pub fn without_extras(address: &str) -> &str {
 
 /// Where the value of `ref`, or of a `tfr://` address's `version`, stands.
 pub fn version_span(address: &str) -> Option<Range<usize>> {
-    let key = if address.starts_with("tfr:") { "version=" } else { "ref=" };
+    parameter_span(address, if address.starts_with("tfr:") { "version=" } else { "ref=" })
+}
+
+/// `key` ends in its `=`.
+pub fn parameter_span(address: &str, key: &str) -> Option<Range<usize>> {
     let mut start = address.find('?')? + 1;
     for parameter in address[start..].split('&') {
         if let Some(value) = parameter.strip_prefix(key) {

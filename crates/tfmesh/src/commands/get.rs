@@ -44,6 +44,7 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         let pins = scan::named(&pins, target, options.argument("name"))?;
         match attribute {
             "versions" => versions(&pins, options)?,
+            "code" => code(&pins)?,
             _ => pins
                 .iter()
                 .map(|pin| value(pin, attribute).map(|value| redacted(&value)).with_context(|| pin.title()))
@@ -63,7 +64,6 @@ fn value(pin: &Pin, attribute: &str) -> Result<String> {
         "target" => pin.target.to_string(),
         "filepath" => std::path::absolute(&pin.file.path)?.to_string_lossy().into(),
         "filename" => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
-        "code" => String::from_utf8_lossy(&pin.file.read_again()?.bytes[pin.code.clone()]).replace("\r\n", "\n"),
         "name" => pin.name.clone(),
         "source" => pin.source.clone().unwrap_or_default(),
         "version" => pin.version_text().context("it names no version")?.into(),
@@ -78,6 +78,17 @@ fn value(pin: &Pin, attribute: &str) -> Result<String> {
             clause.map(part).unwrap_or_default()
         }
     })
+}
+
+/// Each file is read once, however many of the pins it holds.
+fn code(pins: &[&Pin]) -> Result<Vec<String>> {
+    let mut blocks = Vec::new();
+    for of_one_file in pins.chunk_by(|one, other| one.file.path == other.file.path) {
+        let file = of_one_file[0].file.read_again().with_context(|| of_one_file[0].title())?;
+        let text = |pin: &&Pin| String::from_utf8_lossy(&file.bytes[pin.code.clone()]).replace("\r\n", "\n");
+        blocks.extend(of_one_file.iter().map(|pin| redacted(&text(pin))));
+    }
+    Ok(blocks)
 }
 
 /// The comment's, or else a native range, with its text.

@@ -40,6 +40,12 @@ impl<'a> Listing<'a> {
         self.distinct().filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
     }
 
+    /// The same with the repeats, since each unit of a stack has a `values.version` of its own to edit.
+    pub fn edits(&self) -> impl Iterator<Item = (&'a Pin, &str)> {
+        let with_bytes = self.decisions.iter().filter(|decision| !decision.is_repeat || decision.pin.echo.is_some());
+        with_bytes.filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
+    }
+
     pub fn count(&self, action: Action) -> usize {
         self.distinct().filter(|decision| decision.outcome.action() == action).count()
     }

@@ -1,10 +1,11 @@
 //! `set`: one value for every pin of a name, or for none.
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
-use tf_versions::{Constraint, Version};
+use tf_versions::{Constraint, Tool, Version};
 
 use super::LOCK_FILE_NOTE;
 use crate::edit::{Batch, Edit};
@@ -22,6 +23,9 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         pins.retain(|pin| pin.version_text().is_some());
     }
     let (value, is_version, is_trial) = (value.trim(), attribute == "version", options.switch("what-if")?);
+    if is_version {
+        pins = with_those_that_share(of_one_tool(pins, options)?, &all);
+    }
     let values = match () {
         () if options.switch("force")? => vec![value.to_owned(); pins.len()],
         () if is_version => checked_versions(&pins, value, options)?,
@@ -59,6 +63,27 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         false => report::print(&lines, false)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A version is one tool's. Where some files are only Terraform's and others only OpenTofu's, `--tool` chooses.
+fn of_one_tool<'a>(mut pins: Vec<&'a Pin>, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
+    let has = |tool| pins.iter().any(|pin| pin.target == Target::Terraform && pin.tool == Some(tool));
+    if Tool::BOTH.into_iter().all(has) {
+        let chosen = options.value::<Tool>("tool")?;
+        let chosen = chosen.context("the files pin both Terraform and OpenTofu; choose one with --tool")?;
+        pins.retain(|pin| pin.tool.is_none_or(|tool| tool == chosen));
+    }
+    Ok(pins)
+}
+
+/// A local changes for every pin that uses it, so the value must suit each of them.
+fn with_those_that_share<'a>(pins: Vec<&'a Pin>, all: &'a [Pin]) -> Vec<&'a Pin> {
+    let place = |pin: &'a Pin| match &pin.written {
+        Written::Text { span, .. } => Ok((&pin.file.path, span)),
+        _ => Err(std::ptr::from_ref(pin)),
+    };
+    let places: HashSet<_> = pins.into_iter().map(place).collect();
+    all.iter().filter(|pin| places.contains(&place(pin))).collect()
 }
 
 fn refusal(pin: &Pin) -> String {

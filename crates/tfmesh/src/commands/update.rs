@@ -52,7 +52,7 @@ pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
 pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
     let (format, is_approved, scan) = (Format::of(options)?, options.switch("auto-approve")?, Scan::run(options)?);
     let listing = decide(&scan, options)?;
-    let edits: Vec<Edit<'_>> = listing.changes().map(|(pin, to)| Edit::version(pin, to)).collect::<Result<_>>()?;
+    let edits: Vec<Edit<'_>> = listing.edits().map(|(pin, to)| Edit::version(pin, to)).collect::<Result<_>>()?;
     if format == Format::Text {
         listing.print(options)?;
     }

@@ -49,6 +49,9 @@ impl Movable {
         if let Some(rule) = policy.ignored_by {
             return Err(format!("the rule at {rule} ignores it"));
         }
+        if let Some(obstacle) = &pin.obstacle {
+            return Err(obstacle.to_string());
+        }
         let current = Current::of(pin, policy)?;
         if pin.is_source_computed {
             return Err("its source is computed".into());

@@ -6,7 +6,6 @@ mod published;
 mod registry;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::Result;
 use tf_install::Mirror;
@@ -35,11 +34,8 @@ pub struct Answers {
 
 impl Answers {
     pub fn ask(pins: &[&Pin], options: &Options<'_>) -> Result<Self> {
-        let (chosen, mut by_folder, mut sources) = (options.value::<Tool>("tool")?, HashMap::new(), HashMap::new());
-        let tools = Vec::from_iter(pins.iter().map(|pin| {
-            let folder = pin.file.folder();
-            pin.tool.or(chosen).unwrap_or_else(|| *by_folder.entry(folder).or_insert_with(|| tool_of(folder)))
-        }));
+        let (chosen, mut sources) = (options.value::<Tool>("tool")?, HashMap::new());
+        let tools = Vec::from_iter(pins.iter().map(|pin| pin.tool.or(chosen).unwrap_or(pin.folder_tool)));
         let by_pin = Vec::from_iter(pins.iter().zip(&tools).map(|(pin, &tool)| {
             let next = sources.len();
             Source::of(pin, tool, &options.variables)
@@ -83,11 +79,4 @@ fn mirror(options: &Options<'_>) -> Result<Option<Mirror>> {
     }
     let engines = options.variables.get("TF_ENGINE_MIRROR").map(str::parse).transpose();
     Ok(engines.map_err(|cause| WrongUsage(format!("bad value for TF_ENGINE_MIRROR: {cause}")))?)
-}
-
-fn tool_of(folder: &Path) -> Tool {
-    let is_opentofus = |name: &str| name == ".opentofu-version" || name.trim_end_matches(".json").ends_with(".tofu");
-    let mut entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-    let by_files = entries.any(|entry| is_opentofus(&entry.file_name().to_string_lossy())).then_some(Tool::OpenTofu);
-    tf_config::lock_file_writer(folder).ok().flatten().or(by_files).unwrap_or(Tool::Terraform)
 }

@@ -8,14 +8,17 @@ use tf_versions::{Constraint, Rules, Version};
 /// On one line.
 const MAX_COMMENTS: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Comment {
     /// Where the line's code ends.
     pub code_end: usize,
     /// Set if the comment starts as a constraint does.
     pub candidate: Option<Box<Candidate>>,
+    /// Whether it stands where the version is used, in another file than the pin's.
+    pub is_elsewhere: bool,
 }
 
+#[derive(Clone)]
 pub struct Candidate {
     /// Up to any second comment marker, after which prose may follow.
     pub text: String,
@@ -37,7 +40,7 @@ impl Comment {
         let rest = file.after_code(value_end);
         let from = |code_end: usize| {
             let candidate = Candidate::read(&file.bytes[code_end..rest.end], code_end)?;
-            Some(Self { code_end, candidate: Some(candidate.into()) })
+            Some(Self { code_end, candidate: Some(candidate.into()), is_elsewhere: false })
         };
         // A `/* */` can stand before more code, and another tool's comment before ours.
         let later =
@@ -50,7 +53,7 @@ impl Comment {
             .filter_map(from)
             .chain(later.filter(has_operator))
             .next()
-            .unwrap_or(Self { code_end: rest.start, candidate: None })
+            .unwrap_or(Self { code_end: rest.start, ..Self::default() })
     }
 
     /// The error is for what is neither plainly a constraint nor plainly prose.

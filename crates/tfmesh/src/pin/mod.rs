@@ -1,16 +1,19 @@
 //! One pin: what it is for, where its version stands, and what its comment allows.
 
 pub mod comment;
+mod evaluated;
 mod line;
 mod spelling;
+mod version_file;
 
+use std::cell::LazyCell;
 use std::fmt;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tf_config::{File, Kind, Value};
 use tf_versions::{Rules, Tool};
 
@@ -18,6 +21,11 @@ use self::comment::Comment;
 use self::line::{Line, Lines};
 pub use self::spelling::Spelled;
 use crate::address;
+
+/// In one file. Each takes about a kilobyte in a plan, which would be many times the size of a denser file.
+const MAX_PINS: usize = 100_000;
+/// In bytes. A longer expression is not kept.
+const MAX_EXPRESSION: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -31,8 +39,11 @@ pub enum Target {
 pub struct Scanned {
     pub path: PathBuf,
     pub checksum: u64,
+    /// Whether it was read with Terragrunt's locals, includes and heredocs.
+    pub is_evaluated: bool,
 }
 
+#[derive(Clone)]
 pub struct Pin {
     pub target: Target,
     pub name: String,
@@ -47,43 +58,90 @@ pub struct Pin {
     pub line: Line,
     /// Set where the file itself decides the tool.
     pub tool: Option<Tool>,
+    /// The tool of its folder or of its units, for where neither the file nor `--tool` decides.
+    pub folder_tool: Tool,
     /// Whether it chooses the tool's version, as .terraform-version does, and does not just bound it.
     pub is_version_file: bool,
     /// The folders of the Terragrunt units whose own module it ends up in, by an include or a `generate` block.
     pub units: Vec<PathBuf>,
+    /// Why it can be neither judged nor edited, whatever its version says.
+    pub obstacle: Option<Box<str>>,
+    /// A stack's `values.version` in the same file, which gets the same text.
+    pub echo: Option<Range<usize>>,
 }
 
+#[derive(Clone)]
 pub enum Written {
     Missing,
     Computed(String),
     /// A version, a range, a tag, a branch or anything else in plain text.
     Text {
         text: String,
+        /// The text's bytes, less any start that is written elsewhere, as the `v` in `v${local.version}`.
         span: Range<usize>,
         is_ref: bool,
     },
 }
 
 impl Pin {
+    /// Those that a run without `--recursive` knows.
     pub fn all_in(file: &File) -> Result<Vec<Self>> {
-        let found = file.pins()?;
-        if found.is_empty() {
-            return Ok(Vec::new());
-        }
-        let scanned = Arc::new(Scanned { path: file.path.clone(), checksum: checksum(&file.bytes) });
-        let lines = Lines::of(&file.bytes, scanned.is_json());
-        Ok(found.into_iter().map(|pin| Self::new(pin, file, &lines, scanned.clone())).collect())
+        Self::of_kinds(file, |kind| kind != Kind::Language, || Arc::new(Scanned::of(&file.path, file, false)))
     }
 
-    fn new(found: tf_config::Pin, file: &File, lines: &Lines<'_>, scanned: Arc<Scanned>) -> Self {
-        let (target, name) = match found.kind {
-            Kind::Core => (Target::Terraform, "terraform".into()),
-            Kind::Engine => (Target::Engine, "engine".into()),
-            Kind::Provider | Kind::ProviderBlock => (Target::Provider, found.name),
-            Kind::UnitSource => (Target::Module, unit_name(&file.path)),
-            _ => (Target::Module, found.name),
+    pub fn with_language_blocks(file: &File) -> Result<Vec<Self>> {
+        Self::of_kinds(file, |_| true, || Arc::new(Scanned::of(&file.path, file, false)))
+    }
+
+    /// Those in Terraform's own blocks, in a file whose other pins are evaluated.
+    pub fn of_module(file: &File, scanned: Arc<Scanned>) -> Result<Vec<Self>> {
+        Self::of_kinds(file, |kind| !matches!(kind, Kind::UnitSource | Kind::Engine), || scanned)
+    }
+
+    fn of_kinds(file: &File, is_wanted: fn(Kind) -> bool, scanned: impl FnOnce() -> Arc<Scanned>) -> Result<Vec<Self>> {
+        let (scanned, unit) = (LazyCell::new(scanned), LazyCell::new(|| unit_name(&file.path)));
+        let (mut pins, mut lines) = (Vec::new(), Lines::of(file));
+        file.each_pin(|mut found| {
+            if is_wanted(found.kind) && pins.len() <= MAX_PINS {
+                if found.kind == Kind::UnitSource {
+                    found.name.clone_from(&unit);
+                }
+                pins.push(Self::as_written(found, file, &mut lines, Arc::clone(&scanned)));
+            }
+        })?;
+        ensure!(pins.len() <= MAX_PINS, "{} is over the limit of {MAX_PINS} pins; split it", file.path.display());
+        pins.shrink_to_fit();
+        Ok(pins)
+    }
+
+    /// Without a source or a version.
+    fn new(target: Target, name: String, file: Arc<Scanned>, code: Range<usize>, line: Line) -> Self {
+        Self {
+            target,
+            name,
+            file,
+            source: None,
+            is_source_computed: false,
+            written: Written::Missing,
+            comment: Comment::default(),
+            code,
+            line,
+            tool: None,
+            folder_tool: Tool::Terraform,
+            is_version_file: false,
+            units: Vec::new(),
+            obstacle: None,
+            echo: None,
+        }
+    }
+
+    fn as_written(found: tf_config::Pin, file: &File, lines: &mut Lines<'_>, scanned: Arc<Scanned>) -> Self {
+        let target = Target::of(found.kind);
+        let name = if target.has_names() { found.name } else { target.to_string() };
+        let raw = |value: &Value| match value.span.len() {
+            ..=MAX_EXPRESSION => String::from_utf8_lossy(&file.bytes[value.span.clone()]),
+            _ => "…".into(),
         };
-        let raw = |value: &Value| String::from_utf8_lossy(&file.bytes[value.span.clone()]);
         // Escapes, or bytes that are not UTF-8, would put a span's bytes out of step with its text.
         let plain =
             |value: &Value| value.text.clone().filter(|text| *text.as_bytes() == file.bytes[value.span.clone()]);
@@ -105,19 +163,38 @@ impl Pin {
             None => lines.at(found.code.start, &name),
         };
         Self {
-            target,
-            name,
-            file: scanned,
             source: found.source.as_ref().map(|value| value.text.clone().unwrap_or_else(|| raw(value).into())),
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
             written,
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
-            code: found.code,
-            line,
-            tool: None,
-            is_version_file: false,
-            units: Vec::new(),
+            tool: (found.kind == Kind::Language).then_some(Tool::OpenTofu),
+            ..Self::new(target, name, scanned, found.code, line)
         }
+    }
+
+    /// Equal for pins that differ only in their units.
+    pub fn identity(&self) -> impl Hash + Eq + use<> {
+        let span = if let Written::Text { span, .. } = &self.written { span } else { &self.code };
+        let place = (self.file.path.clone().into_os_string(), span.clone(), self.echo.clone());
+        let constraint = self.comment.candidate.as_ref().map(|comment| comment.text.clone());
+        let texts = (self.name.clone(), self.source.clone(), self.version_text().map(String::from), constraint);
+        (place, texts, self.target, self.tool, self.folder_tool, self.obstacle.clone())
+    }
+
+    /// Whether `--recursive` lists it: all but what is local. A source without versions gets that as its reason.
+    pub fn account_for(&mut self) -> bool {
+        let Some(source) = self.source.as_deref() else { return self.obstacle.is_some() || self.is_remote() };
+        if address::is_local(source.trim_start_matches('"')) {
+            // A stack may hand a version to a local unit that makes no known use of it.
+            return self.obstacle.is_some() && self.version_text().is_some();
+        }
+        if !self.is_source_computed && address::is_unversioned(source) {
+            self.obstacle = Some(match source.starts_with("oci://") {
+                true => "its source is in an OCI registry, whose tags tfmesh does not read".into(),
+                false => "its source is an archive, a bucket or another kind whose versions tfmesh cannot list".into(),
+            });
+        }
+        true
     }
 
     /// Whether it has, or could have, versions to choose from. A local module has none.
@@ -143,10 +220,10 @@ impl Pin {
     }
 
     /// The version, or why this pin is to be left alone.
-    pub fn version(&self) -> Result<Spelled, &'static str> {
+    pub fn version(&self) -> Result<Spelled, &str> {
         match &self.written {
-            Written::Missing => Err("it names no version"),
-            Written::Computed(_) => Err("its value is computed, or holds escapes"),
+            Written::Missing => Err(self.obstacle.as_deref().unwrap_or("it names no version")),
+            Written::Computed(_) => Err(self.obstacle.as_deref().unwrap_or("its value is computed, or holds escapes")),
             Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("its ref is a branch or a commit"),
             Written::Text { text, .. } => Spelled::plain(text).ok_or("it is a range, or not a version"),
         }
@@ -166,6 +243,11 @@ impl Pin {
 }
 
 impl Scanned {
+    /// `path` is the one to show.
+    pub fn of(path: &Path, file: &File, is_evaluated: bool) -> Self {
+        Self { path: path.to_owned(), checksum: checksum(&file.bytes), is_evaluated }
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
@@ -177,7 +259,7 @@ impl Scanned {
     /// Fails if the file is no longer what was scanned.
     pub fn read_again(&self) -> Result<File> {
         let file = File::read(&self.path)?;
-        anyhow::ensure!(
+        ensure!(
             checksum(&file.bytes) == self.checksum,
             "{} has changed meanwhile; run this again",
             self.path.display()
@@ -200,6 +282,15 @@ fn unit_name(path: &Path) -> String {
 }
 
 impl Target {
+    fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Core | Kind::Language => Self::Terraform,
+            Kind::Engine => Self::Engine,
+            Kind::Provider | Kind::ProviderBlock => Self::Provider,
+            _ => Self::Module,
+        }
+    }
+
     /// The original tfmesh also takes plurals.
     pub fn named(word: &str) -> Option<Self> {
         let all = [Self::Terraform, Self::Provider, Self::Module, Self::Engine];

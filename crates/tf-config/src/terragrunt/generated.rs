@@ -1,0 +1,73 @@
+//! The pins in the file that a `generate` block writes.
+
+use std::sync::Arc;
+
+use tf_versions::Tool;
+
+use super::config::Block;
+use super::evaluation::{Evaluation, Scope};
+use super::finding::Finding;
+use super::text::Text;
+use crate::modules::is_opentofus;
+use crate::{File, Kind, Pin, Value};
+
+const SIGNS_OF_A_PIN: [&str; 4] = ["required_version", "required_providers", "compatible_with", "?ref="];
+
+pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -> Vec<Finding> {
+    let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
+    let path = text_of("path").filter(|path| path.problem().is_none());
+    let path = path.as_ref().map_or("main.tf", Text::as_str);
+    let is_code = [".tf", ".tofu"].iter().any(|end| path.trim_end_matches(".json").ends_with(end));
+    let Some((contents, span)) = is_code.then(|| text_of("contents").zip(block.attributes.get("contents"))).flatten()
+    else {
+        return Vec::new();
+    };
+    let whole = Finding {
+        name: block.label.clone(),
+        tool: is_opentofus(path.as_ref()).then_some(Tool::OpenTofu),
+        ..Finding::new(Kind::Unknown, &scope.config.file, block.span.clone(), span.start..span.start)
+    };
+    let unknown = |problem: &str| {
+        let problem = format!("the file that it generates may hold pins, but {problem}");
+        vec![Finding { version: Some(Text::unknown(b"contents", &problem)), ..whole.clone() }]
+    };
+
+    let (code, mut found) = (File { path: path.into(), bytes: contents.as_code().as_bytes().into() }, Vec::new());
+    match (code.each_pin(|pin| found.push(finding(pin, &contents, &whole))), contents.problem()) {
+        (_, Some(problem)) if code.bytes.trim_ascii().is_empty() => unknown(problem),
+        (Ok(()), _) => found,
+        (Err(_), problem) if SIGNS_OF_A_PIN.iter().any(|sign| contents.as_str().contains(sign)) => {
+            unknown(problem.unwrap_or("its syntax is not valid"))
+        }
+        (Err(_), _) => Vec::new(),
+    }
+}
+
+/// `whole` stands for the block.
+fn finding(pin: Pin, contents: &Text, whole: &Finding) -> Finding {
+    let text = |value: &Value| {
+        let text = contents.inner_string(value.span.clone(), value.end);
+        let is_told = value.text.is_some() || text.problem().is_some();
+        if is_told { text } else { Text::unknown(text.as_str().as_bytes(), "it is not a plain string") }
+    };
+    // From its first byte to its last, as expressions may stand between them.
+    let in_file = |start: usize, end: usize| {
+        let offset = |at: usize| {
+            let piece = contents.piece_at(at).filter(|piece| Arc::ptr_eq(&piece.file, &whole.file))?;
+            Some(piece.offset + at - piece.in_value.start)
+        };
+        Some(offset(start)?..offset(end.checked_sub(1)?)? + 1).filter(|span| !span.is_empty())
+    };
+    let holder = pin.version.as_ref().or(pin.source.as_ref());
+    let holder = holder.and_then(|value| in_file(value.span.start.saturating_sub(1), value.end));
+    let code = in_file(pin.code.start, pin.code.end).unwrap_or_else(|| whole.code.clone());
+    Finding {
+        kind: pin.kind,
+        source: pin.source.as_ref().map(text),
+        version: pin.version.as_ref().map(text),
+        name: pin.name,
+        holder: holder.unwrap_or(code.start..code.start),
+        code,
+        ..whole.clone()
+    }
+}

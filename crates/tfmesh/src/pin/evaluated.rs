@@ -1,0 +1,165 @@
+//! A pin whose values Terragrunt puts together. It stands where its version is written, which may be another file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tf_config::terragrunt::{Finding, Piece, Text};
+use tf_config::{File, Kind};
+
+use super::comment::Comment;
+use super::line::Lines;
+use super::spelling::{self, Spelled};
+use super::{Pin, Scanned, Target, Written};
+use crate::address;
+
+/// Gives a file as it was scanned, and whether the run covers it.
+pub type Locate<'a> = &'a dyn Fn(&Arc<File>) -> (Arc<Scanned>, bool);
+
+/// The part of a text that is the version.
+struct Version<'a> {
+    text: &'a Text,
+    part: Range<usize>,
+    is_ref: bool,
+}
+
+impl Pin {
+    /// Two if a constraint stands both where the version is written and where it is used, as each must hold.
+    pub fn of_finding(finding: &Finding, locate: Locate<'_>) -> Vec<Self> {
+        let (target, name) = target_and_name(finding);
+        let (version, obstacle) = version_of(finding);
+        let origin = version.as_ref().map(Version::origin);
+        let (file, value) = match &origin {
+            Some(Ok((piece, span))) => (&piece.file, span.start..piece.string_end),
+            _ => (&finding.file, finding.holder.clone()),
+        };
+        let is_in_the_block = Arc::ptr_eq(file, &finding.file) && finding.code.contains(&value.start);
+        let (mut lines, (scanned, is_covered)) = (Lines::of(file), locate(file));
+        let code =
+            if is_in_the_block { finding.code.clone() } else { lines.around(value.start).unwrap_or(value.clone()) };
+        let comment = Comment::of(value.end, if is_in_the_block { code.end } else { value.end }, file);
+
+        let shown = version.as_ref().map_or(name.as_str(), Version::as_str);
+        let mut pin = Self { comment, ..Self::new(target, name.clone(), scanned, code, lines.at(value.start, shown)) };
+        let source_problem = finding
+            .source
+            .as_ref()
+            .and_then(|source| source.problem_in(0..address::without_extras(&source.masked()).len()));
+        pin.source = finding.source.as_ref().map(|source| source.as_str().to_owned());
+        pin.is_source_computed = source_problem.is_some();
+        pin.tool = finding.tool.or((finding.kind == Kind::Language).then_some(tf_versions::Tool::OpenTofu));
+        let own_obstacle = match version.as_ref().zip(origin) {
+            Some((version, Ok((_, span)))) => {
+                pin.written = Written::Text { text: version.as_str().into(), span, is_ref: version.is_ref };
+                (!is_covered).then(|| "it is written in a file that this run leaves out".into())
+            }
+            Some((version, Err(obstacle))) => {
+                pin.written = Written::Computed(version.as_str().into());
+                Some(obstacle)
+            }
+            None => None,
+        };
+        let of_source = || source_problem.map(|problem| format!("its source is computed: {problem}"));
+        pin.obstacle = obstacle.or_else(of_source).or(own_obstacle).map(Into::into);
+
+        let is_used_elsewhere = !Arc::ptr_eq(file, &finding.file) || value.end != finding.holder.end;
+        let mut pins = vec![pin];
+        if is_used_elsewhere && !finding.holder.is_empty() {
+            let comment = Comment::of(finding.holder.end, finding.code.end, &finding.file);
+            bound_too(&mut pins, Comment { is_elsewhere: !Arc::ptr_eq(file, &finding.file), ..comment });
+        }
+        pins
+    }
+
+    /// A `values.version` that is written in its block becomes part of the source's pins, and so moves with them.
+    pub fn join_value(sources: &mut Vec<Self>, values: Vec<Self>, finding: &Finding) {
+        for value in values {
+            match &value.written {
+                Written::Text { text, span, .. }
+                    if value.obstacle.is_none()
+                        && value.code == finding.code
+                        && text.len() == span.len()
+                        && sources.iter().all(|source| source.file.path == value.file.path) =>
+                {
+                    sources.iter_mut().for_each(|source| source.echo = Some(span.clone()));
+                    bound_too(sources, value.comment);
+                }
+                _ => sources.push(value),
+            }
+        }
+    }
+}
+
+fn bound_too(pins: &mut Vec<Pin>, comment: Comment) {
+    match pins.first_mut().filter(|_| comment.candidate.is_some()) {
+        Some(first) if first.comment.candidate.is_none() => first.comment = comment,
+        Some(first) => {
+            let second = Pin { comment, ..first.clone() };
+            pins.push(second);
+        }
+        None => {}
+    }
+}
+
+fn target_and_name(finding: &Finding) -> (Target, String) {
+    match Target::of(finding.kind) {
+        Target::Module if finding.name.is_empty() => {
+            // A unit is known by its folder, and a shared include by its file.
+            let path = &finding.file.path;
+            let is_unit = path.ends_with("terragrunt.hcl") || path.ends_with("terragrunt.hcl.json");
+            let name = if is_unit { path.parent().and_then(|folder| folder.file_name()) } else { path.file_stem() };
+            (Target::Module, name.unwrap_or_default().to_string_lossy().into())
+        }
+        target if target.has_names() => (target, finding.name.clone()),
+        target => (target, target.to_string()),
+    }
+}
+
+/// Also why it cannot be judged, where its kind alone tells that.
+fn version_of(finding: &Finding) -> (Option<Version<'_>>, Option<String>) {
+    let in_source = finding.source.as_ref().and_then(|text| {
+        let masked = text.masked();
+        // Where the start is computed, only the parameter tells a registry from a repository.
+        let is_registry = masked.starts_with("tfr:") || (masked.starts_with('_') && masked.contains("?version="));
+        let part = address::parameter_span(&masked, if is_registry { "version=" } else { "ref=" })?;
+        Some(Version { text, part, is_ref: !is_registry })
+    });
+    let Some(text) = &finding.version else { return (in_source.filter(|version| !version.part.is_empty()), None) };
+    let own = Version { text, part: spelling::version_span(text.as_str()), is_ref: finding.kind == Kind::Engine };
+    match (finding.kind, in_source) {
+        (Kind::Unknown, _) => (None, text.problem().map(Into::into)),
+        (Kind::StackValue, Some(of_source)) if of_source.as_str() == own.as_str() => {
+            (Some(Version { is_ref: of_source.is_ref, ..own }), None)
+        }
+        (Kind::StackValue, _) if text.problem().is_none() => {
+            (Some(own), Some("its values.version is not known to be the ref of any source".into()))
+        }
+        (Kind::UnitSource, _) if finding.source.is_none() => {
+            (Some(own), Some("its `version` has no tfr:// source without a version to go with".into()))
+        }
+        _ => (Some(own), None),
+    }
+}
+
+impl<'a> Version<'a> {
+    fn as_str(&self) -> &'a str {
+        &self.text.as_str()[self.part.clone()]
+    }
+
+    /// The bytes to edit. A `v` or an operator may stand elsewhere, as in `v${local.version}`.
+    fn origin(&self) -> Result<(&'a Piece, Range<usize>), String> {
+        if let Some(problem) = self.text.problem_in(self.part.clone()) {
+            return Err(format!("its value is computed: {problem}"));
+        }
+        let piece = self.part.clone().next_back().and_then(|last| self.text.piece_at(last));
+        let piece = piece.ok_or("its value is empty, computed, or holds escapes")?;
+        let start = piece.in_value.start.max(self.part.start);
+        let lead = &self.text.as_str()[self.part.start..start];
+        let stays = match self.is_ref {
+            true => Spelled::tag(self.as_str()).is_none_or(|tag| tag.prefix.starts_with(lead)),
+            false => ["", "~>", ">="].contains(&lead.trim_end_matches('v').trim_end()),
+        };
+        let in_file = |at: usize| piece.offset + at - piece.in_value.start;
+        let span = in_file(start)..in_file(self.part.end);
+        if stays { Ok((piece, span)) } else { Err("its version is put together from several strings".into()) }
+    }
+}

@@ -1,0 +1,32 @@
+//! What the .gitignore files leave out, also where there is no repository.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use tf_config::File;
+
+/// The files that count in one folder, from the nearest one upwards. Paths are absolute.
+#[derive(Clone, Default)]
+pub struct Ignored(Option<Arc<(Gitignore, Ignored)>>);
+
+impl Ignored {
+    /// With the .gitignore of `folder`, if it has one. As for git, a line that is no pattern matches nothing.
+    pub fn and_that_of(self, folder: &Path) -> Self {
+        let Ok(Some(file)) = File::read_small_if_present(&folder.join(".gitignore")) else { return self };
+        let mut builder = GitignoreBuilder::new(folder);
+        for line in String::from_utf8_lossy(&file.bytes).trim_start_matches('\u{feff}').lines() {
+            let _ = builder.add_line(None, line);
+        }
+        match builder.build() {
+            Ok(lines) => Self(Some(Arc::new((lines, self)))),
+            Err(_) => self,
+        }
+    }
+
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let files = std::iter::successors(self.0.as_deref(), |(_, above)| above.0.as_deref());
+        let verdict = files.map(|(lines, _)| lines.matched(path, is_folder)).find(|verdict| !verdict.is_none());
+        verdict.is_some_and(|verdict| verdict.is_ignore())
+    }
+}

@@ -1,0 +1,108 @@
+//! Finding the files, and the pins in them.
+
+mod ignored;
+mod selection;
+mod terragrunt;
+mod tools;
+mod walk;
+
+use std::collections::{BTreeSet, HashMap};
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use tf_config::{File, VERSION_FILES};
+
+use self::selection::Selection;
+use self::terragrunt::{Reached, Reader};
+use self::walk::{Listed, Listing};
+use crate::options::Options;
+use crate::pin::{Pin, Target};
+use crate::threads::side_by_side;
+
+pub struct Scan {
+    /// By file, and in the order in which they stand.
+    pub pins: Vec<Pin>,
+    /// The files that could not be read.
+    pub errors: Vec<anyhow::Error>,
+}
+
+impl Scan {
+    pub fn run(options: &Options<'_>) -> Result<Self> {
+        let (folder, selection) = (options.folder()?, Selection::new(options)?);
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let Listing { files, mut errors, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
+
+        let mut pins: Vec<Pin> = if selection.is_recursive {
+            let reader = Reader::new(&files, &folder);
+            let found = side_by_side(&files, cores, |listed| read_any_kind(listed, &reader)).into_iter();
+            reader.merge(found.map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect())
+        } else {
+            let found = side_by_side(&files, cores, |listed| {
+                Ok(with_their_tool(Pin::all_in(&File::read(&listed.path)?)?, listed))
+            });
+            found.into_iter().flat_map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect()
+        };
+        borrow_sources(&mut pins);
+        pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
+        Ok(Self { pins, errors })
+    }
+
+    /// For answers that an unreadable file could make wrong.
+    pub fn whole(self) -> Result<Vec<Pin>> {
+        ensure!(self.errors.is_empty(), "{}", Vec::from_iter(self.errors.iter().map(ToString::to_string)).join("\n"));
+        Ok(self.pins)
+    }
+}
+
+/// Every pin of that name. Where there is none, the error hints at what there is.
+pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<Vec<&'a Pin>> {
+    let of_target = || pins.iter().filter(move |pin| pin.target == target);
+    let found: Vec<&Pin> = of_target().filter(|pin| name.is_none_or(|name| pin.name == name)).collect();
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let (names, name) = (BTreeSet::from_iter(of_target().map(|pin| pin.name.as_str())), name.unwrap_or_default());
+    let likeness = |known: &str| strsim::jaro_winkler(&name.to_lowercase(), &known.to_lowercase());
+    match names.iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other))) {
+        Some(nearest) => {
+            bail!("there is no {target} {name:?}; did you mean {nearest:?}? `tfmesh get {target}s` lists them")
+        }
+        None => bail!("the files pin no {target}; check --terraform-folder and --terraform-file-pattern"),
+    }
+}
+
+fn read_any_kind(listed: &Listed, reader: &Reader<'_>) -> Result<Reached> {
+    let name = listed.path.file_name().unwrap_or_default().to_string_lossy();
+    if VERSION_FILES.contains(&&*name) {
+        let file = File::read_small_if_present(&listed.path)?;
+        let file = file.with_context(|| format!("{} is a link to nothing", listed.path.display()))?;
+        Ok(Pin::of_version_file(&file).into())
+    } else if name.trim_end_matches(".json").ends_with(".hcl") {
+        reader.read(listed)
+    } else {
+        Ok(with_their_tool(Pin::with_language_blocks(&File::read(&listed.path)?)?, listed).into())
+    }
+}
+
+fn with_their_tool(mut pins: Vec<Pin>, listed: &Listed) -> Vec<Pin> {
+    for pin in &mut pins {
+        (pin.tool, pin.folder_tool) = (pin.tool.or(listed.only_reader), listed.folder_tool.get(None));
+    }
+    pins
+}
+
+/// A `provider` block, or an override file, can give a version for a source that stands elsewhere in its folder.
+fn borrow_sources(pins: &mut [Pin]) {
+    let key = |pin: &Pin| (pin.file.folder().to_owned(), pin.target, pin.name.clone());
+    let lacks_source = |pin: &Pin| pin.source.is_none() && pin.target != Target::Terraform && pin.obstacle.is_none();
+    let mut sources: HashMap<_, _> = pins.iter().filter(|pin| lacks_source(pin)).map(|pin| (key(pin), None)).collect();
+    if sources.is_empty() {
+        return;
+    }
+    for pin in pins.iter().filter(|pin| pin.source.is_some()) {
+        sources.entry(key(pin)).and_modify(|source| source.clone_from(&pin.source));
+    }
+    for pin in pins.iter_mut().filter(|pin| lacks_source(pin)) {
+        pin.source = sources.get(&key(pin)).cloned().flatten();
+    }
+}

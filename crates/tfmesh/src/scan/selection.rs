@@ -1,0 +1,73 @@
+//! Which folders and files a run reads, by their names.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use globset::{GlobBuilder, GlobMatcher};
+use tf_config::VERSION_FILES;
+
+use crate::options::Options;
+use crate::usage::WrongUsage;
+
+const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}";
+/// Copies that tools make, and the templates of Terragrunt's `scaffold`.
+const NEVER_READ: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".boilerplate"];
+
+pub struct Selection {
+    pub is_recursive: bool,
+    /// None for every kind of file that holds pins.
+    pattern: Option<(String, GlobMatcher)>,
+}
+
+impl Selection {
+    pub fn new(options: &Options<'_>) -> Result<Self> {
+        let is_recursive = options.is_recursive()?;
+        let pattern = options.file_pattern()?.or_else(|| (!is_recursive).then(|| DEFAULT_PATTERN.into()));
+        let Some(pattern) = pattern else { return Ok(Self { is_recursive, pattern: None }) };
+        if pattern.starts_with('/') || pattern.starts_with("../") {
+            bail!(WrongUsage("the pattern must stay inside the folder; put its start in --terraform-folder".into()));
+        }
+        let pattern = pattern.trim_start_matches("./");
+        let pattern = if is_recursive && !pattern.contains('/') { format!("**/{pattern}") } else { pattern.into() };
+        let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+        let glob = glob.map_err(|error| anyhow!(WrongUsage(error.to_string())))?.compile_matcher();
+        Ok(Self { is_recursive, pattern: Some((pattern, glob)) })
+    }
+
+    /// A folder in the run's own has the depth 1.
+    pub fn enters(&self, name: &str, depth: usize) -> bool {
+        let is_within_reach = |pattern: &str| pattern.contains("**") || depth <= pattern.matches('/').count();
+        self.pattern.as_ref().is_none_or(|(pattern, _)| is_within_reach(pattern))
+            && if self.is_recursive { !NEVER_READ.contains(&name) } else { self.is_visible(name) }
+    }
+
+    /// `inside` leads from the run's folder to the file's.
+    pub fn takes(&self, name: &str, inside: &Path) -> bool {
+        let is_version_file = self.is_recursive && VERSION_FILES.contains(&name);
+        let holds_pins = || [".tf", ".tofu", ".hcl"].iter().any(|end| name.trim_end_matches(".json").ends_with(end));
+        (is_version_file || self.is_visible(name))
+            && match &self.pattern {
+                Some((_, glob)) => glob.is_match(inside.join(name)),
+                None => is_version_file || holds_pins(),
+            }
+    }
+
+    /// That leaves out .terraform, .terragrunt-cache and the lock file, which hold pins that are not the user's.
+    fn is_visible(&self, name: &str) -> bool {
+        !name.starts_with('.') || self.pattern.iter().flat_map(|(text, _)| text.split('/')).any(|part| part == name)
+    }
+
+    pub fn nothing_found(&self, folder: &Path) -> anyhow::Error {
+        let folder = folder.display();
+        match &self.pattern {
+            Some((pattern, _)) if !self.is_recursive => anyhow!(
+                "no file in {folder} matches {pattern}; set --terraform-folder, or --terraform-file-pattern '**/*.tf' \
+                 for subfolders"
+            ),
+            Some((pattern, _)) => anyhow!("no file in {folder} matches {pattern}; check .gitignore and --exclude too"),
+            None => anyhow!(
+                "no file in or below {folder} can hold pins; check --terraform-folder, .gitignore and --exclude"
+            ),
+        }
+    }
+}

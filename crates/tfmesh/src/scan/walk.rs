@@ -1,0 +1,146 @@
+//! Listing the files. Each folder is read once, and its names answer every question about it.
+
+use std::ffi::OsString;
+use std::fs::{self, FileType};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use tf_versions::Tool;
+
+use super::ignored::Ignored;
+use super::selection::Selection;
+use super::tools::{self, FolderTool};
+use crate::pattern::{self, Paths};
+use crate::staging;
+use crate::threads::side_by_side;
+
+pub struct Listed {
+    /// As it is shown.
+    pub path: PathBuf,
+    pub absolute: PathBuf,
+    pub only_reader: Option<Tool>,
+    pub folder_tool: Arc<FolderTool>,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// By their paths.
+    pub files: Vec<Listed>,
+    pub errors: Vec<anyhow::Error>,
+    leftovers: Vec<PathBuf>,
+    folders: Vec<Folder>,
+}
+
+/// One that is still to be read.
+struct Folder {
+    /// From the run's folder.
+    inside: PathBuf,
+    absolute: PathBuf,
+    ignored: Ignored,
+    /// By the version files above it.
+    chosen: Option<Tool>,
+}
+
+struct Walk<'a> {
+    /// The run's folder, as it is shown: empty for the current one.
+    shown: &'a Path,
+    selection: &'a Selection,
+    excluded: &'a Paths,
+}
+
+impl Listing {
+    /// It also clears what a killed run has left.
+    pub fn of(folder: &Path, selection: &Selection, excluded: &Paths, threads: usize) -> Result<Self> {
+        ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
+        let walk = Walk { shown: folder.strip_prefix(".").unwrap_or(folder), selection, excluded };
+        let (mut all, mut level, mut depth) = (Self::default(), vec![Folder::first(folder, selection)], 0);
+        while !level.is_empty() {
+            depth += 1;
+            for found in side_by_side(&std::mem::take(&mut level), threads, |folder| walk.list(folder, depth)) {
+                all.files.extend(found.files);
+                all.errors.extend(found.errors);
+                all.leftovers.extend(found.leftovers);
+                level.extend(found.folders);
+            }
+        }
+        staging::clear(folder, &all.leftovers);
+        ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
+        all.files.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(all)
+    }
+}
+
+impl Folder {
+    /// With what the folders above say, up to the top of its repository.
+    fn first(folder: &Path, selection: &Selection) -> Self {
+        let (absolute, mut ignored, mut chosen) = (pattern::absolute(folder), Ignored::default(), None);
+        if selection.is_recursive {
+            let is_top = |folder: &Path| folder.join(".git").exists();
+            let above = absolute.ancestors().take_while(|folder| !is_top(folder)).filter_map(Path::parent);
+            for folder in Vec::from_iter(above).into_iter().rev() {
+                ignored = ignored.and_that_of(folder);
+                chosen = tools::chosen_in(folder, |_| true).or(chosen);
+            }
+        }
+        Self { inside: PathBuf::new(), absolute, ignored, chosen }
+    }
+}
+
+impl Walk<'_> {
+    /// `depth` is that of the folder's entries.
+    fn list(&self, folder: &Folder, depth: usize) -> Listing {
+        let (shown, mut found) = (self.shown.join(&folder.inside), Listing::default());
+        let readable = if shown.as_os_str().is_empty() { Path::new(".") } else { &shown };
+        let entries = entries(readable).unwrap_or_else(|cause| {
+            found.errors.push(anyhow!("cannot read {}: {cause}", readable.display()));
+            Vec::new()
+        });
+        let is_there = |name: &str| entries.binary_search_by(|(own, _)| own.as_os_str().cmp(name.as_ref())).is_ok();
+        let has = |is_it: &dyn Fn(&str) -> bool| entries.iter().any(|(name, _)| name.to_str().is_some_and(is_it));
+
+        let (mut ignored, mut chosen) = (Ignored::default(), None);
+        if self.selection.is_recursive {
+            // A repository inside another has only its own rules.
+            ignored = if is_there(".git") { ignored } else { folder.ignored.clone() };
+            ignored = if is_there(".gitignore") { ignored.and_that_of(&folder.absolute) } else { ignored };
+            chosen = tools::chosen_in(&shown, is_there).or(folder.chosen);
+        }
+        let folder_tool = Arc::new(FolderTool::new(&shown, has, chosen));
+        for (own_name, kind) in &entries {
+            let name = own_name.to_string_lossy();
+            let unless_left_out = || {
+                let is_left_out =
+                    |path: &Path| ignored.matches(path, kind.is_dir()) || self.excluded.matches(path, kind.is_dir());
+                Some(folder.absolute.join(own_name)).filter(|path| !is_left_out(path))
+            };
+            if staging::is_leftover(&name) {
+                found.leftovers.push(shown.join(own_name));
+            } else if kind.is_dir() {
+                if self.selection.enters(&name, depth)
+                    && let Some(absolute) = unless_left_out()
+                {
+                    let inside = folder.inside.join(own_name);
+                    found.folders.push(Folder { inside, absolute, ignored: ignored.clone(), chosen });
+                }
+            } else if self.selection.takes(&name, &folder.inside)
+                && let Some(absolute) = unless_left_out()
+                && let path = shown.join(own_name)
+                && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
+            {
+                let only_reader = tools::only_reader(&name, is_there);
+                found.files.push(Listed { path, absolute, only_reader, folder_tool: folder_tool.clone() });
+            }
+        }
+        found
+    }
+}
+
+/// By their names.
+fn entries(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
+    let all = fs::read_dir(folder)?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
+    let mut all: Vec<_> = all.collect::<io::Result<_>>()?;
+    all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    Ok(all)
+}
