@@ -1,5 +1,8 @@
 //! Scanning many files, and asking many sources.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -8,7 +11,7 @@ use end_to_end::terragrunt::Unit;
 use end_to_end::tls::Tls;
 use end_to_end::tool;
 
-use crate::measure::{medians, peak_memory_of, ratio_row, size_row, time_of};
+use crate::measure::{medians, peak_memory_of, ratio_row, row, size_row, time_of};
 use crate::shipped::optimized;
 
 const RESOURCE: &str = r#"
@@ -39,6 +42,109 @@ fn repository(files: usize) -> (Unit, String) {
     (unit, paths.join("\n"))
 }
 
+const ROOT: &str = r#"locals {
+  env = read_terragrunt_config(find_in_parent_folders("env.hcl"))
+}
+
+generate "provider" {
+  path      = "provider.tf"
+  if_exists = "overwrite_terragrunt"
+  contents  = <<EOF
+provider "aws" {
+  region = "${local.env.locals.region}"
+}
+terraform {
+  required_providers {
+    aws = {
+      source  = "HOST/acme/aws"
+      version = "1.0.0"
+    }
+  }
+}
+EOF
+}
+"#;
+
+const UNIT: &str = r#"include "root" {
+  path = find_in_parent_folders("root.hcl")
+}
+
+include "common" {
+  path   = "${dirname(find_in_parent_folders("root.hcl"))}/_common/NAME.hcl"
+  expose = true
+}
+
+terraform {
+  source = "${include.common.locals.base}?version=VERSION"
+}
+
+dependency "network" {
+  config_path  = "../network"
+  mock_outputs = { id = "vpc-0000", subnets = ["subnet-0000", "subnet-0001"] }
+}
+
+inputs = {
+  name    = "${include.common.locals.name}-service"
+  vpc_id  = dependency.network.outputs.id
+  subnets = [for subnet in dependency.network.outputs.subnets : subnet if subnet != ""]
+  scaling = { least = 2, most = 6, target = 0.7 }
+  tags    = { Owner = "platform", Tier = "private" }
+}
+"#;
+
+/// Twenty modules in each environment, of which half take their version from the shared include. Also the files' list.
+fn estate(units: usize, host: &str) -> (Unit, String) {
+    let mut files = vec![("root.hcl".to_owned(), ROOT.replace("HOST", host))];
+    for name in 0..20 {
+        let locals = format!("name = \"m{name}\"\n  base = \"tfr://{host}/acme/m{name}/aws\"\n  version = \"1.0.0\"");
+        files.push((format!("_common/{name}.hcl"), format!("locals {{\n  {locals}\n}}\n")));
+    }
+    for environment in 0..units / 20 {
+        files.push((format!("live/{environment}/env.hcl"), "locals {\n  region = \"eu-west-1\"\n}\n".into()));
+        for name in 0..20 {
+            let version = if name % 2 == 0 { "1.0.0" } else { "${include.common.locals.version}" };
+            let text = UNIT.replace("NAME", &name.to_string()).replace("VERSION", version);
+            files.push((format!("live/{environment}/{name}/terragrunt.hcl"), text));
+        }
+    }
+    let unit = Unit::new("");
+    files.iter().for_each(|(path, text)| unit.write(path, text));
+    (unit, Vec::from_iter(files.into_iter().map(|(path, _)| path)).join("\n"))
+}
+
+fn plan_an_estate(tfmesh: &Path, parser: &Path) {
+    let asked = Arc::<Mutex<Vec<String>>>::default();
+    let paths = asked.clone();
+    let registry = Server::start(move |request| {
+        if request.path.ends_with(".json") {
+            return Reply::new(200, r#"{"modules.v1": "/", "providers.v1": "/"}"#);
+        }
+        paths.lock().unwrap().push(request.path.clone());
+        Reply::new(200, r#"{"versions": [{"version": "1.1.0"}], "modules": [{"versions": [{"version": "1.1.0"}]}]}"#)
+    });
+    let tls = Tls::in_front_of(&registry, &["127.0.0.1"]);
+    let [(small, paths), (large, _)] = [2000, 20_000].map(|units| estate(units, &tls.address.to_string()));
+    let plan = |unit: &Unit| {
+        // Without the engine's block, whose source is not this estate's.
+        unit.write("terragrunt.hcl", "");
+        unit.write("ca.pem", &tls.certificate);
+        unit.program(tfmesh, &["plan", "--recursive"], &[("SSL_CERT_FILE", "ca.pem")])
+    };
+    let parse = small.program(parser, &[], &[]).stdin_bytes(paths);
+    let (small, large) = (plan(&small), plan(&large));
+    assert!(small.read().unwrap().ends_with("1011 due, 0 current, 0 not judged"));
+    let lookups = asked.lock().unwrap().clone();
+    let sources = BTreeSet::from_iter(&lookups).len();
+
+    let [ours, parsing, tenfold] =
+        medians(15, [&mut || time_of(&small), &mut || time_of(&parse), &mut || time_of(&large)]);
+    ratio_row("plan --recursive on 2,000 units, beside parsing their files on one thread", [ours, parsing], 2.0);
+    size_row("peak resident during it", peak_memory_of(&small), 100e6);
+    let counts = [lookups.len().to_string(), sources.to_string(), String::new(), "one each".into()];
+    row("lookups during it, beside its sources", counts, lookups.len() == sources);
+    ratio_row("plan --recursive on 20,000 units, beside 2,000", [tenfold, ours], 12.0);
+}
+
 pub fn run() {
     let selection = ["--package", "tfmesh", "--package", "tf-config", "--bins", "--examples"];
     let (tfmesh, parser) = (optimized(&selection, "tfmesh"), optimized(&selection, "examples/count_pins"));
@@ -52,6 +158,7 @@ pub fn run() {
     ratio_row("scan 2,000 files, beside parsing them on one thread", [ours, parsing], 2.0);
     size_row("peak resident during it", peak_memory_of(&scan(&small)), 100e6);
     ratio_row("scan 20,000 files, beside 2,000", [tenfold, ours], 12.0);
+    plan_an_estate(&tfmesh, &parser);
 
     let registry = Server::start(|request| {
         sleep(Duration::from_millis(100));
