@@ -19,4 +19,5 @@ mod settings;
 mod sources;
 mod staging;
 mod tags;
+mod together;
 mod world;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::LOCK_FILE_NOTE;
 use super::listing::Listing;
-use crate::decision::{self, Action};
+use crate::decision::{self, Action, Limits};
 use crate::edit::{Batch, Edit};
 use crate::options::Options;
 use crate::pin::{Pin, Target};
@@ -96,7 +96,7 @@ fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Listing<'a>> {
     let is_selected = Vec::from_iter(scan.pins.iter().map(|pin| is_targeted(pin) && policies.selects(pin)));
     let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
-    let decisions = decision::decide(&scan.pins, &is_selected, &policies, options)?;
+    let decisions = decision::decide(&scan.pins, &is_selected, &policies, &Limits::default(), options)?;
     Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
 }
 

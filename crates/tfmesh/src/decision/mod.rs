@@ -5,6 +5,7 @@ mod offer;
 mod outcome;
 mod range;
 mod spot;
+mod together;
 
 use anyhow::{Context, Result};
 
@@ -13,6 +14,7 @@ pub use self::movable::is_allowed;
 use self::offer::Offers;
 pub use self::outcome::{Action, Decision, Outcome, Status};
 use self::spot::{Member, Spot};
+pub use self::together::Limits;
 use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::Pin;
@@ -23,6 +25,7 @@ pub fn decide<'a>(
     pins: &'a [Pin],
     is_selected: &[bool],
     policies: &Policies<'_>,
+    limits: &Limits,
     options: &Options<'_>,
 ) -> Result<Vec<Decision<'a>>> {
     let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, policies.of(pin)));
@@ -30,24 +33,27 @@ pub fn decide<'a>(
     let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
     let answers = Answers::ask(&Vec::from_iter(asked.map(|(pin, _)| pin)), options)?;
 
-    let (mut each_answer, mut offers, mut members) = (answers.iter(), Offers::default(), Vec::new());
+    let (mut each_answer, mut offers, mut members) = (answers.iter().enumerate(), Offers::default(), Vec::new());
     for (index, (pin, movable)) in pins.iter().zip(movables).enumerate() {
+        let mut tool = None;
         let (standing, latest) = match movable {
             None => (Err(None), None),
             Some(Err(reason)) => (Err(Some(Outcome::LeftAlone(reason))), None),
             Some(Ok(movable)) => match each_answer.next().context("no answer")? {
-                Err(cause) => (Err(Some(movable.without_answer(cause))), None),
-                Ok(published) => {
+                (_, Err(cause)) => (Err(Some(movable.without_answer(cause))), None),
+                (asked, Ok(published)) => {
+                    tool = Some(answers.tool(asked));
                     let offer = offers.of(published, movable.exact());
                     let latest = movable.latest(&offer).map(ToString::to_string);
                     (movable.judge(published, offer).map_err(Some), latest)
                 }
             },
         };
-        members.push(Member { index, pin, standing, latest });
+        members.push(Member { index, pin, standing, latest, tool });
     }
 
-    let spots = Spot::group(members);
+    let mut spots = Spot::group(members);
+    together::settle(&mut spots, limits, options)?;
     let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
     decisions.sort_unstable_by_key(|(index, _)| *index);
     Ok(decisions.into_iter().map(|(_, decision)| decision).collect())

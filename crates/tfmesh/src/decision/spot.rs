@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use tf_versions::Version;
+use tf_versions::{Tool, Version};
 
 use super::movable::{Judged, Step};
+use super::offer::Offer;
 use super::outcome::{Decision, Outcome, Status};
 use crate::pin::{Pin, Written};
 
@@ -15,6 +16,8 @@ pub struct Member<'a> {
     /// The error is the outcome of a pin that cannot move, or None if the run leaves the pin out.
     pub standing: Result<Judged, Option<Outcome>>,
     pub latest: Option<String>,
+    /// Whose releases or registry were asked.
+    pub tool: Option<Tool>,
 }
 
 pub struct Spot<'a> {
@@ -68,10 +71,40 @@ impl<'a> Spot<'a> {
         self.members.iter().filter_map(|member| member.standing.as_ref().ok())
     }
 
-    fn suiting(&self, version: &Version) -> Option<Step> {
-        let mut steps = self.judged().map(|judged| judged.step_to(version));
-        let first = steps.next()??;
-        steps.all(|step| step.is_some_and(|step| step.text == first.text)).then_some(first)
+    pub fn pins(&self) -> impl Iterator<Item = &'a Pin> {
+        self.members.iter().map(|member| member.pin)
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        self.step.as_ref()
+    }
+
+    pub fn tool(&self) -> Option<Tool> {
+        self.members.first()?.tool
+    }
+
+    pub fn offer(&self) -> Option<&Offer> {
+        self.judged().next().map(|judged| &*judged.offer)
+    }
+
+    /// None unless all its pins may take this version.
+    pub fn suiting(&self, version: &Version) -> Option<Step> {
+        let mut steps = self.members.iter().map(|it| Some((it.pin, it.standing.as_ref().ok()?.step_to(version)?)));
+        let (first_pin, first) = steps.next()??;
+        let is_the_same = |(pin, step): (&Pin, Step)| in_place(pin, &step.text) == in_place(first_pin, &first.text);
+        steps.all(|step| step.is_some_and(is_the_same)).then_some(first)
+    }
+
+    /// The bytes that stand here now, and those that would after the step.
+    pub fn edit<'s>(&'s self, step: &'s Step) -> Option<(&'s str, &'s str)> {
+        let pin = self.pins().next()?;
+        Some((in_place(pin, pin.version_text()?)?, in_place(pin, &step.text)?))
+    }
+
+    /// To a smaller step, or to none.
+    pub fn hold_back(&mut self, step: Option<Step>, reason: String) {
+        self.step = step.filter(|step| self.judged().any(|judged| judged.is_change(step)));
+        self.held_back = Some(reason);
     }
 
     pub fn leave_alone(&mut self, reason: String) {
@@ -82,12 +115,15 @@ impl<'a> Spot<'a> {
     pub fn decisions(self) -> Vec<(usize, Decision<'a>)> {
         let Self { members, step, held_back, is_left_alone } = self;
         let (mut decisions, mut firsts) = (Vec::<(usize, Decision<'a>)>::new(), Vec::<(Status, usize)>::new());
-        for Member { index, pin, standing, latest } in members {
+        for Member { index, pin, standing, latest, .. } in members {
             let outcome = match (standing, &held_back) {
                 (Ok(judged), Some(reason)) if is_left_alone && judged.is_change(&judged.best) => {
                     Outcome::LeftAlone(reason.clone())
                 }
-                (Ok(judged), reason) => judged.outcome(step.as_ref(), reason.as_deref()),
+                (Ok(judged), reason) => {
+                    let own = step.as_ref().and_then(|step| judged.step_to(&step.version));
+                    judged.outcome(own.as_ref(), reason.as_deref())
+                }
                 (Err(Some(outcome)), _) => outcome,
                 (Err(None), _) => continue,
             };
@@ -102,4 +138,10 @@ impl<'a> Spot<'a> {
         }
         decisions
     }
+}
+
+/// A pin's new text, less the start that is written elsewhere, as the `v` in `v${local.version}`.
+fn in_place<'t>(pin: &Pin, new: &'t str) -> Option<&'t str> {
+    let Written::Text { text, span, .. } = &pin.written else { return None };
+    new.get(text.len().saturating_sub(span.len())..)
 }

@@ -1,0 +1,181 @@
+//! Constraints that must share a version, and how far the pins behind them can then move.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::Path;
+
+use tf_versions::{Operator, Request, Tool, Version};
+
+use super::folder::Demand;
+use crate::decision::movable::Step;
+use crate::decision::spot::Spot;
+
+pub struct Agreement<'a> {
+    pub parties: Vec<Party<'a>>,
+    pub tool: Tool,
+    /// Whether a version file is among the parties.
+    pub is_chosen_by_a_file: bool,
+}
+
+pub struct Party<'a> {
+    demand: &'a Demand,
+    before: Request,
+    /// The spot that would change its text.
+    spot: Option<usize>,
+    /// As a plan names it.
+    file: &'a Path,
+}
+
+/// Lowers moves until every agreement holds. That ends, because a spot only ever goes down, and at last stays.
+pub fn reach(agreements: &[Agreement<'_>], spots: &mut [Spot<'_>]) {
+    let mut by_spot = HashMap::<usize, Vec<usize>>::new();
+    for (index, agreement) in agreements.iter().enumerate() {
+        agreement
+            .parties
+            .iter()
+            .filter_map(|party| party.spot)
+            .for_each(|spot| by_spot.entry(spot).or_default().push(index));
+    }
+    let (mut queue, mut is_queued) = (VecDeque::from_iter(0..agreements.len()), vec![true; agreements.len()]);
+    while let Some(index) = queue.pop_front() {
+        is_queued[index] = false;
+        for (spot, step, reason) in agreements[index].retreats(spots) {
+            spots[spot].hold_back(step, reason);
+            queue.extend(by_spot[&spot].iter().filter(|other| !std::mem::replace(&mut is_queued[**other], true)));
+        }
+    }
+}
+
+/// A party as the run would leave it.
+struct Stance<'a> {
+    party: &'a Party<'a>,
+    after: Request,
+    moving: Option<Moving<'a>>,
+}
+
+struct Moving<'a> {
+    index: usize,
+    spot: &'a Spot<'a>,
+    step: &'a Step,
+}
+
+impl Agreement<'_> {
+    /// By the constraints alone, since the version that works may be installed and no longer published.
+    pub fn holds_today(&self) -> bool {
+        let suits_all = |version: Version| self.parties.iter().all(|party| admits(&party.before, &version));
+        self.parties.iter().filter_map(|party| lowest(&party.before)).any(suits_all)
+    }
+
+    /// The spots that must go less far, each with its new step and the reason.
+    fn retreats(&self, spots: &[Spot<'_>]) -> Vec<(usize, Option<Step>, String)> {
+        let mut stances = Vec::from_iter(self.parties.iter().map(|party| party.stance(spots)));
+        // Those that stay come first, then the smallest moves: they rule a version out quickly, and are the best reason.
+        stances.sort_by_key(|stance| stance.moving.as_ref().map(|moving| &moving.step.version));
+        let movers = || stances.iter().filter_map(|stance| Some((stance, stance.moving.as_ref()?)));
+        let is_for_the_tool = |moving: &Moving<'_>| moving.spot.tool() == Some(self.tool);
+        let guide = movers().min_by_key(|(_, moving)| !is_for_the_tool(moving));
+        let Some(offer) = guide.and_then(|(_, moving)| moving.spot.offer()) else { return Vec::new() };
+
+        // `init` selects a prerelease only where it is named.
+        let is_named = |version: &Version| {
+            stances.iter().any(|it| [&it.after, &it.party.before].map(exact).contains(&Some(version)))
+        };
+        let is_selectable = |version: &&'_ Version| !version.is_prerelease() || is_named(version);
+        let published = || offer.choices.iter().map(|it| &it.version).filter(is_selectable);
+        let suits_all = |version: &Version, suits: &dyn Fn(&Stance<'_>, &Version) -> bool| {
+            stances.iter().all(|it| suits(it, version))
+        };
+        let as_planned = |stance: &Stance<'_>, version: &Version| admits(&stance.after, version);
+        // No version above an exact one can suit, and a search through them for each unit would be slow.
+        let ceiling = stances.iter().filter_map(|it| exact(&it.after)).min();
+        let reachable = ceiling.map_or(offer.choices.as_slice(), |ceiling| offer.up_to(ceiling));
+        let within_reach = || reachable.iter().map(|it| &it.version).filter(is_selectable);
+        if movers().map(|(_, moving)| &moving.step.version).any(|it| suits_all(it, &as_planned))
+            || within_reach().take(if ceiling.is_some() { 1 } else { usize::MAX }).any(|it| suits_all(it, &as_planned))
+        {
+            return Vec::new();
+        }
+
+        let by_moving =
+            |stance: &Stance<'_>, version: &Version| as_planned(stance, version) || stance.lower(version).is_some();
+        let as_before = |stance: &Stance<'_>, version: &Version| admits(&stance.party.before, version);
+        let by_staying =
+            |stance: &Stance<'_>, version: &Version| as_before(stance, version) || by_moving(stance, version);
+        let common = within_reach().find(|it| suits_all(it, &by_moving));
+        let common = common.or_else(|| published().find(|it| suits_all(it, &by_staying)));
+        let must_all_stay = common.is_none() && self.holds_today();
+
+        let must_retreat = |(stance, moving): &(&Stance<'_>, &Moving<'_>)| match common {
+            Some(version) => !as_planned(stance, version),
+            // Pins that contradict each other today are each judged alone, unless the engine chooses by them.
+            None => must_all_stay || (self.is_chosen_by_a_file && is_for_the_tool(moving)),
+        };
+        let retreat = |(stance, moving): (&Stance<'_>, &Moving<'_>)| {
+            let rival = stances.iter().find(|other| !as_planned(other, &moving.step.version)).unwrap_or(&stances[0]);
+            let text = rival.moving.as_ref().and_then(|it| rival.party.text_after(it.spot, it.step));
+            let text = text.as_ref().unwrap_or(&rival.party.demand.text);
+            let reason = format!("it must agree with `{}` in {}", text.trim(), rival.party.file.display());
+            (moving.index, common.and_then(|version| stance.lower(version)), reason)
+        };
+        movers().filter(must_retreat).map(retreat).collect()
+    }
+}
+
+impl<'a> Party<'a> {
+    /// None if its constraint is not valid. `here` is the working folder.
+    pub fn new(demand: &'a Demand, spot: Option<usize>, here: &Path) -> Option<Self> {
+        let file = &demand.written_at.0;
+        Some(Self { demand, before: demand.request()?, spot, file: file.strip_prefix(here).unwrap_or(file) })
+    }
+
+    fn stance(&'a self, spots: &'a [Spot<'a>]) -> Stance<'a> {
+        let moving =
+            self.spot.and_then(|index| Some(Moving { index, spot: &spots[index], step: spots[index].step()? }));
+        let after = moving.as_ref().and_then(|moving| self.request_after(moving.spot, moving.step));
+        Stance { party: self, after: after.unwrap_or_else(|| self.before.clone()), moving }
+    }
+
+    /// The spot may be only the end of its text, as in `"= ${local.version}"`.
+    fn text_after(&self, spot: &Spot<'_>, step: &Step) -> Option<String> {
+        let (old, new) = spot.edit(step)?;
+        Some(format!("{}{new}", self.demand.text.strip_suffix(old).unwrap_or_default()))
+    }
+
+    fn request_after(&self, spot: &Spot<'_>, step: &Step) -> Option<Request> {
+        self.demand.request_with(&self.text_after(spot, step)?)
+    }
+}
+
+impl Stance<'_> {
+    /// A smaller move than the planned one, after which it admits this version.
+    fn lower(&self, version: &Version) -> Option<Step> {
+        let Moving { spot, .. } = self.moving.as_ref().filter(|moving| *version < moving.step.version)?;
+        spot.suiting(version).filter(|step| self.party.request_after(spot, step).is_some_and(|it| admits(&it, version)))
+    }
+}
+
+fn admits(request: &Request, version: &Version) -> bool {
+    match request {
+        Request::Exact(exact) => exact == version,
+        Request::Range(range) | Request::Latest(Some(range)) => range.allows(version),
+        Request::Latest(None) => true,
+    }
+}
+
+/// The version that it names with `=`, or with no operator.
+fn exact(request: &Request) -> Option<&Version> {
+    match request {
+        Request::Exact(exact) => Some(exact),
+        Request::Range(range) => {
+            range.clauses().iter().find(|clause| clause.operator == Operator::Equal).map(|clause| &clause.version)
+        }
+        Request::Latest(_) => None,
+    }
+}
+
+fn lowest(request: &Request) -> Option<Version> {
+    match request {
+        Request::Exact(exact) => Some(exact.clone()),
+        Request::Range(range) | Request::Latest(Some(range)) => range.lowest_allowed(),
+        Request::Latest(None) => None,
+    }
+}

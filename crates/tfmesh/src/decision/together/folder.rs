@@ -1,0 +1,224 @@
+//! What the files of one folder demand of providers and of the tool, and which local modules they call.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tf_config::terragrunt::{Configs, Text};
+use tf_config::{File, Kind, VERSION_FILES, VersionEntry};
+use tf_versions::{Constraint, Request, Rules, Tool};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Tool,
+    /// Its source, without a public registry's host.
+    Provider(String),
+}
+
+#[derive(Clone)]
+pub struct Demand {
+    pub role: Role,
+    /// A provider's local name.
+    pub name: String,
+    pub source: Option<String>,
+    /// Empty if it names no version.
+    pub text: String,
+    /// The file, and the offset at which the text ends.
+    pub written_at: (PathBuf, usize),
+    /// Set if the other tool does not read it.
+    pub only_for: Option<Tool>,
+}
+
+#[derive(Clone)]
+pub enum Role {
+    RequiredProvider,
+    ProviderBlock,
+    RequiredVersion,
+    /// `terraform_version_constraint`, or OpenTofu's `language` block.
+    OtherConstraint,
+    VersionFile(Box<Request>),
+}
+
+#[derive(Default)]
+pub struct Folder {
+    files: Vec<Part>,
+    /// The module that a Terragrunt unit takes from a folder on this machine.
+    pub local_source: Option<PathBuf>,
+    /// Whether the search for a version file may end otherwise than it does from the folder above.
+    pub may_choose_a_version: bool,
+}
+
+#[derive(Default)]
+pub struct Part {
+    name: String,
+    pub demands: Vec<Demand>,
+    pub calls: Vec<PathBuf>,
+}
+
+impl Folder {
+    /// `path` is absolute. A file that cannot be read demands nothing: `init` fails on it whatever the pins are.
+    pub fn read(path: &Path, configs: &Configs) -> Self {
+        let mut folder = Self::default();
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            folder.may_choose_a_version |= name == ".git" || VERSION_FILES.contains(&name.as_str());
+            let is_unit = name.trim_end_matches(".json") == "terragrunt.hcl";
+            let is_wanted = (is_unit || stem(&name).is_some()) && entry.path().is_file();
+            let Some(Ok(file)) = is_wanted.then(|| File::read(&entry.path())) else { continue };
+            let mut part = Part { name, ..Part::default() };
+            if is_unit {
+                folder.local_source = part.read_unit(file, path, configs);
+            } else {
+                part.read_module(&file, path);
+            }
+            folder.files.push(part);
+        }
+        folder.files.sort_by(|one, other| one.name.cmp(&other.name));
+        folder
+    }
+
+    pub fn neighbours(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().flat_map(|part| &part.calls).chain(&self.local_source)
+    }
+}
+
+/// The files of one module that a tool reads, with overrides last. An earlier folder's file replaces a later one's.
+pub fn files_for<'a>(folders: impl Iterator<Item = &'a Folder>, tool: Tool) -> Vec<&'a Part> {
+    let mut names = HashSet::new();
+    let mut files = Vec::from_iter(folders.flat_map(|folder| &folder.files).filter(|part| names.insert(&part.name)));
+    files.retain(|part| match (is_opentofus(&part.name), tool) {
+        (true, _) => tool == Tool::OpenTofu,
+        (false, Tool::Terraform) => true,
+        (false, Tool::OpenTofu) => {
+            part.name.rsplit_once(".tf").is_none_or(|(stem, json)| !names.contains(&format!("{stem}.tofu{json}")))
+        }
+    });
+    files.sort_by_key(|part| part.is_override());
+    files
+}
+
+impl Part {
+    pub fn is_override(&self) -> bool {
+        stem(&self.name).is_some_and(|stem| stem == "override" || stem.ends_with("_override"))
+    }
+
+    fn read_module(&mut self, file: &File, folder: &Path) {
+        let _ = file.each_pin(|pin| {
+            let source = pin.source.and_then(|source| source.text);
+            if pin.kind == Kind::Module {
+                self.calls.extend(source.and_then(|source| local_module(folder, &source)));
+            } else if let Some(role) = Role::of(pin.kind) {
+                let (start, text) = pin.version.map(|value| (value.span.start, value.text)).unwrap_or_default();
+                let text = text.unwrap_or_default().trim_end().to_owned();
+                let only_for = (pin.kind == Kind::Language || is_opentofus(&self.name)).then_some(Tool::OpenTofu);
+                let written_at = (file.path.clone(), start + text.len());
+                self.demands.push(Demand { role, name: pin.name, source, text, written_at, only_for });
+            }
+        });
+    }
+
+    /// Returns the unit's source, if that is a folder.
+    fn read_unit(&mut self, file: File, folder: &Path, configs: &Configs) -> Option<PathBuf> {
+        fn whole(text: &Option<Text>) -> Option<&Text> {
+            text.as_ref().filter(|text| text.problem().is_none())
+        }
+        let mut local_source = None;
+        for finding in configs.pins(&Arc::new(file)).ok()?.findings {
+            let source = whole(&finding.source).map(Text::as_str);
+            match (finding.kind, Role::of(finding.kind), source) {
+                (Kind::UnitSource, _, Some(source)) if !source.contains('?') && !source.contains("://") => {
+                    local_source = folder.join(source).canonicalize().ok().filter(|source| source != folder);
+                }
+                (Kind::Module, _, Some(source)) => self.calls.extend(local_module(folder, source)),
+                (kind, Some(role), _) => {
+                    let version = whole(&finding.version);
+                    let text = version.map_or("", |version| version.as_str().trim_end());
+                    let origin = version.and_then(|version| version.origin(text.len().checked_sub(1)?..text.len()));
+                    let (file, end) = origin.map_or((&*finding.file, 0), |(file, span)| (file, span.end));
+                    self.demands.push(Demand {
+                        role: if kind == Kind::Core { Role::OtherConstraint } else { role },
+                        name: finding.name.clone(),
+                        source: source.map(String::from),
+                        text: text.into(),
+                        written_at: (file.path.clone(), end),
+                        only_for: finding.tool.or((kind == Kind::Language).then_some(Tool::OpenTofu)),
+                    });
+                }
+                _ => {}
+            }
+        }
+        local_source
+    }
+}
+
+impl Role {
+    fn of(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::Provider => Some(Self::RequiredProvider),
+            Kind::ProviderBlock => Some(Self::ProviderBlock),
+            Kind::Core => Some(Self::RequiredVersion),
+            Kind::Language => Some(Self::OtherConstraint),
+            _ => None,
+        }
+    }
+}
+
+impl Demand {
+    pub fn of_provider(source: &str, text: String, origin: &Path) -> Self {
+        let (source, written_at) = (Some(source.into()), (origin.into(), 0));
+        Self { role: Role::RequiredProvider, name: String::new(), source, text, written_at, only_for: None }
+    }
+
+    pub fn of_version_file(entry: VersionEntry) -> Self {
+        let (text, written_at) = (entry.request.to_string(), (entry.place.path, entry.span.end));
+        let role = Role::VersionFile(entry.request.into());
+        Self { role, name: String::new(), source: None, text, written_at, only_for: None }
+    }
+
+    pub fn is_version_file(&self) -> bool {
+        matches!(self.role, Role::VersionFile(_))
+    }
+
+    /// `source` is the one that its module gives for its name.
+    pub fn subject(&self, source: Option<&str>) -> Subject {
+        if !matches!(self.role, Role::RequiredProvider | Role::ProviderBlock) {
+            return Subject::Tool;
+        }
+        let source = source.unwrap_or(&self.name).to_lowercase();
+        let without_host = Tool::BOTH.iter().find_map(|tool| source.strip_prefix(tool.registry())?.strip_prefix('/'));
+        let source = without_host.unwrap_or(&source);
+        Subject::Provider(if source.contains('/') { source.into() } else { format!("hashicorp/{source}") })
+    }
+
+    /// What it asks for as it is written. None if that is not valid.
+    pub fn request(&self) -> Option<Request> {
+        match &self.role {
+            Role::VersionFile(request) => Some(Request::clone(request)),
+            _ => self.request_with(&self.text),
+        }
+    }
+
+    pub fn request_with(&self, text: &str) -> Option<Request> {
+        match self.role {
+            Role::RequiredProvider | Role::ProviderBlock => {
+                Constraint::parse(text, Rules::Provider).ok().map(Request::Range)
+            }
+            _ => Constraint::parse(text, Rules::Core).map(Request::Range).or_else(|_| text.parse()).ok(),
+        }
+    }
+}
+
+fn local_module(folder: &Path, source: &str) -> Option<PathBuf> {
+    let source = source.replace('\\', "/");
+    (source.starts_with("./") || source.starts_with("../")).then(|| folder.join(source).canonicalize().ok())?
+}
+
+/// None unless a tool reads the file.
+fn stem(name: &str) -> Option<&str> {
+    let rest = name.strip_suffix(".json").unwrap_or(name);
+    rest.strip_suffix(".tf").or(rest.strip_suffix(".tofu")).filter(|_| !name.starts_with('.'))
+}
+
+fn is_opentofus(name: &str) -> bool {
+    name.trim_end_matches(".json").ends_with(".tofu")
+}

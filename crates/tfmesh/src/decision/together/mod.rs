@@ -1,0 +1,129 @@
+//! Pins that must agree: `init` needs one version of a provider, and of the tool, for a root and its local modules.
+//!
+//! The constraints are read from the disk and not from the scan, because a file that the run leaves out still binds.
+
+mod agreement;
+mod folder;
+mod roots;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tf_versions::{Constraint, Tool};
+
+use self::agreement::{Agreement, Party};
+use self::folder::{Demand, Subject};
+use self::roots::Roots;
+use super::spot::Spot;
+use crate::options::Options;
+use crate::pin::{Pin, Target, Written};
+
+/// What a caller knows beyond the files. Each folder is a root module or a Terragrunt unit.
+#[derive(Default)]
+pub struct Limits {
+    pub providers: Vec<ProviderLimit>,
+    /// Folders whose pins all stay, each with the reason. Whatever must move with those pins stays too.
+    pub held: Vec<(PathBuf, String)>,
+}
+
+/// A further constraint on a provider, such as a remote module's.
+pub struct ProviderLimit {
+    pub folder: PathBuf,
+    /// As `required_providers` or a lock file writes it.
+    pub source: String,
+    pub constraint: Constraint,
+    /// The file that a plan names for it.
+    pub origin: PathBuf,
+}
+
+/// Takes back as little of the spots' moves as it must.
+pub fn settle(spots: &mut [Spot<'_>], limits: &Limits, options: &Options<'_>) -> Result<()> {
+    let mut real = RealPaths::default();
+    let held = HashMap::<PathBuf, &String>::from_iter(limits.held.iter().map(|(folder, why)| (real.of(folder), why)));
+    for spot in spots.iter_mut().filter(|spot| !held.is_empty() && spot.step().is_some()) {
+        let reason = spot.pins().flat_map(folders_of).find_map(|folder| held.get(&real.of(folder)));
+        if let Some(reason) = reason {
+            spot.leave_alone(reason.to_string());
+        }
+    }
+
+    let is_bound = |pin: &&Pin| matches!(pin.target, Target::Provider | Target::Terraform);
+    let (mut movers, mut moves_the_tool) = (HashMap::new(), false);
+    for (index, spot) in spots.iter().enumerate().filter(|(_, spot)| spot.step().is_some()) {
+        if let Some(pin @ Pin { written: Written::Text { span, .. }, .. }) = spot.pins().find(is_bound) {
+            let file = real.of(pin.file.folder()).join(pin.file.path.file_name().unwrap_or_default());
+            movers.insert((file, span.end), index);
+            moves_the_tool |= spot.pins().any(|pin| pin.target == Target::Terraform);
+        }
+    }
+    if movers.is_empty() {
+        return Ok(());
+    }
+
+    let (top, here) = (real.of(&options.folder()?), real.of(Path::new("")));
+    let mut starts = HashSet::from([top.clone()]);
+    starts.extend(movers.keys().filter_map(|(file, _)| Some(file.parent()?.to_owned())));
+    starts.extend(held.keys().cloned());
+    let has_version_file = spots.iter().flat_map(Spot::pins).any(|pin| pin.is_version_file);
+    if options.is_recursive()? || starts.len() > 1 || has_version_file {
+        starts.extend(roots::folders_below(&top));
+    }
+    let mut further = HashMap::<PathBuf, Vec<Demand>>::new();
+    for limit in &limits.providers {
+        let demand = Demand::of_provider(&limit.source, limit.constraint.to_string(), &limit.origin);
+        further.entry(real.of(&limit.folder)).or_default().push(demand);
+    }
+    starts.extend(further.keys().cloned());
+
+    let roots = Roots::read(starts, moves_the_tool);
+    let (mut agreements, mut known) = (Vec::new(), HashSet::new());
+    for (root, tool) in roots.folders().flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
+        for (subject, demands) in roots.demands(root, tool, further.get(root).map_or(&[], Vec::as_slice)) {
+            let spot_of = |demand: &Demand| movers.get(&demand.written_at).copied();
+            let mut own_spots = demands.iter().filter_map(|demand| spot_of(demand));
+            // A local module's provider is in the root's lock file too.
+            if let (Some(reason), Subject::Provider(_)) = (held.get(root), &subject) {
+                own_spots.for_each(|spot| spots[spot].leave_alone(reason.to_string()));
+                continue;
+            }
+            let is_chosen_by_a_file = demands.iter().any(|demand| demand.is_version_file());
+            let is_any_tool = subject != Subject::Tool || is_chosen_by_a_file;
+            let is_concerned = own_spots.any(|spot| is_any_tool || spots[spot].tool() == Some(tool));
+            if demands.len() < 2 || !is_concerned {
+                continue;
+            }
+            let is_the_others = |spot: usize| spots[spot].tool() == Some(tool.other());
+            let may_run_the_other_tool = is_chosen_by_a_file
+                && (roots.version_file(root, tool.other()).is_some()
+                    || demands.iter().filter_map(|demand| spot_of(demand)).any(is_the_others));
+            // Many units have the same constraints from the same includes.
+            let texts = Vec::from_iter(demands.iter().map(|demand| (&demand.written_at, &demand.text)));
+            if known.insert(((subject == Subject::Tool).then_some(tool), may_run_the_other_tool, texts)) {
+                let parties = demands.iter().filter_map(|demand| Party::new(demand, spot_of(demand), &here));
+                let agreement = Agreement { parties: parties.collect(), tool, is_chosen_by_a_file };
+                // A unit of OpenTofu's can lie below a .terraform-version that has never suited it.
+                if !may_run_the_other_tool || agreement.holds_today() {
+                    agreements.push(agreement);
+                }
+            }
+        }
+    }
+    agreement::reach(&agreements, spots);
+    Ok(())
+}
+
+fn folders_of(pin: &Pin) -> impl Iterator<Item = &Path> {
+    pin.units.iter().map(PathBuf::as_path).chain([pin.file.folder()])
+}
+
+/// Folders without links or `..`, so that each has one name.
+#[derive(Default)]
+struct RealPaths(HashMap<PathBuf, PathBuf>);
+
+impl RealPaths {
+    fn of(&mut self, folder: &Path) -> PathBuf {
+        let real = || Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| folder.to_owned());
+        self.0.entry(folder.to_owned()).or_insert_with(real).clone()
+    }
+}

@@ -1,0 +1,108 @@
+//! Every folder that `init` could run in, with all that it and its local modules demand.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem::discriminant;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{iter, thread};
+
+use ignore::WalkBuilder;
+use tf_config::terragrunt::Configs;
+use tf_versions::{Request, Tool};
+
+use super::folder::{self, Demand, Folder, Role, Subject};
+use crate::threads::side_by_side;
+
+pub struct Roots {
+    /// Sorted, so that the same files always give the same plan.
+    starts: Vec<PathBuf>,
+    folders: HashMap<PathBuf, Folder>,
+    /// For each start, and for each tool of `Tool::BOTH`.
+    version_files: HashMap<PathBuf, Rc<[Option<Demand>; 2]>>,
+}
+
+/// `--exclude` does not count here, since an excluded unit still has to work afterwards.
+pub fn folders_below(top: &Path) -> impl Iterator<Item = PathBuf> {
+    let mut walk = WalkBuilder::new(top);
+    walk.ignore(false).filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+    walk.build().flatten().map(ignore::DirEntry::into_path)
+}
+
+impl Roots {
+    /// Reads each folder once.
+    pub fn read(starts: HashSet<PathBuf>, with_version_files: bool) -> Self {
+        let mut starts = Vec::from_iter(starts);
+        starts.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+        let (configs, cores) = (Configs::default(), thread::available_parallelism().map_or(1, usize::from));
+        let (mut folders, mut unread) = (HashMap::new(), starts.clone());
+        while !unread.is_empty() {
+            let read = side_by_side(&unread, cores, |path| Folder::read(path, &configs));
+            let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
+            folders.extend(unread.into_iter().zip(read));
+            unread = called.into_iter().filter(|path| !folders.contains_key(path)).collect();
+        }
+
+        let mut version_files = HashMap::new();
+        // A folder comes after the one above it, whose answer is usually its own too.
+        for start in starts.iter().filter(|_| with_version_files) {
+            let above = start.parent().filter(|_| !folders[start].may_choose_a_version);
+            let found = above.and_then(|above| version_files.get(above)).cloned().unwrap_or_else(|| {
+                Rc::new(Tool::BOTH.map(|tool| tf_config::version_file(start, tool).ok()?.map(Demand::of_version_file)))
+            });
+            version_files.insert(start.clone(), found);
+        }
+        Self { starts, folders, version_files }
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.starts.iter()
+    }
+
+    pub fn version_file(&self, root: &Path, tool: Tool) -> Option<&Demand> {
+        self.version_files.get(root)?[usize::from(tool == Tool::BOTH[1])].as_ref()
+    }
+
+    /// What must hold when `tool` runs in `root`.
+    pub fn demands<'a>(
+        &'a self,
+        root: &'a PathBuf,
+        tool: Tool,
+        further: &'a [Demand],
+    ) -> BTreeMap<Subject, Vec<&'a Demand>> {
+        let mut all = BTreeMap::<Subject, Vec<&Demand>>::new();
+        let (mut seen, mut modules) = (HashSet::from([root]), vec![root]);
+        while let Some(path) = modules.pop() {
+            let Some(folder) = self.folders.get(path) else { continue };
+            let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source));
+            let files = folder::files_for(iter::once(folder).chain(source), tool);
+            modules.extend(files.iter().flat_map(|file| &file.calls).filter(|child| seen.insert(child)));
+
+            let (mut own, mut sources) = (Vec::<&Demand>::new(), HashMap::new());
+            for file in files {
+                let demands = || file.demands.iter().filter(|demand| demand.only_for.is_none_or(|only| only == tool));
+                if file.is_override() {
+                    let replaced = HashSet::<_>::from_iter(demands().map(|new| (discriminant(&new.role), &new.name)));
+                    own.retain(|old| !replaced.contains(&(discriminant(&old.role), &old.name)));
+                }
+                sources.extend(demands().filter_map(|demand| Some((&demand.name, demand.source.as_deref()?))));
+                own.extend(demands().filter(|demand| !demand.text.is_empty()));
+            }
+            for demand in own {
+                all.entry(demand.subject(sources.get(&demand.name).copied())).or_default().push(demand);
+            }
+        }
+        for demand in further {
+            all.entry(demand.subject(demand.source.as_deref())).or_default().push(demand);
+        }
+
+        if let (Some(file), Some(demands)) = (self.version_file(root, tool), all.get_mut(&Subject::Tool)) {
+            // From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
+            let is_recent = matches!(file.request(), Some(Request::Exact(it)) if it.numbers() >= [1, 12].as_slice());
+            if tool == Tool::OpenTofu && is_recent {
+                demands.retain(|demand| demand.only_for.is_some() || !matches!(demand.role, Role::RequiredVersion));
+            }
+            demands.push(file);
+        }
+        all
+    }
+}
