@@ -6,6 +6,7 @@
 pub mod gpg;
 pub mod mirror;
 mod outcome;
+pub mod providers;
 pub mod release;
 pub mod server;
 pub mod terminal;

@@ -144,7 +144,7 @@ impl Search<'_> {
             ("module", [name]) if one_too_many.is_none() && !module.overridden_calls.contains(&**name) => {
                 let source = block.child("source");
                 let Some(source) = source.as_ref().and_then(Item::text) else { return };
-                if ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) {
+                if is_local(source) {
                     module.local_sources.insert(source.replace('\\', "/"));
                 }
                 if is_override {
@@ -182,12 +182,16 @@ fn constraint_text(file: &File, item: &Item<'_>) -> Result<Option<String>, Error
     }
 }
 
+pub fn is_local(source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
+}
+
 pub fn is_opentofus(path: &Path) -> bool {
     path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu")
 }
 
 /// In the order in which they apply, each with whether it is an override file.
-fn files(names: &BTreeSet<OsString>, tool: Tool) -> BTreeSet<(bool, &OsString)> {
+pub fn files(names: &BTreeSet<OsString>, tool: Tool) -> BTreeSet<(bool, &OsString)> {
     let mut files = BTreeSet::new();
     for name in names {
         let text = name.to_string_lossy();

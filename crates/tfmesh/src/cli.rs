@@ -48,6 +48,8 @@ pub fn command() -> Command {
             set(),
             update("plan", "Show the updates that `apply` would make", "plan --check").arg(check),
             update("apply", "Move each pin to its newest allowed version", "apply --target provider aws").arg(approve),
+            described("lock", "Bring each .terraform.lock.hcl up to date with its constraints", "lock --recursive")
+                .args([switch("check", "Exit 1 if a lock file is out of date, and write nothing"), platform()]),
             described("init", "Write a .tfmesh.toml with settings for a whole repository", "init"),
             described("completions", "Print completions for a shell", "completions bash >~/.tfmesh.bash").arg(shell),
             described("licenses", "Print the licences of all that is linked, and where its source is", "licenses"),
@@ -126,11 +128,18 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
             .action(ArgAction::Append),
         value("max-bump", "STEP", "The largest step: patch, minor or major [default: major]"),
         value("ranges", "MODE", "What becomes of a range: keep, widen or bump [default: keep]"),
+        setting("lock", "Keep each .terraform.lock.hcl up to date too"),
+        platform(),
         setting("exclude-prerelease", "Never move to a prerelease"),
         setting("ignore-constraints", "Take the newest version, whatever the comments allow"),
         switch("markdown", "Print the plan as the body of a pull request"),
         switch("verbose", "Also show the pins that are current"),
     ])
+}
+
+fn platform() -> Arg {
+    value("platform", "OS_ARCH", "A platform for the lock files; repeatable [default: those that a file has]")
+        .action(ArgAction::Append)
 }
 
 fn described(name: &'static str, about: &'static str, example: &str) -> Command {

@@ -54,6 +54,8 @@ pub struct Settings {
     pub ranges: Option<Ranges>,
     pub exclude_prerelease: Option<bool>,
     pub ignore_constraints: Option<bool>,
+    pub lock: Option<bool>,
+    pub platform: Texts,
     rule: Vec<Spanned<WrittenRule>>,
 }
 

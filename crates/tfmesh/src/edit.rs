@@ -1,6 +1,6 @@
 //! Changing a pin's bytes, and no others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -92,12 +92,20 @@ impl<'a> Batch<'a> {
 
     /// `folder` is the one that the run works in.
     pub fn write(&self, folder: &Path) -> Result<()> {
+        self.stage(folder)?.commit()
+    }
+
+    pub fn stage(&self, folder: &Path) -> Result<Staging> {
         let mut staging = Staging::new(folder);
         for (path, edits) in &self.0 {
-            let (_, new) = spliced(edits)?;
-            staging.add(path, &new.bytes)?;
+            staging.add(path, &spliced(edits)?.1.bytes)?;
         }
-        staging.commit()
+        Ok(staging)
+    }
+
+    /// By each file's real path.
+    pub fn new_bytes(&self) -> Result<HashMap<PathBuf, Vec<u8>>> {
+        self.0.iter().map(|(path, edits)| Ok((path.clone(), spliced(edits)?.1.bytes))).collect()
     }
 }
 

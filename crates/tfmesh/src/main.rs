@@ -9,6 +9,7 @@ mod commands;
 mod config;
 mod decision;
 mod edit;
+mod lock;
 mod lookup;
 mod options;
 mod pattern;
@@ -58,6 +59,7 @@ fn dispatch(mut options: Options<'_>) -> Result<ExitCode> {
         ["set", what] => commands::set::run(what, &options),
         ["plan"] => commands::update::plan(&options),
         ["apply"] => commands::update::apply(&options),
+        ["lock"] => commands::lock::run(&options),
         ["init"] => commands::init::run(&options),
         ["licenses"] => commands::licenses::run(),
         _ => cli::print_completions(options.arguments),

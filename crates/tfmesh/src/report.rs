@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressBarIter, ProgressFinish, ProgressStyle};
 
 /// Draws nothing unless stderr is a terminal.
-pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Colours show only on a terminal, and never under `NO_COLOR`.
 pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {
@@ -54,5 +54,24 @@ impl Progress {
 
     pub fn advance(&self) {
         self.0.inc(1);
+    }
+}
+
+/// The bar of one download.
+pub struct Download(ProgressBar);
+
+impl Download {
+    pub fn new(name: &str) -> Self {
+        let style = ProgressStyle::with_template("{bar:30} {bytes}/{total_bytes} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::no_length().with_style(style).with_message(name.to_owned());
+        Self(BARS.add(bar.with_finish(ProgressFinish::AndClear)))
+    }
+
+    /// Each try starts from nothing.
+    pub fn watch<W: Write>(&self, length: Option<u64>, sink: W) -> ProgressBarIter<W> {
+        self.0.reset();
+        length.inspect(|length| self.0.set_length(*length));
+        self.0.wrap_write(sink)
     }
 }

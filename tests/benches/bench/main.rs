@@ -6,6 +6,7 @@ mod build;
 mod client;
 mod engine;
 mod install;
+mod lock;
 mod measure;
 mod release;
 mod shipped;
@@ -16,6 +17,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("plugin", engine::without_terragrunt),
     ("install", install::run),
     ("tfmesh", tfmesh::run),
+    ("lock", lock::run),
     ("release", release::run),
     ("build", build::run),
 ];

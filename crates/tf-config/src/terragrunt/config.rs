@@ -25,16 +25,31 @@ pub struct Configs(Arc<Known>);
 #[derive(Default)]
 struct Known {
     files: Mutex<HashMap<OsString, Arc<Config>>>,
+    /// By real path, the bytes that some files are about to get.
+    new_bytes: HashMap<PathBuf, Vec<u8>>,
     nearest: Mutex<HashMap<OsString, Option<PathBuf>>>,
 }
 
 impl Configs {
+    /// Sees these files, named by their real paths, as if they had been written.
+    pub fn with_new_bytes(new_bytes: HashMap<PathBuf, Vec<u8>>) -> Self {
+        Self(Arc::new(Known { new_bytes, ..Known::default() }))
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<File, Error> {
+        let real = (!self.0.new_bytes.is_empty()).then(|| path.canonicalize().ok()).flatten();
+        match real.and_then(|real| self.0.new_bytes.get(&real)) {
+            Some(bytes) => Ok(File { path: path.to_owned(), bytes: bytes.clone() }),
+            None => File::read(path),
+        }
+    }
+
     pub(super) fn shared(&self, path: &Path) -> Result<Arc<Config>, Error> {
         let known = || self.0.files.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(config) = known().get(path.as_os_str()) {
             return Ok(config.clone());
         }
-        let config = Arc::new(Config::read(path)?);
+        let config = Arc::new(Config::of(Arc::new(self.read(path)?))?);
         Ok(known().entry(path.into()).or_insert(config).clone())
     }
 

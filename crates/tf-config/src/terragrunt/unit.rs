@@ -36,7 +36,7 @@ impl Configs {
         let folder = std::path::absolute(folder).map_err(|cause| Error::Read { path: folder.into(), cause })?;
         let mut paths = FILE_NAMES.iter().map(|name| paths::resolve(&folder, name));
         let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
-        Ok(Some(Unit { configs: self.clone(), own: Scope::of(Arc::new(Config::read(&path)?)) }))
+        Ok(Some(Unit { configs: self.clone(), own: Scope::of(Arc::new(Config::of(Arc::new(self.read(&path)?))?)) }))
     }
 
     /// The unit that a file of any name describes, as with Terragrunt's `--config`. The path is absolute.
@@ -106,6 +106,40 @@ impl Unit {
     pub(crate) fn generated_pins(&self, doubts: &mut Vec<Error>) -> Vec<(File, Place)> {
         let mut found = Vec::new();
         self.each_block("generate", |scope, block| found.extend(self.generated_pin(scope, block, doubts)));
+        found
+    }
+
+    /// The Terraform files that its `generate` blocks write, each with whether it gives way to an existing file. What
+    /// cannot be worked out in one reads as `_`. `doubt` gets the label of each block that may declare more than that.
+    pub(crate) fn generated_code(&self, doubt: &mut dyn FnMut(&str)) -> Vec<(File, bool)> {
+        let mut found = Vec::new();
+        self.each_block("generate", |scope, block| {
+            let text = |name| self.text_in(scope, block, name).map(|text| text.as_str().to_owned());
+            let (path, disable) =
+                (text("path"), block.attributes.get("disable").map_or(Some("false".into()), |_| text("disable")));
+            let is_code =
+                |path: &String| [".tf", ".tofu"].iter().any(|end| path.trim_end_matches(".json").ends_with(end));
+            if disable.as_deref() == Some("true") || !path.as_ref().is_none_or(is_code) {
+                return;
+            }
+            let contents =
+                block.attributes.get("contents").and_then(|span| self.evaluation().pinned(scope, span.clone()));
+            let (Some(path), Some(_), Some(contents)) = (path, disable, contents) else { return doubt(&block.label) };
+            let file = File { path: path.trim_start_matches("./").into(), bytes: contents.as_code().as_bytes().into() };
+            let is_valid = file.each_item(|_| {}).is_ok();
+            // A computed value in a string is harmless here, but a directive or a whole computed line may hide more.
+            let may_hide_more = contents.problem().is_some()
+                && (file.bytes.trim_ascii().is_empty()
+                    || (contents.as_str().contains("%{") && contents.as_str().contains("version")));
+            if !is_valid || may_hide_more {
+                doubt(&block.label);
+            }
+            found.extend(is_valid.then(|| (file, text("if_exists").as_deref() == Some("skip"))));
+        });
+        // An include that cannot be followed may have blocks of its own.
+        if self.scopes().any(|scope| scope.is_err()) {
+            doubt("…");
+        }
         found
     }
 

@@ -5,10 +5,13 @@ use std::collections::HashSet;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde_json::{Value, json};
+use tf_versions::Version;
 
 use super::{LOCK_FILE_NOTE, markdown};
 use crate::address::redacted;
 use crate::decision::{Action, Decision, Outcome, Status};
+use crate::edit::Edit;
+use crate::lock::Outcomes;
 use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::report;
@@ -24,11 +27,13 @@ pub struct Listing<'a> {
     unreadable: &'a [anyhow::Error],
     /// Whether the text ends in the count of due, current and not judged pins. Scripts may read the older last line.
     has_tally: bool,
+    /// None without `--lock`.
+    pub locks: Option<Outcomes>,
 }
 
 impl<'a> Listing<'a> {
     pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [anyhow::Error], has_tally: bool) -> Self {
-        Self { decisions, unreadable, has_tally }
+        Self { decisions, unreadable, has_tally, locks: None }
     }
 
     /// Pins that share one text count as one.
@@ -40,10 +45,20 @@ impl<'a> Listing<'a> {
         self.distinct().filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
     }
 
-    /// The same with the repeats, since each unit of a stack has a `values.version` of its own to edit.
-    pub fn edits(&self) -> impl Iterator<Item = (&'a Pin, &str)> {
+    /// One for each change and its repeats, since each unit of a stack has a `values.version` of its own to edit.
+    pub fn edits(&self) -> Result<Vec<Edit<'a>>> {
         let with_bytes = self.decisions.iter().filter(|decision| !decision.is_repeat || decision.pin.echo.is_some());
-        with_bytes.filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
+        with_bytes.filter_map(|decision| Some(Edit::version(decision.pin, decision.outcome.change()?))).collect()
+    }
+
+    /// Each provider's pin that moves, with the release that it moves for.
+    pub fn provider_moves(&self) -> impl Iterator<Item = (&'a Pin, &Version)> {
+        let of_providers = self.decisions.iter().filter(|decision| decision.pin.target == Target::Provider);
+        of_providers.filter_map(|decision| Some((decision.pin, decision.moves_for.as_ref()?)))
+    }
+
+    pub fn stale_locks(&self) -> usize {
+        self.locks.as_ref().map_or(0, Outcomes::stale_count)
     }
 
     pub fn count(&self, action: Action) -> usize {
@@ -72,6 +87,9 @@ impl<'a> Listing<'a> {
                 summary += &format!(", {count} {words}");
             }
         }
+        if let Some(locks) = self.locks.as_ref().filter(|locks| !locks.is_empty()) {
+            summary = format!("{}{summary}\n{}", locks.text(), locks.summary("to update"));
+        }
         if self.has_tally {
             summary += &format!("\n{}", self.tally());
         }
@@ -91,25 +109,37 @@ impl<'a> Listing<'a> {
     }
 
     pub fn markdown(&self) -> String {
-        let note = if self.changes_a_provider() { format!("\n\n{LOCK_FILE_NOTE}") } else { String::new() };
-        markdown::body(&self.decisions, &self.errors(), &format!("{}.{note}", self.tally()))
+        let note = if self.needs_init_upgrade() && self.locks.is_none() {
+            format!("\n\n{LOCK_FILE_NOTE}")
+        } else {
+            String::new()
+        };
+        let locks = Vec::from_iter(self.locks.iter().flat_map(Outcomes::remarks));
+        markdown::body(&self.decisions, &locks, &self.errors(), &format!("{}.{note}", self.tally()))
     }
 
-    fn changes_a_provider(&self) -> bool {
-        self.changes().any(|(pin, _)| pin.target == Target::Provider)
+    pub fn needs_init_upgrade(&self) -> bool {
+        match &self.locks {
+            Some(locks) => locks.left_count() > 0,
+            None => self.changes().any(|(pin, _)| pin.target == Target::Provider),
+        }
     }
 
     pub fn json(&self, is_ok: bool, is_applied: bool) -> Value {
         let errors = self.errors();
-        json!({
+        let mut plan = json!({
             "ok": is_ok && errors.is_empty(),
             "applied": is_applied,
             "upgrades": self.count(Action::Upgrade),
             "downgrades": self.count(Action::Downgrade),
-            "needs_init_upgrade": self.changes_a_provider(),
+            "needs_init_upgrade": self.needs_init_upgrade(),
             "pins": Vec::from_iter(self.decisions.iter().map(pin_json)),
             "errors": errors,
-        })
+        });
+        if let Some(locks) = &self.locks {
+            plan["locks"] = locks.json();
+        }
+        plan
     }
 
     /// Returns whether there are any.
@@ -128,7 +158,12 @@ impl<'a> Listing<'a> {
             Outcome::Failed(cause) if seen.insert(cause) => Some(format!("{}: {}: {cause}", place(pin), pin.title())),
             _ => None,
         });
-        self.unreadable.iter().map(ToString::to_string).chain(of_sources).collect()
+        self.unreadable
+            .iter()
+            .map(ToString::to_string)
+            .chain(of_sources)
+            .chain(self.locks.iter().flat_map(Outcomes::errors))
+            .collect()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::pin::{Pin, Target};
 const LONGEST_BODY: usize = 60_000;
 
 /// `summary` is our own text. All else may come from users' files, and is escaped.
-pub fn body(decisions: &[Decision<'_>], errors: &[String], summary: &str) -> String {
+pub fn body(decisions: &[Decision<'_>], locks: &[(String, Vec<String>)], errors: &[String], summary: &str) -> String {
     let (mut changes, mut others) = (BTreeMap::<String, Vec<String>>::new(), Vec::new());
     for Decision { pin, outcome, .. } in decisions.iter().filter(|decision| !decision.is_repeat) {
         let cells = format!(
@@ -32,6 +32,10 @@ pub fn body(decisions: &[Decision<'_>], errors: &[String], summary: &str) -> Str
     sections.extend(changes.into_iter().map(|(source, rows)| {
         (format!("### {}\n\n| Pin | File | From | To | Note |\n|---|---|---|---|---|\n", code(&source)), rows)
     }));
+    let locks = locks
+        .iter()
+        .flat_map(|(file, remarks)| remarks.iter().map(|remark| format!("| {} | {} |\n", code(file), escaped(remark))));
+    sections.push(("### Lock files\n\n| File | Change |\n|---|---|\n".into(), locks.collect()));
     sections.push(("### Not moved\n\n| Pin | File | Version | Reason |\n|---|---|---|---|\n".into(), others));
 
     let (mut body, mut left_out) = (format!("## Version updates\n\n{summary}\n"), 0);

@@ -4,6 +4,7 @@ pub mod get;
 pub mod init;
 pub mod licenses;
 mod listing;
+pub mod lock;
 mod markdown;
 pub mod set;
 pub mod update;

@@ -1,6 +1,7 @@
 //! `plan` and `apply`.
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::LOCK_FILE_NOTE;
 use super::listing::Listing;
 use crate::decision::{self, Action, Limits};
-use crate::edit::{Batch, Edit};
+use crate::edit::Batch;
+use crate::lock::{Moves, Outcomes, ProviderMove, with_locks};
 use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::policy::Policies;
@@ -36,8 +38,9 @@ impl Format {
 
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
     let (format, is_check, scan) = (Format::of(options)?, options.switch("check")?, Scan::run(options)?);
-    let listing = decide(&scan, options)?;
-    let is_due = is_check && listing.changes().next().is_some();
+    let listing = decide_with_locks(&scan, options, false)?;
+    let is_due =
+        is_check && (listing.changes().next().is_some() || listing.stale_locks() > 0 || listing.needs_init_upgrade());
     match format {
         Format::Text => listing.print(options)?,
         Format::Json => report::json(&listing.json(!is_due, false))?,
@@ -51,32 +54,37 @@ pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
 
 pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
     let (format, is_approved, scan) = (Format::of(options)?, options.switch("auto-approve")?, Scan::run(options)?);
-    let listing = decide(&scan, options)?;
-    let edits: Vec<Edit<'_>> = listing.edits().map(|(pin, to)| Edit::version(pin, to)).collect::<Result<_>>()?;
+    let listing = decide_with_locks(&scan, options, true)?;
+    let edits = listing.edits()?;
+    let has_changes = !edits.is_empty() || listing.stale_locks() > 0;
     if format == Format::Text {
         listing.print(options)?;
     }
     let has_failures = listing.report_errors();
-    if !edits.is_empty() && !is_approved {
+    if has_changes && !is_approved {
         if format != Format::Text {
             report::note(&listing.text(false, false));
         }
         ask()?;
     }
-    Batch::new(&edits).context("nothing was changed")?.write(&options.folder()?)?;
+    let mut staging = Batch::new(&edits).context("nothing was changed")?.stage(&options.folder()?)?;
+    listing.locks.iter().try_for_each(|locks| locks.stage(&mut staging))?;
+    staging.commit()?;
 
     if format == Format::Json {
         report::json(&listing.json(true, true))?;
     } else if format == Format::Markdown {
         report::print(&listing.markdown(), false)?;
-    } else if !edits.is_empty() {
+    } else if has_changes {
         let mut text = format!(
             "\nApply complete: {} upgraded, {} downgraded\n",
             listing.count(Action::Upgrade),
             listing.count(Action::Downgrade)
         );
-        if edits.iter().any(|edit| edit.pin.target == Target::Provider) {
-            text += &format!("{LOCK_FILE_NOTE}\n");
+        match &listing.locks {
+            Some(locks) if !locks.is_empty() => text += &format!("{}\n", locks.summary("updated")),
+            None if listing.needs_init_upgrade() => text += &format!("{LOCK_FILE_NOTE}\n"),
+            _ => {}
         }
         report::print(&text, false)?;
     }
@@ -91,12 +99,44 @@ fn ask() -> Result<()> {
     Ok(())
 }
 
-fn decide<'a>(scan: &'a Scan, options: &Options<'_>) -> Result<Listing<'a>> {
+/// A folder whose lock file fails holds its pins back, which can change other folders' plans, and so on.
+fn decide_with_locks<'a>(scan: &'a Scan, options: &Options<'_>, will_write: bool) -> Result<Listing<'a>> {
+    if !options.switch_or("lock", options.config.settings.lock)? {
+        return decide(scan, &Limits::default(), options);
+    }
+    with_locks(options, will_write, |locks| {
+        let (mut limits, mut outcomes) = (locks.limits(), Outcomes::default());
+        loop {
+            let mut listing = decide(scan, &limits, options)?;
+            outcomes = locks.judge(moves_of(&listing)?, &outcomes);
+            let held = outcomes.held();
+            if held.len() == limits.held.len() {
+                listing.locks = Some(outcomes);
+                return Ok(listing);
+            }
+            limits.held = held;
+        }
+    })
+}
+
+fn moves_of(listing: &Listing<'_>) -> Result<Moves> {
+    let providers = listing.provider_moves().map(|(pin, version)| {
+        let folders = pin.units.iter().map(PathBuf::as_path).chain([pin.file.folder()]);
+        ProviderMove {
+            source: pin.source.clone().unwrap_or_else(|| pin.name.clone()),
+            folders: folders.filter_map(|folder| Path::new(".").join(folder).canonicalize().ok()).collect(),
+            version: version.clone(),
+        }
+    });
+    Ok(Moves { files: Batch::new(&listing.edits()?)?.new_bytes()?, providers: providers.collect() })
+}
+
+fn decide<'a>(scan: &'a Scan, limits: &Limits, options: &Options<'_>) -> Result<Listing<'a>> {
     let (policies, is_targeted) = (Policies::new(options)?, targets(scan, options)?);
     let is_selected = Vec::from_iter(scan.pins.iter().map(|pin| is_targeted(pin) && policies.selects(pin)));
     let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
-    let decisions = decision::decide(&scan.pins, &is_selected, &policies, &Limits::default(), options)?;
+    let decisions = decision::decide(&scan.pins, &is_selected, &policies, limits, options)?;
     Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
 }
 

@@ -14,7 +14,7 @@ pub use self::movable::is_allowed;
 use self::offer::Offers;
 pub use self::outcome::{Action, Decision, Outcome, Status};
 use self::spot::{Member, Spot};
-pub use self::together::Limits;
+pub use self::together::{Limits, ProviderLimit};
 use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::Pin;

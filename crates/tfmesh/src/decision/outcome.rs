@@ -1,5 +1,7 @@
 //! What was decided for one pin.
 
+use tf_versions::Version;
+
 use crate::pin::Pin;
 
 pub struct Decision<'a> {
@@ -7,6 +9,8 @@ pub struct Decision<'a> {
     pub outcome: Outcome,
     /// The newest release of its source, whatever the bounds, if it was looked up.
     pub latest: Option<String>,
+    /// The release that it moves for, if it moves.
+    pub moves_for: Option<Version>,
     /// Whether an earlier pin has the same text in the same place, and the same status. They count as one.
     pub is_repeat: bool,
     /// How many pins this one stands for, itself included.

@@ -134,7 +134,17 @@ impl<'a> Spot<'a> {
                 Some((_, first)) => decisions[*first].1.users += 1,
                 None => firsts.push((outcome.status(), decisions.len())),
             }
-            decisions.push((index, Decision { pin, outcome, latest, is_repeat, users: 1 }));
+            decisions.push((
+                index,
+                Decision {
+                    pin,
+                    outcome,
+                    latest,
+                    moves_for: step.as_ref().map(|step| step.version.clone()),
+                    is_repeat,
+                    users: 1,
+                },
+            ));
         }
         decisions
     }

@@ -13,7 +13,7 @@ use tf_install::http::Client;
 use tf_versions::Tool;
 
 pub use self::published::Published;
-use self::registry::Registries;
+pub use self::registry::{Listed, Registries, Reply};
 use crate::address::redacted;
 use crate::options::Options;
 use crate::pin::Pin;
@@ -21,6 +21,7 @@ use crate::report::{Progress, note};
 use crate::source::Source;
 use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
+use crate::variables::Variables;
 
 /// Hosts take more than this at once for abuse.
 const AT_ONCE: usize = 16;
@@ -47,7 +48,7 @@ impl Answers {
 
         let variables = &options.variables;
         let mirror = mirror(options)?;
-        let client = Client::new(&|name| variables.owned(name))?.with_progress(|line| note(&redacted(&line)));
+        let client = client(variables)?;
         let registries = Registries::new(&client, variables);
         let ask = |source: &Source, tool: Tool| match source {
             Source::Releases(tool) => Ok(Published::Versions(tf_install::published(*tool, mirror.as_ref(), &client)?)),
@@ -71,6 +72,10 @@ impl Answers {
     pub fn iter(&self) -> impl Iterator<Item = Result<&Published, &String>> {
         self.by_pin.iter().map(|source| self.by_source[*source.as_ref()?].as_ref())
     }
+}
+
+pub fn client(variables: &Variables) -> Result<Client> {
+    Ok(Client::new(&|name| variables.owned(name))?.with_progress(|line| note(&redacted(&line))))
 }
 
 fn mirror(options: &Options<'_>) -> Result<Option<Mirror>> {

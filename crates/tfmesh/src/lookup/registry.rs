@@ -47,6 +47,36 @@ struct Versions {
 #[derive(Deserialize)]
 struct Entry {
     version: String,
+    platforms: Option<Vec<Platform>>,
+}
+
+#[derive(Deserialize)]
+struct Platform {
+    #[serde(default)]
+    os: String,
+    #[serde(default)]
+    arch: String,
+}
+
+pub struct Listed {
+    pub version: Version,
+    /// A provider's, if the registry names them.
+    pub platforms: Vec<String>,
+}
+
+pub struct Reply<T> {
+    pub body: T,
+    /// After any redirects. Relative links in the body start from here.
+    pub answered_at: Url,
+    asked: Url,
+    token: Option<String>,
+}
+
+impl<T> Reply<T> {
+    /// The token goes with a link only to the host that was asked.
+    pub fn token_for(&self, link: &Url) -> Option<&str> {
+        self.token.as_deref().filter(|_| link.origin() == self.asked.origin())
+    }
 }
 
 impl<'a> Registries<'a> {
@@ -61,18 +91,26 @@ impl<'a> Registries<'a> {
     }
 
     pub fn versions(&self, tool: Tool, address: &Address) -> Result<Vec<Version>> {
-        let listed = match address.service {
-            Service::Modules => {
-                let (reply, _): (Modules, _) = self.ask(tool, address, "versions")?;
-                reply.modules.into_iter().next().context("it lists no module")?
-            }
-            Service::Providers => self.ask::<Versions>(tool, address, "versions")?.0,
-        };
-        Ok(listed.versions.iter().flat_map(|entry| entry.version.parse()).collect())
+        Ok(self.listed(tool, address)?.into_iter().map(|listed| listed.version).collect())
     }
 
-    /// The reply at `rest` below the module's or the provider's own path, and the address that it came from.
-    pub fn ask<T: DeserializeOwned>(&self, tool: Tool, address: &Address, rest: &str) -> Result<(T, Url)> {
+    pub fn listed(&self, tool: Tool, address: &Address) -> Result<Vec<Listed>> {
+        let listed = match address.service {
+            Service::Modules => {
+                let modules = self.ask::<Modules>(tool, address, "versions")?.body.modules;
+                modules.into_iter().next().context("it lists no module")?
+            }
+            Service::Providers => self.ask::<Versions>(tool, address, "versions")?.body,
+        };
+        let read = |entry: Entry| {
+            let platforms = entry.platforms.into_iter().flatten().map(|Platform { os, arch }| format!("{os}_{arch}"));
+            Some(Listed { version: entry.version.parse().ok()?, platforms: platforms.collect() })
+        };
+        Ok(listed.versions.into_iter().filter_map(read).collect())
+    }
+
+    /// The reply at `rest` below the module's or the provider's own path.
+    pub fn ask<T: DeserializeOwned>(&self, tool: Tool, address: &Address, rest: &str) -> Result<Reply<T>> {
         let Address { host, service, path, .. } = address;
         let (id, configs) =
             (if *service == Service::Modules { "modules.v1" } else { "providers.v1" }, self.configs(tool));
@@ -92,7 +130,8 @@ impl<'a> Registries<'a> {
             }
         };
         url.set_path(&format!("{}/{path}/{rest}", url.path().trim_end_matches('/')));
-        self.get(&url, host, token)
+        let (body, answered_at) = self.get(&url, host, token)?;
+        Ok(Reply { body, answered_at, asked: url, token: token.map(String::from) })
     }
 
     fn discover(&self, address: &Address, service: &str, token: Option<&str>) -> Result<Url> {

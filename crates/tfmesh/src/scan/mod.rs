@@ -7,6 +7,7 @@ mod tools;
 mod walk;
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -52,6 +53,21 @@ impl Scan {
         ensure!(self.errors.is_empty(), "{}", Vec::from_iter(self.errors.iter().map(ToString::to_string)).join("\n"));
         Ok(self.pins)
     }
+}
+
+/// The folders that hold any of the files which a scan would read.
+pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let listing = Listing::of(&options.folder()?, &Selection::new(options)?, &options.excluded()?, cores)?;
+    if let Some(error) = listing.errors.into_iter().next() {
+        return Err(
+            error.context("a lock file may be hidden in a folder that cannot be read; leave it out with --exclude")
+        );
+    }
+    Ok(BTreeSet::from_iter(listing.files.iter().filter_map(|file| file.path.parent()))
+        .into_iter()
+        .map(PathBuf::from)
+        .collect())
 }
 
 /// Every pin of that name. Where there is none, the error hints at what there is.

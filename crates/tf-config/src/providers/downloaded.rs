@@ -1,0 +1,101 @@
+//! Remote modules that Terraform or Terragrunt has already downloaded. One counts only at its pinned version.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::Value;
+use tf_versions::{Constraint, Rules, Tool};
+
+use crate::File;
+
+const CACHE: &str = ".terragrunt-cache";
+
+/// What `init` has recorded in `.terraform/modules/modules.json`, with the folder that it ran in.
+pub struct Manifests(Vec<(PathBuf, Value)>);
+
+impl Manifests {
+    pub fn read(roots: impl IntoIterator<Item = PathBuf>) -> Self {
+        let read = |root: PathBuf| {
+            let file = File::read_small_if_present(&root.join(".terraform/modules/modules.json")).ok()??;
+            Some((root, serde_json::from_slice(&file.bytes).ok()?))
+        };
+        Self(roots.into_iter().filter_map(read).collect())
+    }
+
+    /// `key` is the path of calls from the root, such as `network.subnets`.
+    pub fn folder_of(&self, key: &str, source: &str, version: Option<&str>, tool: Tool) -> Option<PathBuf> {
+        let wanted = version.map(|version| Constraint::parse(version, Rules::Module(tool))).transpose().ok()?;
+        let is_pinned_one = |record: &&Value| {
+            let installed = record["Version"].as_str().and_then(|version| version.parse().ok());
+            record["Key"] == key
+                && record["Source"].as_str().is_some_and(|recorded| bare(recorded) == bare(source))
+                && wanted.as_ref().is_none_or(|wanted| installed.is_some_and(|installed| wanted.allows(&installed)))
+        };
+        self.0.iter().find_map(|(root, manifest)| {
+            let record = manifest["Modules"].as_array()?.iter().find(is_pinned_one)?;
+            Some(root.join(record["Dir"].as_str()?)).filter(|folder| folder.is_dir())
+        })
+    }
+}
+
+/// Without what the tools add when they record a source.
+fn bare(source: &str) -> (String, String) {
+    let (address, query) = source.split_once('?').unwrap_or((source, ""));
+    let address = address.rsplit("::").next().unwrap_or_default();
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let address = Tool::BOTH.iter().find_map(|tool| address.strip_prefix(tool.registry())).unwrap_or(address);
+    (address.replace(':', "/").replace(".git", "").trim_matches('/').to_owned(), sorted(query))
+}
+
+/// As Go encodes it.
+fn sorted(query: &str) -> String {
+    let mut pairs = Vec::from_iter(form_urlencoded::parse(query.as_bytes()));
+    pairs.sort_by(|one, other| one.0.cmp(&other.0));
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+}
+
+/// A source as its repository, the folder in that, and its query.
+fn split(source: &str) -> (&str, &str, &str) {
+    let (address, query) = source.split_once('?').unwrap_or((source, ""));
+    let start = address.find("://").map_or(0, |at| at + 3);
+    match address[start..].find("//") {
+        Some(at) => (&address[..start + at], address[start + at + 2..].trim_start_matches('/'), query),
+        None => (address, "", query),
+    }
+}
+
+/// The folders in which Terragrunt has run the tool for this unit, whatever the source was then.
+pub fn working_copies(unit: &Path, source: &str) -> Vec<PathBuf> {
+    downloads(unit).map(|download| download.join(split(source).1)).collect()
+}
+
+/// The working copy that holds exactly this remote source. Terragrunt names the folder after a hash of the repository,
+/// and writes a hash of the query into it.
+pub fn working_copy_of(unit: &Path, source: &str) -> Option<PathBuf> {
+    let hash = |text: &str| BASE64_URL_SAFE_NO_PAD.encode(sha1_smol::Sha1::from(text).digest().bytes());
+    let (repository, inside, query) = split(source);
+    let (name, version) = (hash(&as_url(repository)), hash(&sorted(query)));
+    let is_it = |download: &PathBuf| {
+        download.ends_with(&name)
+            && fs::read(download.join(".terragrunt-source-version")).is_ok_and(|found| found == version.as_bytes())
+    };
+    downloads(unit).find(is_it).map(|download| download.join(inside)).filter(|copy| copy.is_dir())
+}
+
+/// As Terragrunt spells out the short forms.
+fn as_url(repository: &str) -> String {
+    let rest = repository.trim_start_matches("git::");
+    if rest.contains("://") {
+        repository.to_owned()
+    } else if rest.starts_with("git@") {
+        format!("git::ssh://{}", rest.replacen(':', "/", 1))
+    } else {
+        format!("git::https://{}.git", rest.trim_end_matches(".git"))
+    }
+}
+
+fn downloads(unit: &Path) -> impl Iterator<Item = PathBuf> {
+    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    children(unit.join(CACHE)).flat_map(children)
+}

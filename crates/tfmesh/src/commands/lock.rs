@@ -1,0 +1,39 @@
+//! `lock`: brings the lock files up to date with the constraints, and moves no pin.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::lock::{Moves, Outcomes, with_locks};
+use crate::options::Options;
+use crate::report;
+use crate::staging::Staging;
+
+pub fn run(options: &Options<'_>) -> Result<ExitCode> {
+    let (is_check, as_json) = (options.switch("check")?, options.switch("json")?);
+    let outcomes = with_locks(options, !is_check, |locks| Ok(locks.judge(Moves::default(), &Outcomes::default())))?;
+    if !is_check {
+        let mut staging = Staging::new(&options.folder()?);
+        outcomes.stage(&mut staging)?;
+        staging.commit()?;
+    }
+
+    let (errors, is_due) = (outcomes.errors(), is_check && outcomes.stale_count() > 0);
+    let is_ok = errors.is_empty() && !is_due && outcomes.left_count() == 0;
+    if as_json {
+        report::json(&json!({ "ok": is_ok, "applied": !is_check, "locks": outcomes.json(), "errors": errors }))?;
+    } else {
+        let summary = outcomes.summary(if is_check { "out of date" } else { "updated" });
+        report::print(&format!("{}{summary}\n", outcomes.text()), false)?;
+    }
+    errors.iter().for_each(|error| report::note(&format!("error: {error}")));
+    if is_due {
+        report::note("Run `tfmesh lock` to update them.");
+    } else if outcomes.is_empty() {
+        report::note(
+            "No lock file was found, and tfmesh creates none. Run `init` once, or pass --recursive for subfolders.",
+        );
+    }
+    Ok(if is_ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

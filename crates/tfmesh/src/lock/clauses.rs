@@ -1,0 +1,99 @@
+//! `constraints` in the one spelling that Terraform accepts in a lock file.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use tf_versions::{Clause, Constraint, Operator, Rules, Version};
+
+/// The clauses of several constraints, sorted and without repeats.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Clauses(BTreeSet<(Version, Kind)>);
+
+/// In the order in which clauses of one version are written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    WithinMinor,
+    WithinMajor,
+    LessOrEqual,
+    Less,
+    NotEqual,
+}
+
+impl Clauses {
+    /// `text` is empty, or has been checked.
+    pub fn of_text(text: &str) -> Self {
+        let mut clauses = Self::default();
+        Constraint::parse(text, Rules::Provider).iter().for_each(|constraint| clauses.add(constraint));
+        clauses
+    }
+
+    pub fn add(&mut self, constraint: &Constraint) {
+        self.0.extend(constraint.clauses().iter().map(|clause| (clause.version.clone(), Kind::of(clause))));
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    pub fn less(&self, other: &Self) -> Self {
+        Self(&self.0 - &other.0)
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        self.0.is_superset(&other.0)
+    }
+
+    /// None if there are no clauses.
+    pub fn constraint(&self) -> Option<Constraint> {
+        Constraint::parse(&self.to_string(), Rules::Provider).ok()
+    }
+
+    pub fn admits(&self, version: &Version) -> bool {
+        self.select([version]).is_some()
+    }
+
+    /// What `init` would take: the newest that the clauses allow, and a prerelease only if one names it.
+    pub fn select<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
+        match self.constraint() {
+            Some(constraint) => constraint.select(versions),
+            None => versions.into_iter().filter(|version| !version.is_prerelease()).max(),
+        }
+    }
+}
+
+impl Kind {
+    fn of(clause: &Clause) -> Self {
+        match clause.operator {
+            Operator::Greater => Self::Greater,
+            Operator::GreaterOrEqual => Self::GreaterOrEqual,
+            Operator::Equal => Self::Equal,
+            Operator::LessOrEqual => Self::LessOrEqual,
+            Operator::Less => Self::Less,
+            Operator::NotEqual => Self::NotEqual,
+            _ if clause.version.numbers().len() > 2 => Self::WithinMinor,
+            _ => Self::WithinMajor,
+        }
+    }
+}
+
+impl fmt::Display for Clauses {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spelled = self.0.iter().map(|(version, kind)| match kind {
+            Kind::Greater => format!("> {version}"),
+            Kind::GreaterOrEqual => format!(">= {version}"),
+            Kind::Equal => version.to_string(),
+            Kind::WithinMinor => format!("~> {version}"),
+            Kind::WithinMajor => {
+                let number = |index: usize| version.numbers().get(index).copied().unwrap_or(0);
+                format!("~> {}.{}", number(0), number(1))
+            }
+            Kind::LessOrEqual => format!("<= {version}"),
+            Kind::Less => format!("< {version}"),
+            Kind::NotEqual => format!("!= {version}"),
+        });
+        formatter.write_str(&Vec::from_iter(spelled).join(", "))
+    }
+}

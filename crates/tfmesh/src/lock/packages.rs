@@ -1,0 +1,207 @@
+//! A provider's packages, verified. No hash is taken on the registry's word.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Seek;
+use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use signed_sums::{Certificate, Digest, HashingWriter, Sums};
+use tf_install::http::{Client, Get};
+use tf_versions::{Tool, Version};
+use url::Url;
+
+use super::cache::Cache;
+use super::content_hash;
+use super::file::Provider;
+use crate::address::redacted;
+use crate::lookup::{Listed, Registries, Reply};
+use crate::report;
+
+const MAX_SMALL_FILE: u64 = 1 << 20;
+/// Not every provider's author has given it a key.
+const MAY_LIST_NO_KEY: &str = "registry.opentofu.org";
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release {
+    pub provider: Provider,
+    pub version: Version,
+}
+
+/// One platform's zip, as far as the signed sums vouch for it.
+pub struct Package {
+    pub digest: Digest,
+    pub sums: Arc<SignedSums>,
+    url: Url,
+    token: Option<String>,
+}
+
+pub struct SignedSums {
+    pub sums: Sums,
+    /// The key's id. None only where the registry may list no key.
+    pub signer: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Description {
+    filename: String,
+    download_url: String,
+    shasum: String,
+    shasums_url: String,
+    shasums_signature_url: Option<String>,
+    signing_keys: Option<Keys>,
+}
+
+#[derive(Deserialize)]
+struct Keys {
+    gpg_public_keys: Option<Vec<Key>>,
+}
+
+#[derive(Deserialize)]
+struct Key {
+    ascii_armor: String,
+}
+
+/// Works each answer out once, however many threads ask at the same time.
+struct Memo<K, V>(Mutex<BTreeMap<K, Answer<V>>>);
+type Answer<V> = Arc<OnceLock<Result<V, String>>>;
+
+pub struct Packages<'a> {
+    client: &'a Client,
+    registries: Registries<'a>,
+    cache: Cache,
+    versions: Memo<Provider, Arc<Vec<Listed>>>,
+    packages: Memo<(Release, String), Arc<Package>>,
+    sums: Memo<(Release, Url), Arc<SignedSums>>,
+    hashes: Memo<[u8; 32], String>,
+    cache_warning: Once,
+}
+
+impl<'a> Packages<'a> {
+    pub fn new(client: &'a Client, registries: Registries<'a>, cache: Cache) -> Self {
+        let (versions, packages, sums, hashes) = (Memo::new(), Memo::new(), Memo::new(), Memo::new());
+        Self { client, registries, cache, versions, packages, sums, hashes, cache_warning: Once::new() }
+    }
+
+    pub fn versions(&self, tool: Tool, provider: &Provider) -> Result<Arc<Vec<Listed>>> {
+        self.versions.get(provider.clone(), || Ok(Arc::new(self.registries.listed(tool, &provider.address())?)))
+    }
+
+    /// Downloads no zip.
+    pub fn package(&self, tool: Tool, release: &Release, platform: &str) -> Result<Arc<Package>> {
+        self.packages.get((release.clone(), platform.to_owned()), || {
+            let path = format!("{}/download/{}", release.version.as_str(), platform.replacen('_', "/", 1));
+            let reply: Reply<Description> = self
+                .registries
+                .ask(tool, &release.provider.address(), &path)
+                .with_context(|| format!("the registry offers no package for {platform}; check --platform"))?;
+            let (described, link) = (&reply.body, |link: &str| {
+                reply.answered_at.join(link).context("the registry gave a link that is no URL")
+            });
+            let sums_url = link(&described.shasums_url)?;
+            let sums =
+                self.sums.get((release.clone(), sums_url.clone()), || self.signed_sums(release, &reply, &sums_url))?;
+
+            let name = &described.filename;
+            let digest = sums.sums.get(name).with_context(|| format!("the signed sums do not list {name:?}"))?;
+            ensure!(
+                described.shasum.eq_ignore_ascii_case(&digest.to_string()),
+                "the registry's checksum of {name:?} is not the one in the signed sums"
+            );
+            let url = link(&described.download_url)?;
+            Ok(Arc::new(Package { digest, sums, token: reply.token_for(&url).map(String::from), url }))
+        })
+    }
+
+    pub fn cached_hash(&self, zip: Digest) -> Option<String> {
+        self.cache.get(zip)
+    }
+
+    /// From the cache, or else from the zip.
+    pub fn content_hash(&self, package: &Package) -> Result<String> {
+        self.hashes.get(*package.digest.as_bytes(), || {
+            if let Some(hash) = self.cache.get(package.digest) {
+                return Ok(hash);
+            }
+            let name = package.url.path_segments().and_then(Iterator::last).unwrap_or_default();
+            let hash = self.download(package, name).with_context(|| format!("its zip {name:?}"))?;
+            if let Err(error) = self.cache.put(package.digest, &hash) {
+                self.cache_warning.call_once(|| {
+                    report::note(&format!(
+                        "warning: the hashes cannot be cached, so the next run downloads the zips again: {error}"
+                    ))
+                });
+            }
+            Ok(hash)
+        })
+    }
+
+    fn download(&self, package: &Package, name: &str) -> Result<String> {
+        let bar = report::Download::new(name);
+        let get = Get { url: &package.url, bearer_token: package.token.as_deref(), limit: content_hash::MAX_SIZE };
+        let mut zip = self.cache.scratch_file()?;
+        let empty_file = |length| {
+            let mut file = zip.try_clone()?;
+            file.set_len(0).and_then(|()| file.rewind())?;
+            Ok(HashingWriter::new(bar.watch(length, file)))
+        };
+        let (_, digest) = self.client.stream(&get, empty_file)?.finish();
+        ensure!(digest == package.digest, "it has the checksum {digest}, but the signed sums say {}", package.digest);
+        zip.rewind()?;
+        content_hash::of_zip(zip)
+    }
+
+    fn signed_sums(&self, release: &Release, reply: &Reply<Description>, url: &Url) -> Result<Arc<SignedSums>> {
+        let fetch =
+            |url: &Url| self.client.bytes(&Get { url, bearer_token: reply.token_for(url), limit: MAX_SMALL_FILE });
+        let bytes = fetch(url)?;
+        let keys =
+            reply.body.signing_keys.as_ref().and_then(|keys| keys.gpg_public_keys.as_deref()).unwrap_or_default();
+        if keys.is_empty() {
+            ensure!(
+                release.provider.host == MAY_LIST_NO_KEY,
+                "the registry lists no signing key, so nothing vouches for its checksums"
+            );
+            report::note(&format!(
+                "warning: {} {} is unsigned: its registry lists no key",
+                release.provider, release.version
+            ));
+            return Ok(Arc::new(SignedSums { sums: Sums::parse(&bytes).context("its sums")?, signer: None }));
+        }
+        let link = reply.body.shasums_signature_url.as_deref().filter(|link| !link.is_empty());
+        let signature = fetch(&reply.answered_at.join(link.context("the registry gives no signature of its sums")?)?)?;
+        let mut refusals = BTreeSet::new();
+        for key in keys {
+            let verified =
+                Certificate::parse(key.ascii_armor.as_bytes()).map_err(anyhow::Error::new).and_then(|certificate| {
+                    let (sums, fingerprint) = (certificate.verify_sums(&bytes, &signature)?, certificate.fingerprint());
+                    Ok(SignedSums {
+                        sums: Sums::clone(&sums),
+                        signer: Some(fingerprint[fingerprint.len() - 16..].to_owned()),
+                    })
+                });
+            match verified {
+                Ok(verified) => return Ok(Arc::new(verified)),
+                Err(refusal) => refusals.insert(refusal.to_string()),
+            };
+        }
+        Err(anyhow!(
+            "no key that the registry lists accepts the signature of its sums: {}",
+            Vec::from_iter(refusals).join("; ")
+        ))
+    }
+}
+
+impl<K: Ord, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get(&self, key: K, work: impl FnOnce() -> Result<V>) -> Result<V> {
+        let answer = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        answer
+            .get_or_init(|| work().map_err(|error| redacted(&format!("{error:#}"))))
+            .clone()
+            .map_err(|cause| anyhow!(cause))
+    }
+}

@@ -1,0 +1,130 @@
+//! All the lock files of a run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tf_config::LOCK_FILE;
+use tf_config::terragrunt::Configs;
+use tf_versions::{Tool, Version};
+
+use super::cache::Cache;
+use super::file::Provider;
+use super::hashes::Hasher;
+use super::packages::Packages;
+use super::plan::{Lock, Needs, Verdict};
+use super::platforms::{self, DOWNLOADS_AT_ONCE};
+use super::report::{Outcome, Outcomes, State};
+use crate::address::redacted;
+use crate::decision::{Limits, ProviderLimit};
+use crate::lookup::{self, Registries};
+use crate::options::Options;
+use crate::scan;
+use crate::threads::side_by_side;
+use crate::usage::WrongUsage;
+
+pub struct Locks<'a> {
+    /// Each folder with its lock file, or with why that cannot be used.
+    locks: Vec<(PathBuf, Result<Lock, String>)>,
+    hasher: Hasher<'a>,
+    /// Without it, no new version's zip is downloaded, and no file gets its new text.
+    will_write: bool,
+}
+
+/// What a run is about to do to the pins.
+#[derive(Default)]
+pub struct Moves {
+    /// The new bytes of each file that changes, by its real path.
+    pub files: HashMap<PathBuf, Vec<u8>>,
+    pub providers: Vec<ProviderMove>,
+}
+
+pub struct ProviderMove {
+    pub source: String,
+    /// The real paths of the folders that the pin counts for.
+    pub folders: Vec<PathBuf>,
+    /// The release that the pin was moved for.
+    pub version: Version,
+}
+
+/// `work` gets the lock files of the folders that the options select.
+pub fn with_locks<T>(options: &Options<'_>, will_write: bool, work: impl FnOnce(&Locks<'_>) -> Result<T>) -> Result<T> {
+    let named = options.list("platform").unwrap_or_else(|| options.config.settings.platform.list());
+    let platforms: Result<Vec<String>, String> = named.into_iter().map(platforms::parse).collect();
+    let platforms = platforms.map_err(|cause| WrongUsage(format!("bad value for --platform: {cause}")))?;
+
+    let (mut folders, tool) = (scan::folders(options)?, options.value::<Tool>("tool")?);
+    folders.retain(|folder| folder.join(LOCK_FILE).symlink_metadata().is_ok());
+    let configs = Configs::default();
+    let read = side_by_side(&folders, DOWNLOADS_AT_ONCE, |folder| Lock::read(folder, tool, &configs).map_err(cause));
+
+    let client = lookup::client(&options.variables)?;
+    let packages = Packages::new(&client, Registries::new(&client, &options.variables), Cache::new(&options.variables));
+    let hasher = Hasher { packages: &packages, platforms: &platforms };
+    work(&Locks { locks: folders.into_iter().zip(read).collect(), hasher, will_write })
+}
+
+fn cause(error: anyhow::Error) -> String {
+    redacted(&format!("{error:#}"))
+}
+
+impl Locks<'_> {
+    /// How far the remote modules let the pins move.
+    pub fn limits(&self) -> Limits {
+        let bounds = self.locks.iter().flat_map(|(_, lock)| lock).flat_map(|lock| {
+            lock.bounds().map(|(provider, constraint)| ProviderLimit {
+                folder: lock.folder.clone(),
+                source: provider.to_string(),
+                constraint,
+                origin: lock.path.clone(),
+            })
+        });
+        Limits { providers: bounds.collect(), held: Vec::new() }
+    }
+
+    /// A folder that failed in `earlier` is not tried again.
+    pub fn judge(&self, moves: Moves, earlier: &Outcomes) -> Outcomes {
+        let are_pins_moving = !moves.files.is_empty();
+        let after = Configs::with_new_bytes(moves.files);
+        let judge_one = |(folder, lock): &(PathBuf, Result<Lock, String>)| {
+            let path = folder.join(LOCK_FILE);
+            let state = match (earlier.failure_of(&path), lock) {
+                (Some(cause), _) | (None, Err(cause)) => State::Failed(cause.clone()),
+                (None, Ok(lock)) => {
+                    let state = self.state_of(lock, are_pins_moving.then_some(&after), &moves.providers);
+                    state.unwrap_or_else(|error| State::Failed(cause(error)))
+                }
+            };
+            let folders = lock.iter().flat_map(Lock::folders).chain([folder]).cloned().collect();
+            Outcome { path, folders, state }
+        };
+        Outcomes(side_by_side(&self.locks, DOWNLOADS_AT_ONCE, judge_one))
+    }
+
+    fn state_of(&self, lock: &Lock, after: Option<&Configs>, moved: &[ProviderMove]) -> Result<State> {
+        let after = after.map(|configs| Needs::read(&lock.folder, lock.tool, configs)).transpose()?;
+        let real = |folder: &PathBuf| Path::new(".").join(folder).canonicalize().ok();
+        let preferred = |provider: &Provider| {
+            let own = Vec::from_iter(lock.folders().iter().filter_map(real));
+            let is_ours = |ProviderMove { source, folders, .. }: &&ProviderMove| {
+                folders.iter().any(|folder| own.contains(folder))
+                    && Provider::parse(source, lock.tool).is_ok_and(|named| named == *provider)
+            };
+            moved.iter().filter(is_ours).map(|moved| moved.version.clone()).collect()
+        };
+        let mut changes = match lock.judge(after.as_ref(), &preferred, self.hasher.packages)? {
+            Verdict::Left(reason) => return Ok(State::Left(redacted(&reason))),
+            Verdict::Changes(changes) => changes,
+        };
+        self.hasher.add_missing_platforms(lock, &mut changes)?;
+        if changes.is_empty() {
+            return Ok(State::Current);
+        }
+        if self.will_write {
+            self.hasher.fill_new_versions(lock, &mut changes)?;
+        }
+        let entries = changes.iter().map(|change| (&change.provider, change.to.clone())).collect();
+        let texts = self.will_write.then(|| (lock.file.text.clone(), lock.file.with(&entries, lock.tool)));
+        Ok(State::Stale { changes, texts })
+    }
+}

@@ -1,0 +1,6 @@
+//! Lock files, with the real tools' `providers lock` as the judge.
+
+mod bad_input;
+mod estate;
+mod judged;
+mod upkeep;
