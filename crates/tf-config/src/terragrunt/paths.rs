@@ -4,8 +4,15 @@ use std::path::{Component, Path, PathBuf};
 
 /// `path` from `folder`, without `.` and `..`.
 pub fn resolve(folder: &Path, path: &str) -> PathBuf {
+    let joined = folder.join(path);
+    // Most paths are plain already, and taking one apart is slow.
+    let bytes = joined.as_os_str().as_encoded_bytes();
+    let is_plain = bytes.starts_with(b"/") && !bytes.ends_with(b"/");
+    if cfg!(unix) && is_plain && !bytes.windows(2).any(|pair| matches!(pair, [b'/', b'/' | b'.'])) {
+        return joined;
+    }
     let mut resolved = PathBuf::new();
-    for part in folder.join(path).components() {
+    for part in joined.components() {
         match (part, resolved.components().next_back()) {
             (Component::ParentDir, Some(Component::Normal(_))) => drop(resolved.pop()),
             (Component::ParentDir, Some(Component::RootDir)) | (Component::CurDir, _) => {}

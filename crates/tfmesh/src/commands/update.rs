@@ -136,7 +136,7 @@ fn decide<'a>(scan: &'a Scan, limits: &Limits, options: &Options<'_>) -> Result<
     let is_selected = Vec::from_iter(scan.pins.iter().map(|pin| is_targeted(pin) && policies.selects(pin)));
     let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
-    let decisions = decision::decide(&scan.pins, &is_selected, &policies, limits, options)?;
+    let decisions = decision::decide(scan, &is_selected, &policies, limits, options)?;
     Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
 }
 

@@ -19,10 +19,11 @@ use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::Pin;
 use crate::policy::Policies;
+use crate::scan::Scan;
 
 /// One decision for each selected pin, in the pins' order. The other pins stay, and may hold selected ones back.
 pub fn decide<'a>(
-    pins: &'a [Pin],
+    Scan { pins, seen, .. }: &'a Scan,
     is_selected: &[bool],
     policies: &Policies<'_>,
     limits: &Limits,
@@ -53,7 +54,7 @@ pub fn decide<'a>(
     }
 
     let mut spots = Spot::group(members);
-    together::settle(&mut spots, limits, options)?;
+    together::settle(&mut spots, seen, limits, options)?;
     let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
     decisions.sort_unstable_by_key(|(index, _)| *index);
     Ok(decisions.into_iter().map(|(_, decision)| decision).collect())

@@ -1,6 +1,7 @@
 //! Finding the files, and the pins in them.
 
 mod ignored;
+mod seen;
 mod selection;
 mod terragrunt;
 mod tools;
@@ -13,6 +14,7 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 use tf_config::{File, VERSION_FILES};
 
+pub use self::seen::{Seen, SeenFolder};
 use self::selection::Selection;
 use self::terragrunt::{Reached, Reader};
 use self::walk::{Listed, Listing};
@@ -25,16 +27,17 @@ pub struct Scan {
     pub pins: Vec<Pin>,
     /// The files that could not be read.
     pub errors: Vec<anyhow::Error>,
+    pub seen: Seen,
 }
 
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let (folder, selection) = (options.folder()?, Selection::new(options)?);
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let Listing { files, mut errors, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
+        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
 
         let mut pins: Vec<Pin> = if selection.is_recursive {
-            let reader = Reader::new(&files, &folder);
+            let reader = Reader::new(&files, &folder, &seen.configs);
             let found = side_by_side(&files, cores, |listed| read_any_kind(listed, &reader)).into_iter();
             reader.merge(found.map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect())
         } else {
@@ -45,7 +48,7 @@ impl Scan {
         };
         borrow_sources(&mut pins);
         pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
-        Ok(Self { pins, errors })
+        Ok(Self { pins, errors, seen })
     }
 
     /// For answers that an unreadable file could make wrong.

@@ -19,6 +19,12 @@ pub struct Selection {
     pattern: Option<(String, GlobMatcher)>,
 }
 
+/// Whether it names a file of Terraform's, OpenTofu's or Terragrunt's.
+pub fn is_code(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name.ends_with(".tf") || name.ends_with(".tofu") || name.ends_with(".hcl")
+}
+
 impl Selection {
     pub fn new(options: &Options<'_>) -> Result<Self> {
         let is_recursive = options.is_recursive()?;
@@ -44,11 +50,10 @@ impl Selection {
     /// `inside` leads from the run's folder to the file's.
     pub fn takes(&self, name: &str, inside: &Path) -> bool {
         let is_version_file = self.is_recursive && VERSION_FILES.contains(&name);
-        let holds_pins = || [".tf", ".tofu", ".hcl"].iter().any(|end| name.trim_end_matches(".json").ends_with(end));
         (is_version_file || self.is_visible(name))
             && match &self.pattern {
                 Some((_, glob)) => glob.is_match(inside.join(name)),
-                None => is_version_file || holds_pins(),
+                None => is_version_file || is_code(name),
             }
     }
 

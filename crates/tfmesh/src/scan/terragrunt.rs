@@ -19,7 +19,7 @@ const OPENINGS: [&str; 6] = ["terraform", "generate", "engine", "unit ", "stack 
 const MAIN_FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"];
 
 pub struct Reader<'a> {
-    configs: Configs,
+    configs: &'a Configs,
     /// By their paths.
     listed: &'a [Listed],
     /// The run's folder, as it is shown and as an absolute path.
@@ -47,18 +47,22 @@ impl From<Vec<Pin>> for Reached {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(listed: &'a [Listed], folder: &'a Path) -> Self {
+    pub fn new(listed: &'a [Listed], folder: &'a Path, configs: &'a Configs) -> Self {
         let folder = (folder.strip_prefix(".").unwrap_or(folder), crate::pattern::absolute(folder));
-        Self { configs: Configs::default(), listed, folder, others: Mutex::default() }
+        Self { configs, listed, folder, others: Mutex::default() }
     }
 
     pub fn read(&self, listed: &Listed) -> Result<Reached> {
         let file = Arc::new(File { path: listed.absolute.clone(), ..File::read(&listed.path)? });
-        let is_unit = listed.path.file_name().is_some_and(|name| MAIN_FILES.iter().any(|main| name == *main));
+        let name = listed.path.file_name().unwrap_or_default();
+        let is_unit = MAIN_FILES.iter().any(|main| name == *main);
         if !is_unit && !may_set_pins(&file.bytes) {
             return Ok(Reached::default());
         }
         let found = self.configs.pins(&file).map_err(|error| self.as_shown(error))?;
+        if name == "terragrunt.hcl" {
+            listed.folder.remember(&file, &found.findings);
+        }
         let (own, tool) = (Arc::new(Scanned::of(&listed.path, &file, true)), listed.folder_tool.get(found.tool));
         let mut reached = Reached { tool: Some(tool), is_unit, ..Reached::default() };
         if found.has_module_syntax {

@@ -1,16 +1,18 @@
 //! Listing the files. Each folder is read once, and its names answer every question about it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
+use tf_config::VERSION_FILES;
 use tf_versions::Tool;
 
 use super::ignored::Ignored;
-use super::selection::Selection;
+use super::seen::{Seen, SeenFolder};
+use super::selection::{self, Selection};
 use super::tools::{self, FolderTool};
 use crate::pattern::{self, Paths};
 use crate::staging;
@@ -22,6 +24,7 @@ pub struct Listed {
     pub absolute: PathBuf,
     pub only_reader: Option<Tool>,
     pub folder_tool: Arc<FolderTool>,
+    pub folder: Arc<SeenFolder>,
 }
 
 #[derive(Default)]
@@ -29,8 +32,18 @@ pub struct Listing {
     /// By their paths.
     pub files: Vec<Listed>,
     pub errors: Vec<anyhow::Error>,
+    pub seen: Seen,
+}
+
+/// What one folder holds.
+#[derive(Default)]
+struct Found {
+    files: Vec<Listed>,
+    error: Option<anyhow::Error>,
     leftovers: Vec<PathBuf>,
     folders: Vec<Folder>,
+    seen: Option<Arc<SeenFolder>>,
+    passed_over: Vec<PathBuf>,
 }
 
 /// One that is still to be read.
@@ -41,6 +54,8 @@ struct Folder {
     ignored: Ignored,
     /// By the version files above it.
     chosen: Option<Tool>,
+    is_hidden: bool,
+    is_in_a_repository: bool,
 }
 
 struct Walk<'a> {
@@ -56,16 +71,21 @@ impl Listing {
         ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
         let walk = Walk { shown: folder.strip_prefix(".").unwrap_or(folder), selection, excluded };
         let (mut all, mut level, mut depth) = (Self::default(), vec![Folder::first(folder, selection)], 0);
+        let mut leftovers = Vec::new();
         while !level.is_empty() {
             depth += 1;
             for found in side_by_side(&std::mem::take(&mut level), threads, |folder| walk.list(folder, depth)) {
                 all.files.extend(found.files);
-                all.errors.extend(found.errors);
-                all.leftovers.extend(found.leftovers);
+                all.errors.extend(found.error);
+                if selection.is_recursive {
+                    all.seen.folders.extend(found.seen);
+                    all.seen.passed_over.extend(found.passed_over);
+                }
+                leftovers.extend(found.leftovers);
                 level.extend(found.folders);
             }
         }
-        staging::clear(folder, &all.leftovers);
+        staging::clear(folder, &leftovers);
         ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
         all.files.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(all)
@@ -76,25 +96,26 @@ impl Folder {
     /// With what the folders above say, up to the top of its repository.
     fn first(folder: &Path, selection: &Selection) -> Self {
         let (absolute, mut ignored, mut chosen) = (pattern::absolute(folder), Ignored::default(), None);
+        let is_top = |folder: &Path| folder.join(".git").exists();
+        let is_in_a_repository = selection.is_recursive && absolute.ancestors().any(is_top);
         if selection.is_recursive {
-            let is_top = |folder: &Path| folder.join(".git").exists();
             let above = absolute.ancestors().take_while(|folder| !is_top(folder)).filter_map(Path::parent);
             for folder in Vec::from_iter(above).into_iter().rev() {
                 ignored = ignored.and_that_of(folder);
                 chosen = tools::chosen_in(folder, |_| true).or(chosen);
             }
         }
-        Self { inside: PathBuf::new(), absolute, ignored, chosen }
+        Self { inside: PathBuf::new(), absolute, ignored, chosen, is_hidden: false, is_in_a_repository }
     }
 }
 
 impl Walk<'_> {
     /// `depth` is that of the folder's entries.
-    fn list(&self, folder: &Folder, depth: usize) -> Listing {
-        let (shown, mut found) = (self.shown.join(&folder.inside), Listing::default());
+    fn list(&self, folder: &Folder, depth: usize) -> Found {
+        let (shown, mut found) = (self.shown.join(&folder.inside), Found::default());
         let readable = if shown.as_os_str().is_empty() { Path::new(".") } else { &shown };
         let entries = entries(readable).unwrap_or_else(|cause| {
-            found.errors.push(anyhow!("cannot read {}: {cause}", readable.display()));
+            found.error = Some(anyhow!("cannot read {}: {cause}", readable.display()));
             Vec::new()
         });
         let is_there = |name: &str| entries.binary_search_by(|(own, _)| own.as_os_str().cmp(name.as_ref())).is_ok();
@@ -108,33 +129,69 @@ impl Walk<'_> {
             chosen = tools::chosen_in(&shown, is_there).or(folder.chosen);
         }
         let folder_tool = Arc::new(FolderTool::new(&shown, has, chosen));
+        let is_in_a_repository = folder.is_in_a_repository || is_there(".git");
+        let matters = |name: &str| selection::is_code(name) || name == ".git" || VERSION_FILES.contains(&name);
+        let seen = Arc::new(SeenFolder {
+            absolute: folder.absolute.clone(),
+            is_hidden: folder.is_hidden,
+            names: entries
+                .iter()
+                .map(|(name, _)| name)
+                .filter(|name| matters(&name.to_string_lossy()))
+                .cloned()
+                .collect(),
+            unit: OnceLock::new(),
+        });
         for (own_name, kind) in &entries {
             let name = own_name.to_string_lossy();
             let unless_left_out = || {
                 let is_left_out =
                     |path: &Path| ignored.matches(path, kind.is_dir()) || self.excluded.matches(path, kind.is_dir());
-                Some(folder.absolute.join(own_name)).filter(|path| !is_left_out(path))
+                Some(joined(&folder.absolute, own_name)).filter(|path| !is_left_out(path))
             };
             if staging::is_leftover(&name) {
                 found.leftovers.push(shown.join(own_name));
             } else if kind.is_dir() {
+                let is_hidden = folder.is_hidden || name.starts_with('.');
                 if self.selection.enters(&name, depth)
                     && let Some(absolute) = unless_left_out()
                 {
-                    let inside = folder.inside.join(own_name);
-                    found.folders.push(Folder { inside, absolute, ignored: ignored.clone(), chosen });
+                    let inside = joined(&folder.inside, own_name);
+                    found.folders.push(Folder {
+                        inside,
+                        absolute,
+                        ignored: ignored.clone(),
+                        chosen,
+                        is_hidden,
+                        is_in_a_repository,
+                    });
+                } else if !is_hidden
+                    && let absolute = joined(&folder.absolute, own_name)
+                    && !(is_in_a_repository && ignored.matches(&absolute, true))
+                {
+                    found.passed_over.push(absolute);
                 }
             } else if self.selection.takes(&name, &folder.inside)
                 && let Some(absolute) = unless_left_out()
-                && let path = shown.join(own_name)
+                && let path = joined(&shown, own_name)
                 && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
             {
                 let only_reader = tools::only_reader(&name, is_there);
-                found.files.push(Listed { path, absolute, only_reader, folder_tool: folder_tool.clone() });
+                let (folder_tool, folder) = (folder_tool.clone(), seen.clone());
+                found.files.push(Listed { path, absolute, only_reader, folder_tool, folder });
             }
         }
+        found.seen = found.error.is_none().then_some(seen);
         found
     }
+}
+
+/// As `Path::join`, which allocates twice.
+fn joined(folder: &Path, name: &OsStr) -> PathBuf {
+    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+    path.push(folder);
+    path.push(name);
+    path
 }
 
 /// By their names.

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tf_config::terragrunt::{Configs, Text};
+use tf_config::terragrunt::{Configs, Finding, Text};
 use tf_config::{File, Kind, VERSION_FILES, VersionEntry};
 use tf_versions::{Constraint, Request, Rules, Tool};
+
+use crate::scan::SeenFolder;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
@@ -57,24 +59,42 @@ pub struct Part {
 
 impl Folder {
     /// `path` is absolute. A file that cannot be read demands nothing: `init` fails on it whatever the pins are.
-    pub fn read(path: &Path, configs: &Configs) -> Self {
+    pub fn read(path: &Path, seen: Option<&SeenFolder>, configs: &Configs) -> Self {
         let mut folder = Self::default();
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
+        let on_disk = || path.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+        for own_name in seen.map_or_else(on_disk, |seen| seen.names.clone()) {
+            let name = own_name.to_string_lossy().into_owned();
             folder.may_choose_a_version |= name == ".git" || VERSION_FILES.contains(&name.as_str());
             let is_unit = name.trim_end_matches(".json") == "terragrunt.hcl";
-            let is_wanted = (is_unit || stem(&name).is_some()) && entry.path().is_file();
-            let Some(Ok(file)) = is_wanted.then(|| File::read(&entry.path())) else { continue };
+            if !is_unit && stem(&name).is_none() {
+                continue;
+            }
+            let read = || Some(path.join(&own_name)).filter(|it| it.is_file()).and_then(|it| File::read(&it).ok());
+            let known = seen.filter(|_| name == "terragrunt.hcl").and_then(|seen| seen.unit.get());
             let mut part = Part { name, ..Part::default() };
-            if is_unit {
-                folder.local_source = part.read_unit(file, path, configs);
+            if let Some(findings) = known {
+                folder.local_source = part.read_unit(findings, path);
             } else {
-                part.read_module(&file, path);
+                let Some(file) = read() else { continue };
+                if is_unit {
+                    let pins = configs.pins(&Arc::new(file)).unwrap_or_default();
+                    folder.local_source = part.read_unit(&pins.findings, path);
+                } else {
+                    part.read_module(&file, path);
+                }
             }
             folder.files.push(part);
         }
         folder.files.sort_by(|one, other| one.name.cmp(&other.name));
         folder
+    }
+
+    /// Equal for units that hold nothing but what the same includes give them. None for any other folder.
+    pub fn likeness(seen: &SeenFolder) -> Option<Vec<*const Finding>> {
+        let is_the_same_anywhere = |finding: &Finding| finding.is_shared && Role::of(finding.kind).is_some();
+        let is_hcl = |name: &str| name.ends_with(".hcl");
+        let findings = seen.unit.get().filter(|_| seen.names.iter().all(|name| name.to_str().is_some_and(is_hcl)))?;
+        findings.iter().map(|finding| is_the_same_anywhere(finding).then_some(Arc::as_ptr(finding))).collect()
     }
 
     pub fn neighbours(&self) -> impl Iterator<Item = &PathBuf> {
@@ -118,12 +138,12 @@ impl Part {
     }
 
     /// Returns the unit's source, if that is a folder.
-    fn read_unit(&mut self, file: File, folder: &Path, configs: &Configs) -> Option<PathBuf> {
+    fn read_unit(&mut self, findings: &[Arc<Finding>], folder: &Path) -> Option<PathBuf> {
         fn whole(text: &Option<Text>) -> Option<&Text> {
             text.as_ref().filter(|text| text.problem().is_none())
         }
         let mut local_source = None;
-        for finding in configs.pins(&Arc::new(file)).ok()?.findings {
+        for finding in findings {
             let source = whole(&finding.source).map(Text::as_str);
             match (finding.kind, Role::of(finding.kind), source) {
                 (Kind::UnitSource, _, Some(source)) if !source.contains('?') && !source.contains("://") => {

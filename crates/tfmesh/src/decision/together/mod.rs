@@ -1,6 +1,6 @@
 //! Pins that must agree: `init` needs one version of a provider, and of the tool, for a root and its local modules.
 //!
-//! The constraints are read from the disk and not from the scan, because a file that the run leaves out still binds.
+//! The constraints are not taken from the scan's pins, because a file that the run leaves out still binds.
 
 mod agreement;
 mod folder;
@@ -18,6 +18,7 @@ use self::roots::Roots;
 use super::spot::Spot;
 use crate::options::Options;
 use crate::pin::{Pin, Target, Written};
+use crate::scan::Seen;
 
 /// What a caller knows beyond the files. Each folder is a root module or a Terragrunt unit.
 #[derive(Default)]
@@ -38,7 +39,7 @@ pub struct ProviderLimit {
 }
 
 /// Takes back as little of the spots' moves as it must.
-pub fn settle(spots: &mut [Spot<'_>], limits: &Limits, options: &Options<'_>) -> Result<()> {
+pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Options<'_>) -> Result<()> {
     let mut real = RealPaths::default();
     let held = HashMap::<PathBuf, &String>::from_iter(limits.held.iter().map(|(folder, why)| (real.of(folder), why)));
     for spot in spots.iter_mut().filter(|spot| !held.is_empty() && spot.step().is_some()) {
@@ -62,12 +63,14 @@ pub fn settle(spots: &mut [Spot<'_>], limits: &Limits, options: &Options<'_>) ->
     }
 
     let (top, here) = (real.of(&options.folder()?), real.of(Path::new("")));
-    let mut starts = HashSet::from([top.clone()]);
+    // If a link leads to the run's folder, the scan knows its files by other paths.
+    let seen = Some(seen).filter(|seen| seen.folders.first().is_some_and(|first| first.absolute == top));
+    let mut starts = vec![top.clone()];
     starts.extend(movers.keys().filter_map(|(file, _)| Some(file.parent()?.to_owned())));
     starts.extend(held.keys().cloned());
     let has_version_file = spots.iter().flat_map(Spot::pins).any(|pin| pin.is_version_file);
-    if options.is_recursive()? || starts.len() > 1 || has_version_file {
-        starts.extend(roots::folders_below(&top));
+    if options.is_recursive()? || starts.iter().any(|start| *start != top) || has_version_file {
+        starts.extend(roots::folders_below(&top, seen));
     }
     let mut further = HashMap::<PathBuf, Vec<Demand>>::new();
     for limit in &limits.providers {
@@ -76,9 +79,10 @@ pub fn settle(spots: &mut [Spot<'_>], limits: &Limits, options: &Options<'_>) ->
     }
     starts.extend(further.keys().cloned());
 
-    let roots = Roots::read(starts, moves_the_tool);
+    let roots = Roots::read(starts, seen, moves_the_tool);
     let (mut agreements, mut known) = (Vec::new(), HashSet::new());
-    for (root, tool) in roots.folders().flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
+    let distinct = roots.distinct(|root| held.contains_key(root) || further.contains_key(root));
+    for (root, tool) in distinct.flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
         for (subject, demands) in roots.demands(root, tool, further.get(root).map_or(&[], Vec::as_slice)) {
             let spot_of = |demand: &Demand| movers.get(&demand.written_at).copied();
             let mut own_spots = demands.iter().filter_map(|demand| spot_of(demand));

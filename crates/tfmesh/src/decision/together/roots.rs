@@ -1,65 +1,92 @@
 //! Every folder that `init` could run in, with all that it and its local modules demand.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{iter, thread};
 
 use ignore::WalkBuilder;
-use tf_config::terragrunt::Configs;
 use tf_versions::{Request, Tool};
 
 use super::folder::{self, Demand, Folder, Role, Subject};
+use crate::scan::Seen;
 use crate::threads::side_by_side;
 
+/// The keys are paths as text, which is quicker to hash.
 pub struct Roots {
     /// Sorted, so that the same files always give the same plan.
     starts: Vec<PathBuf>,
-    folders: HashMap<PathBuf, Folder>,
+    /// Units that are alike share one.
+    folders: HashMap<OsString, Rc<Folder>>,
     /// For each start, and for each tool of `Tool::BOTH`.
-    version_files: HashMap<PathBuf, Rc<[Option<Demand>; 2]>>,
+    version_files: HashMap<OsString, Rc<[Option<Demand>; 2]>>,
 }
 
 /// `--exclude` does not count here, since an excluded unit still has to work afterwards.
-pub fn folders_below(top: &Path) -> impl Iterator<Item = PathBuf> {
-    let mut walk = WalkBuilder::new(top);
-    walk.ignore(false).filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-    walk.build().flatten().map(ignore::DirEntry::into_path)
+pub fn folders_below(top: &Path, seen: Option<&Seen>) -> Vec<PathBuf> {
+    let on_disk = |top: &Path| {
+        let mut walk = WalkBuilder::new(top);
+        walk.ignore(false).filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+        walk.build().flatten().map(ignore::DirEntry::into_path)
+    };
+    let Some(seen) = seen else { return on_disk(top).collect() };
+    let visible = seen.folders.iter().filter(|folder| !folder.is_hidden).map(|folder| folder.absolute.clone());
+    visible.chain(seen.passed_over.iter().flat_map(|folder| on_disk(folder))).collect()
 }
 
 impl Roots {
-    /// Reads each folder once.
-    pub fn read(starts: HashSet<PathBuf>, with_version_files: bool) -> Self {
-        let mut starts = Vec::from_iter(starts);
-        starts.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-        let (configs, cores) = (Configs::default(), thread::available_parallelism().map_or(1, usize::from));
-        let (mut folders, mut unread) = (HashMap::new(), starts.clone());
+    /// Reads each folder once, as far as the scan has not.
+    pub fn read(mut starts: Vec<PathBuf>, seen: Option<&Seen>, with_version_files: bool) -> Self {
+        starts.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+        starts.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
+        let configs = seen.map(|seen| seen.configs.clone()).unwrap_or_default();
+        let seen = seen.map_or(&[][..], |seen| &seen.folders);
+        let seen = HashMap::<_, _>::from_iter(seen.iter().map(|folder| (folder.absolute.as_os_str(), &**folder)));
+        let read = |path: &PathBuf| Folder::read(path, seen.get(path.as_os_str()).copied(), &configs);
+
+        let (mut folders, mut alike, mut unread) = (HashMap::with_capacity(starts.len()), HashMap::new(), Vec::new());
+        for start in &starts {
+            match seen.get(start.as_os_str()).and_then(|seen| Folder::likeness(seen)) {
+                Some(likeness) => {
+                    let folder = alike.entry(likeness).or_insert_with(|| Rc::new(read(start)));
+                    folders.insert(OsString::from(start), folder.clone());
+                }
+                None => unread.push(start.clone()),
+            }
+        }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
         while !unread.is_empty() {
-            let read = side_by_side(&unread, cores, |path| Folder::read(path, &configs));
+            let read = side_by_side(&unread, cores, read);
             let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
-            folders.extend(unread.into_iter().zip(read));
-            unread = called.into_iter().filter(|path| !folders.contains_key(path)).collect();
+            folders.extend(unread.into_iter().map(OsString::from).zip(read.into_iter().map(Rc::new)));
+            unread = called.into_iter().filter(|path| !folders.contains_key(path.as_os_str())).collect();
         }
 
         let mut version_files = HashMap::new();
         // A folder comes after the one above it, whose answer is usually its own too.
         for start in starts.iter().filter(|_| with_version_files) {
-            let above = start.parent().filter(|_| !folders[start].may_choose_a_version);
-            let found = above.and_then(|above| version_files.get(above)).cloned().unwrap_or_else(|| {
+            let above = start.parent().filter(|_| !folders[start.as_os_str()].may_choose_a_version);
+            let found = above.and_then(|above| version_files.get(above.as_os_str())).cloned().unwrap_or_else(|| {
                 Rc::new(Tool::BOTH.map(|tool| tf_config::version_file(start, tool).ok()?.map(Demand::of_version_file)))
             });
-            version_files.insert(start.clone(), found);
+            version_files.insert(OsString::from(start), found);
         }
         Self { starts, folders, version_files }
     }
 
-    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        self.starts.iter()
+    /// Only the first of those that demand the very same, besides each one that `is_special`.
+    pub fn distinct(&self, is_special: impl Fn(&PathBuf) -> bool) -> impl Iterator<Item = &PathBuf> {
+        let mut known = HashSet::new();
+        self.starts.iter().filter(move |start| {
+            let (folder, files) = (self.folders.get(start.as_os_str()), self.version_files.get(start.as_os_str()));
+            is_special(start) || known.insert((folder.map(Rc::as_ptr), files.map(Rc::as_ptr)))
+        })
     }
 
     pub fn version_file(&self, root: &Path, tool: Tool) -> Option<&Demand> {
-        self.version_files.get(root)?[usize::from(tool == Tool::BOTH[1])].as_ref()
+        self.version_files.get(root.as_os_str())?[usize::from(tool == Tool::BOTH[1])].as_ref()
     }
 
     /// What must hold when `tool` runs in `root`.
@@ -72,9 +99,9 @@ impl Roots {
         let mut all = BTreeMap::<Subject, Vec<&Demand>>::new();
         let (mut seen, mut modules) = (HashSet::from([root]), vec![root]);
         while let Some(path) = modules.pop() {
-            let Some(folder) = self.folders.get(path) else { continue };
-            let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source));
-            let files = folder::files_for(iter::once(folder).chain(source), tool);
+            let Some(folder) = self.folders.get(path.as_os_str()) else { continue };
+            let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source.as_os_str()));
+            let files = folder::files_for(iter::once(folder).chain(source).map(Rc::as_ref), tool);
             modules.extend(files.iter().flat_map(|file| &file.calls).filter(|child| seen.insert(child)));
 
             let (mut own, mut sources) = (Vec::<&Demand>::new(), HashMap::new());

@@ -1,0 +1,43 @@
+//! What a scan has learnt besides its pins, so that a later step need not read the same folders and units again.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use tf_config::terragrunt::{Configs, Finding};
+use tf_config::{File, Kind};
+
+/// In bytes. A finding keeps its file in memory, so a larger unit is better read again.
+const LARGEST_KEPT: usize = 16 << 10;
+
+/// Empty unless the scan was recursive.
+#[derive(Default)]
+pub struct Seen {
+    /// The run's own folder comes first. Those that could not be read are missing.
+    pub folders: Vec<Arc<SeenFolder>>,
+    /// Folders that the run leaves out, although they are not hidden and git does not ignore them.
+    pub passed_over: Vec<PathBuf>,
+    pub configs: Configs,
+}
+
+pub struct SeenFolder {
+    pub absolute: PathBuf,
+    /// Whether its name, or that of a folder between it and the run's folder, starts with a dot.
+    pub is_hidden: bool,
+    /// `.git`, and the names of all files that may hold pins, including those that the run leaves out.
+    pub names: Vec<OsString>,
+    /// The findings of its terragrunt.hcl, except for a remote source.
+    pub unit: OnceLock<Vec<Arc<Finding>>>,
+}
+
+impl SeenFolder {
+    pub(super) fn remember(&self, file: &File, findings: &[Arc<Finding>]) {
+        let is_remote_source = |finding: &Finding| {
+            finding.kind == Kind::UnitSource
+                && finding.source.as_ref().is_none_or(|it| it.as_str().contains('?') || it.as_str().contains("://"))
+        };
+        if file.bytes.len() <= LARGEST_KEPT {
+            self.unit.get_or_init(|| findings.iter().filter(|finding| !is_remote_source(finding)).cloned().collect());
+        }
+    }
+}
