@@ -11,7 +11,7 @@ use end_to_end::terragrunt::Unit;
 use end_to_end::tls::Tls;
 use end_to_end::tool;
 
-use crate::measure::{medians, peak_memory_of, ratio_row, row, size_row, time_of};
+use crate::measure::{medians, milliseconds, peak_memory_of, ratio_row, row, size_row, time_of};
 use crate::shipped::optimized;
 
 const RESOURCE: &str = r#"
@@ -123,7 +123,8 @@ fn plan_an_estate(tfmesh: &Path, parser: &Path) {
         Reply::new(200, r#"{"versions": [{"version": "1.1.0"}], "modules": [{"versions": [{"version": "1.1.0"}]}]}"#)
     });
     let tls = Tls::in_front_of(&registry, &["127.0.0.1"]);
-    let [(small, paths), (large, _)] = [2000, 20_000].map(|units| estate(units, &tls.address.to_string()));
+    let [(small, paths), (large, _), (tiny, _)] =
+        [2000, 20_000, 20].map(|units| estate(units, &tls.address.to_string()));
     let plan = |unit: &Unit| {
         // Without the engine's block, whose source is not this estate's.
         unit.write("terragrunt.hcl", "");
@@ -131,17 +132,22 @@ fn plan_an_estate(tfmesh: &Path, parser: &Path) {
         unit.program(tfmesh, &["plan", "--recursive"], &[("SSL_CERT_FILE", "ca.pem")])
     };
     let parse = small.program(parser, &[], &[]).stdin_bytes(paths);
-    let (small, large) = (plan(&small), plan(&large));
+    let (small, large, tiny) = (plan(&small), plan(&large), plan(&tiny));
     assert!(small.read().unwrap().ends_with("1011 due, 0 current, 0 not judged"));
     let lookups = asked.lock().unwrap().clone();
     let sources = BTreeSet::from_iter(&lookups).len();
 
-    let [ours, parsing, tenfold] =
-        medians(15, [&mut || time_of(&small), &mut || time_of(&parse), &mut || time_of(&large)]);
+    let [ours, parsing, tenfold, fixed] = medians(
+        15,
+        [&mut || time_of(&small), &mut || time_of(&parse), &mut || time_of(&large), &mut || time_of(&tiny)],
+    );
     ratio_row("plan --recursive on 2,000 units, beside parsing their files on one thread", [ours, parsing], 2.0);
     size_row("peak resident during it", peak_memory_of(&small), 100e6);
     let counts = [lookups.len().to_string(), sources.to_string(), String::new(), "one each".into()];
     row("lookups during it, beside its sources", counts, lookups.len() == sources);
+    // This shows how much of the time goes to the lookups, which the yardstick does not make.
+    let times = [milliseconds(fixed), String::new(), String::new(), String::new()];
+    row("plan --recursive on 20 units, with the same lookups", times, true);
     ratio_row("plan --recursive on 20,000 units, beside 2,000", [tenfold, ours], 12.0);
 }
 
