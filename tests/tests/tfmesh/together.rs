@@ -81,6 +81,18 @@ fn estate() -> World {
 }
 
 #[test]
+fn units_with_the_same_include_each_bound_their_own_version_file() {
+    for options in ["", "--exclude other/app", "--exclude other/app/terragrunt.hcl"] {
+        let world = estate();
+        world.unit.write("other/.terraform-version", "1.5.0\n");
+        world.unit.write("other/app/terragrunt.hcl", &world.read("app/terragrunt.hcl"));
+        let applied = world.run(format!("apply --auto-approve --recursive {options}").trim_end()).succeeded();
+        assert_eq!(world.read(".terraform-version"), "1.5.7\n", "{applied}");
+        assert_eq!(world.read("other/.terraform-version"), "1.6.6\n", "{applied}");
+    }
+}
+
+#[test]
 fn a_version_file_and_its_units_bound_each_other_whatever_is_left_out() {
     let ignore = "[[rule]]\npath = '.terraform-version'\nignore = true\n";
     for (options, rules, version, plain) in [
