@@ -392,7 +392,7 @@ fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Err
             _ => start = start.or(Some(token.start)),
         }
         match token.kind {
-            Kind::Open(_) => drop(inside(scope, &mut tokens, token)?),
+            Kind::Open(_) => _ = inside(scope, &mut tokens, token)?,
             Kind::End => return Ok(found),
             _ if found.len() == 3 => return Ok(found),
             _ => {}
