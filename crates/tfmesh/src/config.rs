@@ -17,7 +17,7 @@ const MAX_SIZE: u64 = 1 << 20;
 const FORBIDDEN: [&str; 4] = ["auto-approve", "force", "mirror", "var"];
 
 /// The largest step that a pin may take.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub enum MaxBump {
     Patch,
@@ -26,8 +26,8 @@ pub enum MaxBump {
     Major,
 }
 
-/// What becomes of a native range.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+/// What becomes of a native range, from the least change to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Ranges {
     Keep,
@@ -120,6 +120,13 @@ impl Config {
                 None => anyhow!("{place}: {}", cause.replace("unknown field", "unknown key")),
             }
         })?;
+        let pattern = Vec::from_iter(settings.terraform_file_pattern.as_deref());
+        for (key, globs) in [("source", settings.source.list()), ("terraform-file-pattern", pattern)] {
+            for glob in globs {
+                let place = place(text.find(glob).unwrap_or_default());
+                SourceGlob::new(glob).map_err(|cause| anyhow!("{place}: bad value for `{key}`: {cause}"))?;
+            }
+        }
         let rules = settings.rule.drain(..).map(|rule| {
             let place = place(rule.span().start);
             Rule::new(rule.into_inner(), folder, place.clone()).context(place)

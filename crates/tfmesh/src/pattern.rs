@@ -26,6 +26,10 @@ impl Paths {
         Ok(Self { folder: absolute(folder), lines: builder.build().map_err(|error| error.to_string())? })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
     /// Whether the lines name the path, or a folder above it.
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let is_named = |inside: &Path| self.lines.matched_path_or_any_parents(inside, is_folder).is_ignore();

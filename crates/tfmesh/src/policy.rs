@@ -1,14 +1,17 @@
 //! How far each pin may move: by the flags, else the variables, else the rules of `.tfmesh.toml`, else its settings.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use anyhow::Result;
 
 use crate::config::{MaxBump, Ranges, Rule};
 use crate::options::Options;
-use crate::pattern::SourceGlob;
+use crate::pattern::{Paths, SourceGlob};
 use crate::pin::Pin;
 use crate::usage::WrongUsage;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Policy<'a> {
     pub exclude_prerelease: bool,
     /// Only those in comments. A rule's constraint still holds.
@@ -16,8 +19,8 @@ pub struct Policy<'a> {
     pub max_bump: MaxBump,
     /// None leaves a range alone without looking its source up. `--recursive` implies `Keep`.
     pub ranges: Option<Ranges>,
-    /// A rule's, which bounds the pin beside any comment.
-    pub constraint: Option<&'a str>,
+    /// Those of rules, which bound the pin beside any comment.
+    pub constraints: BTreeSet<&'a str>,
     /// Where the rule stands that says to leave the pin alone.
     pub ignored_by: Option<&'a str>,
 }
@@ -39,7 +42,7 @@ impl<'a> Policies<'a> {
             ignore_constraints: options.switch_or("ignore-constraints", file.ignore_constraints)?,
             max_bump: file.max_bump.unwrap_or_default(),
             ranges: file.ranges.or(options.is_recursive()?.then_some(Ranges::Keep)),
-            constraint: None,
+            constraints: BTreeSet::new(),
             ignored_by: None,
         };
         let sources = options.list("source").unwrap_or_else(|| file.source.list()).into_iter().map(SourceGlob::new);
@@ -60,19 +63,33 @@ impl<'a> Policies<'a> {
         matches_any(&self.sources, pin)
     }
 
+    /// A rule's `path` may name the pin's file, or a unit that uses the pin. Where units differ, the strictest counts.
     pub fn of(&self, pin: &Pin) -> Policy<'a> {
-        let mut policy = self.default;
-        let is_for_the_pin = |rule: &&Rule| {
-            matches_any(&rule.sources, pin)
-                && rule.paths.as_ref().is_none_or(|paths| paths.matches(&pin.file.path, false))
-        };
+        let units = pin.units.iter().filter(|_| self.rules.iter().any(|rule| rule.paths.is_some()));
+        let of_units = units.map(|unit| self.by_the_rules(pin, Some(&unit.join("terragrunt.hcl"))));
+        let policy = of_units.reduce(Policy::strictest).unwrap_or_else(|| self.by_the_rules(pin, None));
+        Policy { max_bump: self.max_bump.unwrap_or(policy.max_bump), ranges: self.ranges.or(policy.ranges), ..policy }
+    }
+
+    fn by_the_rules(&self, pin: &Pin, unit: Option<&Path>) -> Policy<'a> {
+        let mut policy = self.default.clone();
+        let is_named = |paths: &Paths| [&*pin.file.path].into_iter().chain(unit).any(|path| paths.matches(path, false));
+        let is_for_the_pin = |rule: &&Rule| matches_any(&rule.sources, pin) && rule.paths.as_ref().is_none_or(is_named);
         for rule in self.rules.iter().filter(is_for_the_pin) {
             policy.max_bump = rule.max_bump.unwrap_or(policy.max_bump);
             policy.ranges = rule.ranges.or(policy.ranges);
-            policy.constraint = rule.constraint.as_deref().or(policy.constraint);
+            policy.constraints = rule.constraint.as_deref().map_or(policy.constraints, |text| BTreeSet::from([text]));
             policy.ignored_by = rule.ignore.map_or(policy.ignored_by, |ignore| ignore.then_some(&rule.place));
         }
-        Policy { max_bump: self.max_bump.unwrap_or(policy.max_bump), ranges: self.ranges.or(policy.ranges), ..policy }
+        policy
+    }
+}
+
+impl Policy<'_> {
+    fn strictest(mut self, other: Self) -> Self {
+        self.constraints.extend(other.constraints);
+        let (max_bump, ranges) = (self.max_bump.min(other.max_bump), self.ranges.min(other.ranges));
+        Self { max_bump, ranges, ignored_by: self.ignored_by.or(other.ignored_by), ..self }
     }
 }
 

@@ -33,7 +33,7 @@ pub fn run() {
         documents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
     let registry = Server::start(move |request| match request.path.strip_prefix("/acme/null/") {
         Some(below) => Reply::new(200, documents[below].clone()),
-        None => Reply::new(200, r#"{"providers.v1": "/"}"#),
+        None => Reply::new(200, r#"{"providers.v1": "/"}"#).with("Content-Type", "application/json"),
     });
     let (tls, unit) = (Tls::in_front_of(&registry, &["localhost"]), Unit::new(""));
     unit.write("../ca.pem", &tls.certificate);

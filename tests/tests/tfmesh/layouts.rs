@@ -303,6 +303,46 @@ fn a_local_of_several_sources_moves_only_to_a_version_that_all_have() {
 }
 
 #[test]
+fn a_local_stays_for_a_user_that_cannot_be_judged_or_is_left_out() {
+    let (world, net) = (world(), "\"git::https://git.test/net.git@REF\"");
+    for (other, options, version) in [
+        ("format(\"git::https://git.test/db.git?ref=%s\", include.it.locals.ref)", "", "v1.0.0"),
+        ("true ? \"git::https://git.test/db.git@REF\" : \"\"", "", "v1.0.0"),
+        ("\"git::https://git.test/db.git@REF-fips\"", "", "v1.0.0"),
+        ("\"git::https://git.test/db.git@REF\"", " --exclude b", "v1.0.0"),
+        (net, " --exclude b", "v1.1.0"),
+        ("get_env(\"SOURCE\")", "", "v1.1.0"),
+    ] {
+        share_a_local(&world, [net, other]);
+        let applied = world.run(&format!("{APPLY}{options}")).succeeded();
+        assert!(world.read("refs.hcl").contains(version), "{applied}");
+        assert_eq!(applied.stdout.contains("shares its version"), version == "v1.0.0", "{applied}");
+    }
+}
+
+#[test]
+fn a_rule_for_one_unit_bounds_the_local_that_it_uses() {
+    let world = world();
+    for rule in ["max-bump = 'patch'", "ignore = true", "constraint = '< 1.1'"] {
+        share_a_local(&world, ["\"git::https://git.test/net.git@REF\""; 2]);
+        world.unit.write(".tfmesh.toml", &format!("[[rule]]\npath = 'b/'\n{rule}\n"));
+        world.run(APPLY).succeeded().printed("0 to upgrade");
+    }
+}
+
+#[test]
+fn a_stacks_source_stays_with_a_value_that_cannot_follow_it() {
+    let world = world();
+    for (values, count) in
+        [("merge({}, { version = \"v1.0.0\" })", 0), ("{ version = \"1.0.0\" }", 0), ("{ version = \"15.4\" }", 1)]
+    {
+        let source = "source = \"git::https://git.test/net.git?ref=v1.0.0\"";
+        world.unit.write("terragrunt.stack.hcl", &format!("unit \"u\" {{\n{source}\nvalues = {values}\n}}\n"));
+        world.run("plan --recursive").succeeded().printed(&format!("Plan: {count} to upgrade"));
+    }
+}
+
+#[test]
 fn a_constraint_counts_where_a_local_is_used_too() {
     let world = world();
     share_a_local(&world, ["\"git::https://git.test/net.git@REF\"", "\"git::https://git.test/net.git@REF\" # <1.1"]);

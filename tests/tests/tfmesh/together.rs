@@ -135,3 +135,42 @@ fn units_that_share_a_local_move_to_a_version_that_suits_them_all_as_one_change(
     assert_eq!(applied["upgrades"], 1);
     assert!(world.read("root.hcl").contains("\"1.1.0\""));
 }
+
+#[test]
+fn a_version_file_obeys_stacks_hidden_folders_and_each_form_of_generate_and_stays_for_the_unknown() {
+    let stack = |source: &str| format!("unit \"u\" {{\n  source = \"{source}\"\n  path = \"u\"\n}}\n");
+    let block = format!("{{\npath = \"v.tf\"\ncontents = <<EOF\n{}EOF\n}}\n", required("~> 1.5.0"));
+    for (path, text, version) in [
+        (".infra/main.tf", required("~> 1.5.0"), "1.5.7"),
+        ("live/terragrunt.stack.hcl", stack("../app"), "1.5.7"),
+        ("live/terragrunt.stack.hcl", stack("oci://r.test/unit?tag=1"), "1.5.7"),
+        ("u/terragrunt.hcl", format!("generate = {{\nv = {block}}}\n"), "1.5.7"),
+        ("u/terragrunt.hcl", "generate = read_terragrunt_config(\"../common.hcl\").generate\n".into(), "1.5.7"),
+        ("u/terragrunt.hcl", "terraform_version_constraint = format(\"~> %s\", \"1.5.0\")\n".into(), "1.5.0"),
+        ("u/terragrunt.hcl", "generate \"v\" {\npath = \"v.tf\"\ncontents = file(\"v\")\n}\n".into(), "1.5.0"),
+        (
+            "local/terragrunt.hcl",
+            "include {\npath = get_env(\"A\")\n}\nterraform {\nsource = \".\"\n}\n".into(),
+            "1.5.0",
+        ),
+        ("u/terragrunt.hcl", String::new(), "1.6.6"),
+    ] {
+        let world = estate();
+        world.unit.write("plain/main.tf", "");
+        world.unit.write("live/root.hcl", "terraform_version_constraint = \"~> 1.5.0\"\n");
+        world.unit.write("common.hcl", &format!("generate \"v\" {block}"));
+        world.unit.write(path, &text);
+        let applied = world.run("apply --auto-approve --recursive").succeeded();
+        assert_eq!(world.read(".terraform-version"), format!("{version}\n"), "{text}{applied}");
+    }
+}
+
+#[test]
+fn a_file_that_several_folders_link_to_moves_once_to_what_suits_them_all() {
+    let world = World::new(&aws(r#""3.71.0""#));
+    world.unit.write("b/calls.tf", &module("child", "./child"));
+    world.unit.write("b/child/main.tf", &aws(r#""< 3.73""#));
+    std::os::unix::fs::symlink("../main.tf", world.unit.path("unit/b/main.tf")).unwrap();
+    world.run("apply --auto-approve --recursive --exclude-prerelease").succeeded().printed("1 upgraded");
+    assert_eq!(world.read("main.tf"), aws(r#""3.72.0""#));
+}

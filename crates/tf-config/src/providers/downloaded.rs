@@ -23,6 +23,12 @@ impl Manifests {
         Self(roots.into_iter().filter_map(read).collect())
     }
 
+    /// At any version.
+    pub fn has(&self, key: &str) -> bool {
+        let records = self.0.iter().filter_map(|(_, manifest)| manifest["Modules"].as_array());
+        records.flatten().any(|record| record["Key"] == key)
+    }
+
     /// `key` is the path of calls from the root, such as `network.subnets`.
     pub fn folder_of(&self, key: &str, source: &str, version: Option<&str>, tool: Tool) -> Option<PathBuf> {
         let wanted = version.map(|version| Constraint::parse(version, Rules::Module(tool))).transpose().ok()?;

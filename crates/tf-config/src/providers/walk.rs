@@ -22,6 +22,8 @@ pub struct Providers {
     /// What may use providers too but could not be read, in words: mostly remote modules that are not on disk. The
     /// words hold a module's source and version, and may hold a credential.
     pub unread: BTreeSet<String>,
+    /// Those of them that were downloaded at another version, and so have moved since the last `init`.
+    pub moved: BTreeSet<String>,
     /// The folders of the root and of its local modules.
     pub folders: BTreeSet<PathBuf>,
 }
@@ -57,6 +59,7 @@ pub fn providers(folder: &Path, tool: Tool, configs: &Configs) -> Result<Provide
     if let Some(unit) = configs.unit(folder)? {
         walk.assemble(&unit, &mut root);
     }
+    walk.look_for_test_modules(folder);
     let (mut queue, mut seen) = (VecDeque::from([root]), BTreeSet::new());
     while let Some(module) = queue.pop_front() {
         queue.extend(walk.visit(&module)?.into_iter().filter(|child| seen.insert(child.folders.clone())));
@@ -86,13 +89,33 @@ impl Walk<'_> {
             None => source,
         };
         let copies = downloaded::working_copies(unit.folder(), &source);
+        let has_copies = !copies.is_empty();
         self.manifests = Manifests::read(copies.into_iter().chain([unit.folder().to_owned()]));
         if let Some(local) = unit.local_source() {
             root.folders.insert(0, (local, false));
         } else if let Some(copy) = downloaded::working_copy_of(unit.folder(), &source) {
             root.folders.insert(0, (copy, true));
         } else if !unit.folder().join(&source).is_dir() {
-            self.found.unread.insert(format!("the unit's source {source}"));
+            self.not_on_disk(format!("the unit's source {source}"), has_copies);
+        }
+    }
+
+    fn not_on_disk(&mut self, module: String, has_another_version: bool) {
+        self.found.moved.extend(has_another_version.then(|| module.clone()));
+        self.found.unread.insert(module);
+    }
+
+    /// `init` obeys the modules that tests call, while `providers lock` leaves them out.
+    fn look_for_test_modules(&mut self, root: &Path) {
+        let entries = [root.to_owned(), root.join("tests")].into_iter().flat_map(fs::read_dir).flatten().flatten();
+        for entry in entries {
+            let (name, mut calls_one) = (entry.file_name().to_string_lossy().into_owned(), false);
+            if [".tftest.hcl", ".tofutest.hcl"].iter().any(|end| name.ends_with(end))
+                && let Ok(file) = File::read(&entry.path())
+            {
+                let _ = file.each_item(|block| calls_one |= block.name == "run" && block.child("module").is_some());
+            }
+            self.found.unread.extend(calls_one.then(|| format!("a module that {name} calls")));
         }
     }
 
@@ -171,7 +194,7 @@ impl Walk<'_> {
         };
         if folder.is_none() {
             let version = call.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-            self.found.unread.insert(format!("module {key} ({source}{version})"));
+            self.not_on_disk(format!("module {key} ({source}{version})"), self.manifests.has(&key));
         }
         Some(Module { key, folders: vec![folder?], generated: Vec::new() })
     }

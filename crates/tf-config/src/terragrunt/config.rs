@@ -118,6 +118,10 @@ impl Config {
             }
             has_module_syntax |= (kind == "module" && !label.is_empty())
                 || (kind == "terraform" && inside.keys().any(|name| name.starts_with("required_")));
+            // Without a label, `generate` is an attribute. It stays among the blocks too, as one that cannot be worked out.
+            if kind == "generate" && label.is_empty() {
+                attributes.insert(kind.into(), item.value.span.clone());
+            }
             match kind {
                 _ if !has_room() => {}
                 "locals" => locals.extend(inside),

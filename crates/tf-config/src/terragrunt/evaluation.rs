@@ -211,14 +211,11 @@ impl<'a> Evaluation<'a> {
     pub fn member(&mut self, of: Value, name: &str, scope: &Scope, offset: usize) -> Result<Value, Error> {
         let found = match of {
             Value::Config(own) if name == "locals" => return Ok(Value::Locals(own)),
-            Value::Config(own) => own.config.attributes.get(name).cloned().map(|span| (own, span)),
-            Value::Locals(own) => own.config.locals.get(name).cloned().map(|span| (own, span)),
-            Value::Object(own, span) => member_span(&own, span, name)?.map(|span| (own, span)),
             Value::Includes(own) => match own.config.blocks("include").find(|block| block.label == name) {
                 Some(block) => return self.include(&own, block).map(Value::Config),
                 None => None,
             },
-            Value::Null | Value::Text(_) => None,
+            other => place_of(&other, name)?,
         };
         match found {
             Some((own, span)) => self.value(&own, span),
@@ -247,7 +244,7 @@ impl<'a> Evaluation<'a> {
                     };
                     let part = match part {
                         Err(error) if self.leaves_gaps && self.work <= MAX_WORK => {
-                            Text::failed(&bytes[at..=inner.end], &error)
+                            Text::failed(&bytes[at..=inner.end], &error).written_at(&scope.config.file, inner.clone())
                         }
                         part => part?,
                     };
@@ -335,6 +332,17 @@ impl<'a> Evaluation<'a> {
     }
 }
 
+/// The expression that gives a member, unless that is a whole file or all its locals.
+pub fn place_of(holder: &Value, name: &str) -> Result<Option<(Scope, Range<usize>)>, Error> {
+    let (own, span) = match holder {
+        Value::Config(own) => (own, own.config.attributes.get(name).cloned()),
+        Value::Locals(own) => (own, own.config.locals.get(name).cloned()),
+        Value::Object(own, span) => (own, member_span(own, span.clone(), name)?),
+        Value::Includes(_) | Value::Null | Value::Text(_) => return Ok(None),
+    };
+    Ok(span.map(|span| (own.clone(), span)))
+}
+
 pub fn as_text(value: Value, scope: &Scope, offset: usize) -> Result<Text, Error> {
     if let Value::Text(text) = value { Ok(text) } else { scope.fail(offset, "this is not a string") }
 }
@@ -344,9 +352,8 @@ fn with_its_failure(value: Result<Value, Error>, scope: &Scope, span: Range<usiz
         return None;
     }
     let written = if span.len() <= MAX_TEXT { &scope.bytes()[span.clone()] } else { "…".as_bytes() };
-    Some(
-        value.and_then(|value| as_text(value, scope, span.start)).unwrap_or_else(|error| Text::failed(written, &error)),
-    )
+    let text = value.and_then(|value| as_text(value, scope, span.start));
+    Some(text.unwrap_or_else(|error| Text::failed(written, &error).written_at(&scope.config.file, span)))
 }
 
 fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option<Range<usize>>, Error> {

@@ -29,12 +29,20 @@ pub struct Finding {
     pub tool: Option<Tool>,
     /// Whether each unit that includes its file gets this very finding.
     pub is_shared: bool,
+    /// The expressions that its gaps refer to.
+    pub(super) mentions: Vec<(Arc<File>, Range<usize>)>,
 }
 
 impl Finding {
     pub(super) fn new(kind: Kind, file: &Arc<File>, code: Range<usize>, holder: Range<usize>) -> Self {
         let (name, sites, file) = (String::new(), vec![(file.clone(), code.start)], file.clone());
-        Self { kind, name, source: None, version: None, file, sites, code, holder, tool: None, is_shared: false }
+        let (source, version, mentions) = (None, None, Vec::new());
+        Self { kind, name, source, version, file, sites, code, holder, tool: None, is_shared: false, mentions }
+    }
+
+    /// All the bytes that its source and its version may depend on.
+    pub fn uses(&self) -> impl Iterator<Item = (Arc<File>, Range<usize>)> {
+        self.source.iter().chain(&self.version).flat_map(Text::places).chain(self.mentions.iter().cloned())
     }
 
     pub(super) fn is_worked_out(&self) -> bool {

@@ -1,15 +1,17 @@
 //! The pins in the file that a `generate` block writes.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use tf_versions::Tool;
 
-use super::config::Block;
+use super::config::{Block, Spans};
 use super::evaluation::{Evaluation, Scope};
 use super::finding::Finding;
 use super::text::Text;
 use crate::modules::is_opentofus;
-use crate::{File, Kind, Pin, Value};
+use crate::tree::Item;
+use crate::{File, Kind, Pin, Value, hcl};
 
 const SIGNS_OF_A_PIN: [&str; 4] = ["required_version", "required_providers", "compatible_with", "?ref="];
 
@@ -29,7 +31,8 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     };
     let unknown = |problem: &str| {
         let problem = format!("the file that it generates may hold pins, but {problem}");
-        vec![Finding { version: Some(Text::unknown(b"contents", &problem)), ..whole.clone() }]
+        let version = Text::unknown(b"contents", &problem).written_at(&scope.config.file, span.clone());
+        vec![Finding { version: Some(version), ..whole.clone() }]
     };
 
     let (code, mut found) = (File { path: path.into(), bytes: contents.as_code().as_bytes().into() }, Vec::new());
@@ -41,6 +44,21 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
         }
         (Err(_), _) => Vec::new(),
     }
+}
+
+/// The members of `generate = { … }`, as the blocks that they stand for. None unless each is written as an object.
+pub fn as_blocks(scope: &Scope, object: Range<usize>) -> Option<Vec<Block>> {
+    let members = |object: Range<usize>| {
+        let (bytes, mut found) = (&scope.config.file.bytes, Spans::new());
+        let mut add = |member: Item<'_>| _ = found.insert(member.name.into(), member.value.span);
+        let is_read = bytes.get(object.start) == Some(&b'{') && hcl::members(bytes, object, &mut add).is_ok();
+        is_read.then_some(found)
+    };
+    let block = |(label, span): (String, Range<usize>)| {
+        let attributes = members(span.clone())?;
+        Some(Block { kind: "generate".into(), label, span, attributes, shared: OnceLock::new() })
+    };
+    members(object)?.into_iter().map(block).collect()
 }
 
 /// `whole` stands for the block.

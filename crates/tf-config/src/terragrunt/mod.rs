@@ -6,6 +6,7 @@ mod config;
 mod evaluation;
 mod finding;
 mod generated;
+mod mentions;
 mod outline;
 mod paths;
 mod pins;

@@ -8,9 +8,9 @@ use tf_versions::Tool;
 use super::config::{Block, Config, Configs};
 use super::evaluation::{Evaluation, Scope};
 use super::finding::Finding;
-use super::paths;
 use super::text::Text;
 use super::unit_pins::{Search, attribute};
+use super::{mentions, paths};
 use crate::{Error, File, Kind};
 
 /// Of units and stacks that one stack leads to, through the stacks in it too.
@@ -28,6 +28,11 @@ pub struct Pins {
 }
 
 impl Configs {
+    /// What a unit in `folder` would take from the nearest root.hcl, if it included that file as most do.
+    pub fn pins_of_root(&self, folder: &Path) -> Option<Pins> {
+        self.pins(&self.shared(&self.nearest(folder, "root.hcl")?).ok()?.file).ok()
+    }
+
     /// `file` has an absolute path. A value that cannot be worked out is no error: its [`Text`] has the problem.
     pub fn pins(&self, file: &Arc<File>) -> Result<Pins, Error> {
         let scope = Scope::of(Arc::new(Config::of(file.clone())?));
@@ -45,8 +50,9 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn file(&mut self, scope: &Scope, nesting: usize) -> Result<Option<Tool>, Error> {
-        let evaluation = || Evaluation::new(self.configs, scope.config.folder());
-        let tool = Search::run(&mut evaluation(), scope, &mut self.findings);
+        let (mut evaluation, before) = (Evaluation::new(self.configs, scope.config.folder()), self.findings.len());
+        let tool = Search::run(&mut evaluation, scope, &mut self.findings);
+        self.findings[before..].iter_mut().for_each(|finding| mentions::add(finding, self.configs, scope));
         for block in scope.config.blocks("unit").chain(scope.config.blocks("stack")) {
             self.members += 1;
             if self.members > MAX_MEMBERS || nesting > MAX_NESTING {
@@ -78,7 +84,9 @@ impl Walk<'_> {
             }
             own.source = None;
         } else {
-            self.findings.push(own.clone().into());
+            let mut finding = Arc::new(own.clone());
+            mentions::add(&mut finding, self.configs, scope);
+            self.findings.push(finding);
         }
         // The unit's own source may be the one that takes it.
         let is_used = |version: &Text| {

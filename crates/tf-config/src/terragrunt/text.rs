@@ -31,6 +31,7 @@ pub struct Piece {
 struct Gap {
     in_value: Range<usize>,
     problem: Arc<str>,
+    expression: Option<(Arc<File>, Range<usize>)>,
 }
 
 impl Text {
@@ -59,6 +60,11 @@ impl Text {
 
     pub fn problem(&self) -> Option<&str> {
         self.problem_in(0..self.value.len())
+    }
+
+    /// Whether Terragrunt could work out a gap. Other gaps are things that are missing, so that the file cannot run here.
+    pub fn is_unevaluated(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.problem.ends_with("not evaluated"))
     }
 
     /// The value with a `_` for each byte that could not be worked out, so that no sign in an expression counts.
@@ -97,7 +103,22 @@ impl Text {
 
     pub(super) fn unknown(written: &[u8], problem: &str) -> Self {
         let value = String::from_utf8_lossy(written).into_owned();
-        Self { gaps: vec![Gap { in_value: 0..value.len(), problem: problem.into() }], value, pieces: Vec::new() }
+        let gap = Gap { in_value: 0..value.len(), problem: problem.into(), expression: None };
+        Self { gaps: vec![gap], value, pieces: Vec::new() }
+    }
+
+    /// Says where the expression stands that could not be worked out.
+    pub(super) fn written_at(mut self, file: &Arc<File>, span: Range<usize>) -> Self {
+        self.gaps.iter_mut().for_each(|gap| gap.expression = Some((file.clone(), span.clone())));
+        self
+    }
+
+    pub(super) fn failed_expressions(&self) -> impl Iterator<Item = &(Arc<File>, Range<usize>)> {
+        self.gaps.iter().filter_map(|gap| gap.expression.as_ref())
+    }
+
+    pub(super) fn places(&self) -> impl Iterator<Item = (Arc<File>, Range<usize>)> {
+        self.pieces.iter().map(|piece| (piece.file.clone(), piece.offset..piece.offset + piece.in_value.len()))
     }
 
     pub(super) fn failed(written: &[u8], error: &Error) -> Self {
@@ -148,7 +169,7 @@ impl Text {
         });
         let gaps = &self.gaps[self.gaps.partition_point(|each| each.in_value.end <= inside.start)..];
         let gaps = gaps.iter().take_while(|each| each.in_value.start < inside.end);
-        let gaps = gaps.map(|each| Gap { in_value: cut(&each.in_value), problem: each.problem.clone() });
+        let gaps = gaps.map(|each| Gap { in_value: cut(&each.in_value), ..each.clone() });
         match self.value.get(inside.clone()) {
             Some(value) => Self { value: value.into(), pieces: pieces.collect(), gaps: gaps.collect() },
             None => Self::default(),

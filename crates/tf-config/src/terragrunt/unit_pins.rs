@@ -1,11 +1,12 @@
 //! The pins of one unit, from its own file and from those that it includes.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use tf_versions::Tool;
 
 use super::config::{Block, Config, Shared};
-use super::evaluation::{Evaluation, Scope, as_text};
+use super::evaluation::{Evaluation, Scope, Value, as_text};
 use super::finding::Finding;
 use super::generated;
 use super::text::Text;
@@ -27,17 +28,22 @@ impl<'a, 'e> Search<'a, 'e> {
             }
         }
         let mut search = Self { evaluation, found };
-        // An included file is also read on its own, so only a source that is nowhere to be seen is worth a word.
-        if let (false, Some((block, path))) = (search.module(&scopes), missing) {
-            let problem = format!("its source may be in an include, but {}", path.problem().unwrap_or_default());
-            let start = block.span.start;
-            let unknown = Finding::new(Kind::Unknown, &own.config.file, block.span.clone(), start..start);
-            search.found.push(Finding { version: Some(Text::unknown(b"path", &problem)), ..unknown }.into());
+        let has_source = search.module(&scopes);
+        // A stack's template finds its include only where it is generated.
+        if let Some((block, path)) = missing.filter(|(_, path)| !has_source || path.is_unevaluated()) {
+            let what = if has_source { "its constraints" } else { "its source" };
+            let problem = format!("{what} may be in an include, but {}", path.problem().unwrap_or_default());
+            search.unknown(own, block.span.clone(), Text::unknown(b"path", &problem));
         }
         search.constraint(&scopes);
         search.engine(&scopes);
         search.generated(&scopes);
         search.tool(&scopes)
+    }
+
+    fn unknown(&mut self, scope: &Scope, code: Range<usize>, text: Text) {
+        let unknown = Finding::new(Kind::Unknown, &scope.config.file, code.clone(), code.start..code.start);
+        self.found.push(Finding { version: Some(text), ..unknown }.into());
     }
 
     /// What an included file says without help from the unit is worked out once, for all units.
@@ -118,6 +124,34 @@ impl<'a, 'e> Search<'a, 'e> {
             };
             for block in scope.config.blocks("generate").filter(|block| !is_replaced(block)) {
                 self.add(scope, &block.shared, |evaluation| generated::findings(evaluation, scope, block));
+            }
+            if let Some(span) = scope.config.attributes.get("generate") {
+                self.generated_by_attribute(scope, span.clone());
+            }
+        }
+    }
+
+    /// `generate = { … }`, or `generate = local.common.generate` for the blocks of another file.
+    fn generated_by_attribute(&mut self, scope: &Scope, span: Range<usize>) {
+        let written = &scope.config.file.bytes[span.clone()];
+        let holder = written.strip_suffix(b".generate").map(|rest| span.start..span.start + rest.len());
+        if let Some(Ok(Value::Config(other))) = holder.map(|holder| self.evaluation.value(scope, holder)) {
+            for block in other.config.blocks("generate") {
+                self.found.extend(generated::findings(self.evaluation, &other, block).into_iter().map(Arc::new));
+            }
+            return;
+        }
+        match self.evaluation.value(scope, span.clone()) {
+            Ok(Value::Null) => {}
+            Ok(Value::Object(own, object)) if let Some(blocks) = generated::as_blocks(&own, object.clone()) => {
+                for block in &blocks {
+                    self.found.extend(generated::findings(self.evaluation, &own, block).into_iter().map(Arc::new));
+                }
+            }
+            _ => {
+                let problem = "the files that it generates may hold pins, but this form of `generate` is not evaluated";
+                let text = Text::unknown(b"generate", problem).written_at(&scope.config.file, span.clone());
+                self.unknown(scope, span, text);
             }
         }
     }

@@ -29,7 +29,7 @@ pub fn decide<'a>(
     limits: &Limits,
     options: &Options<'_>,
 ) -> Result<Vec<Decision<'a>>> {
-    let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, policies.of(pin)));
+    let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, &policies.of(pin)));
     let movables = Vec::from_iter(pins.iter().zip(is_selected).map(movable));
     let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
     let answers = Answers::ask(&Vec::from_iter(asked.map(|(pin, _)| pin)), options)?;
@@ -53,7 +53,9 @@ pub fn decide<'a>(
         members.push(Member { index, pin, standing, latest, tool });
     }
 
-    let mut spots = Spot::group(members);
+    // Other runs count each link as a change of its own, as they always have.
+    let follows_links = seen.has_links && (options.is_recursive()? || !limits.held.is_empty());
+    let mut spots = Spot::group(members, follows_links);
     together::settle(&mut spots, seen, limits, options)?;
     let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
     decisions.sort_unstable_by_key(|(index, _)| *index);

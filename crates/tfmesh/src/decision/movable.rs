@@ -45,7 +45,7 @@ pub struct Step {
 
 impl Movable {
     /// The error says why the pin is left alone.
-    pub fn of(pin: &Pin, policy: Policy<'_>) -> Result<Self, String> {
+    pub fn of(pin: &Pin, policy: &Policy<'_>) -> Result<Self, String> {
         if let Some(rule) = policy.ignored_by {
             return Err(format!("the rule at {rule} ignores it"));
         }
@@ -61,8 +61,10 @@ impl Movable {
             if !policy.ignore_constraints {
                 bounds.extend(pin.comment.constraint(pin.rules())?);
             }
-            let of_rule = policy.constraint.map(|text| Constraint::parse(text, pin.rules())).transpose();
-            bounds.extend(of_rule.map_err(|cause| format!("its rule's constraint does not fit it: {cause}"))?);
+            for text in &policy.constraints {
+                let of_rule = Constraint::parse(text, pin.rules());
+                bounds.push(of_rule.map_err(|cause| format!("its rule's constraint does not fit it: {cause}"))?);
+            }
         }
         // `required_version` cannot name a prerelease at all.
         let takes_prerelease =
@@ -182,7 +184,7 @@ impl Movable {
 }
 
 impl Current {
-    fn of(pin: &Pin, policy: Policy<'_>) -> Result<Self, String> {
+    fn of(pin: &Pin, policy: &Policy<'_>) -> Result<Self, String> {
         match (pin.version(), &pin.written, policy.ranges) {
             (Ok(current), ..) if current.has_component_suffix() => {
                 Err("its suffix may name a component and not a prerelease".into())

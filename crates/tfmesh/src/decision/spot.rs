@@ -1,5 +1,6 @@
 //! One text in one file, and every pin that takes its version from there, as many units do from one local.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use tf_versions::{Tool, Version};
@@ -32,12 +33,14 @@ pub struct Spot<'a> {
 
 impl<'a> Spot<'a> {
     /// Each spot starts with the newest version that suits all its pins.
-    pub fn group(members: Vec<Member<'a>>) -> Vec<Self> {
+    pub fn group(members: Vec<Member<'a>>, follows_links: bool) -> Vec<Self> {
         let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<Member<'a>>>::new());
         for member in members {
             let (pin, next) = (member.pin, groups.len());
+            let real = follows_links.then(|| pin.file.path.canonicalize().ok()).flatten();
+            let file = real.map_or(Cow::Borrowed(pin.file.path.as_os_str()), |real| Cow::Owned(real.into()));
             let group = match &pin.written {
-                Written::Text { span, .. } => *places.entry((pin.file.path.as_os_str(), span)).or_insert(next),
+                Written::Text { span, .. } => *places.entry((file, span)).or_insert(next),
                 _ => next,
             };
             match groups.get_mut(group) {

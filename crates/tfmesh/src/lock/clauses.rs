@@ -51,6 +51,14 @@ impl Clauses {
         Constraint::parse(&self.to_string(), Rules::Provider).ok()
     }
 
+    /// Terraform keeps build metadata, and has its own order for the prereleases of one version. A wrong guess is fatal.
+    pub fn has_a_sure_spelling(&self) -> bool {
+        let versions = || self.0.iter().map(|(version, _)| version);
+        let prereleases = Vec::from_iter(versions().filter(|version| version.is_prerelease()));
+        !versions().any(|version| version.as_str().contains('+'))
+            && !prereleases.windows(2).any(|pair| pair[0] != pair[1] && pair[0].numbers() == pair[1].numbers())
+    }
+
     pub fn admits(&self, version: &Version) -> bool {
         self.select([version]).is_some()
     }

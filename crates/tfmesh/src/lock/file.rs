@@ -138,11 +138,10 @@ impl Entry {
         if !constraints.is_empty() {
             Constraint::parse(constraints, Rules::Provider).context("its constraints")?;
         }
-        Ok(Self {
-            version: version.context("it has no version")?,
-            constraints: constraints.into(),
-            hashes: hashes.unwrap_or_default(),
-        })
+        let version: Version = version.context("it has no version")?;
+        let is_whole = version.numbers().len() == 3 && !version.as_str().starts_with('v');
+        ensure!(is_whole, "its version must have three numbers and no `v`");
+        Ok(Self { version, constraints: constraints.into(), hashes: hashes.unwrap_or_default() })
     }
 
     /// The hashes of the platforms' files, as opposed to those of their zips.

@@ -31,6 +31,8 @@ pub struct Needs {
     remote: BTreeMap<Provider, Clauses>,
     /// The modules that are not.
     unread: BTreeSet<String>,
+    /// Those of them that are there at another version.
+    moved: BTreeSet<String>,
     /// The folder itself, and those of its local modules.
     folders: BTreeSet<PathBuf>,
 }
@@ -63,7 +65,7 @@ impl Needs {
                 if need.is_remote { &mut remote } else { &mut local }.entry(provider).or_default();
             need.constraint.iter().for_each(|constraint| clauses.add(constraint));
         }
-        Ok(Self { local, remote, unread: found.unread, folders: found.folders })
+        Ok(Self { local, remote, unread: found.unread, moved: found.moved, folders: found.folders })
     }
 
     fn known(&self) -> BTreeMap<Provider, Clauses> {
@@ -115,7 +117,7 @@ impl Lock {
         packages: &Packages<'_>,
     ) -> Result<Verdict> {
         let after = after.unwrap_or(&self.needs);
-        if let Some(moved) = after.unread.difference(&self.needs.unread).next() {
+        if let Some(moved) = after.unread.difference(&self.needs.unread).chain(&after.moved).next() {
             return Ok(Verdict::Left(format!(
                 "what {moved} asks of its providers is not known until it is downloaded"
             )));
@@ -132,6 +134,11 @@ impl Lock {
                 }
             };
             let from = self.file.get(&provider);
+            if !clauses.has_a_sure_spelling() {
+                return Ok(Verdict::Left(format!(
+                    "tfmesh cannot spell the prereleases or builds that {provider} needs"
+                )));
+            }
             let (version, hashes) = match from.filter(|from| clauses.admits(&from.version)) {
                 Some(kept) if kept.constraints == clauses.to_string() => continue,
                 Some(kept) => (kept.version.clone(), kept.hashes.clone()),
@@ -145,6 +152,25 @@ impl Lock {
             changes.push(Change { provider, from: from.cloned(), to, signer: None });
         }
         Ok(Verdict::Changes(changes))
+    }
+
+    /// What may ask more of the providers than tfmesh could see.
+    pub fn unread(&self) -> &BTreeSet<String> {
+        &self.needs.unread
+    }
+
+    /// What `providers lock` would leave too, or needs a platform to mend, and what a later command may fail on.
+    pub fn warnings(&self) -> Vec<String> {
+        let used = BTreeSet::from_iter(self.used_entries().map(|(provider, _)| provider));
+        let of_one = |(provider, entry): (&Provider, &Entry)| match used.contains(provider) {
+            false => {
+                Some(format!("{provider} is no longer used, so `init -lockfile=readonly` fails; `init` removes it"))
+            }
+            true => {
+                entry.content_hashes().is_empty().then(|| format!("{provider} had no `h1:` hash; --platform adds them"))
+            }
+        };
+        self.file.entries().filter_map(of_one).collect()
     }
 
     /// The providers that the configuration on disk uses, and that are locked.

@@ -17,6 +17,9 @@ pub struct Outcome {
     /// Its own, and those of its local modules.
     pub folders: Vec<PathBuf>,
     pub state: State,
+    /// The modules, or the parts of its configuration, that it could not be checked against.
+    pub unread: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 pub enum State {
@@ -72,18 +75,23 @@ impl Outcomes {
         Ok(())
     }
 
-    /// Each file that is not current, with a line for each thing to say of it.
+    /// Each file that is not plainly current, with a line for each thing to say of it.
     pub fn remarks(&self) -> impl Iterator<Item = (String, Vec<String>)> {
-        self.0.iter().filter_map(|Outcome { path, state, .. }| {
-            let lines = match state {
-                State::Current => return None,
+        self.0.iter().filter_map(|Outcome { path, state, unread, warnings, .. }| {
+            let others = if unread.len() > 1 { format!(" and {} more", unread.len() - 1) } else { String::new() };
+            let unchecked = unread.first().map(|first| format!("not checked against {first}{others}"));
+            let caveats = unchecked.into_iter().chain(warnings.iter().cloned());
+            let lines: Vec<String> = match state {
+                State::Current => caveats.collect(),
                 State::Stale { changes, texts } => {
-                    changes.iter().map(|change| describe(change, texts.is_some())).collect()
+                    changes.iter().map(|change| describe(change, texts.is_some())).chain(caveats).collect()
                 }
-                State::Left(reason) => vec![format!("left as it is: {reason}. Run `init -upgrade` in its folder")],
+                State::Left(reason) => {
+                    vec![format!("left as it is: {reason}. Run `init -upgrade` in its folder, and then `tfmesh lock`")]
+                }
                 State::Failed(_) => vec!["failed, so it and its folder's pins stay as they are".into()],
             };
-            Some((path.display().to_string(), lines))
+            (!lines.is_empty()).then(|| (path.display().to_string(), lines))
         })
     }
 
@@ -103,7 +111,7 @@ impl Outcomes {
     }
 
     pub fn json(&self) -> Value {
-        let of_one = |Outcome { path, state, .. }: &Outcome| {
+        let of_one = |Outcome { path, state, unread, warnings, .. }: &Outcome| {
             let (status, changes, reason) = match state {
                 State::Current => ("current", &[][..], None),
                 State::Stale { changes, texts } => {
@@ -118,7 +126,10 @@ impl Outcomes {
                     "to": to.version.to_string(), "constraints": to.constraints, "key_id": signer,
                 })
             });
-            json!({ "file": path.to_string_lossy(), "status": status, "reason": reason, "providers": Vec::from_iter(providers) })
+            json!({
+                "file": path.to_string_lossy(), "status": status, "reason": reason,
+                "providers": Vec::from_iter(providers), "unread": unread, "warnings": warnings,
+            })
         };
         self.0.iter().map(of_one).collect()
     }

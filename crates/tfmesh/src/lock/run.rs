@@ -95,8 +95,14 @@ impl Locks<'_> {
                     state.unwrap_or_else(|error| State::Failed(cause(error)))
                 }
             };
-            let folders = lock.iter().flat_map(Lock::folders).chain([folder]).cloned().collect();
-            Outcome { path, folders, state }
+            let Ok(lock) = lock else {
+                let found = tf_config::providers(&Path::new(".").join(folder), Tool::Terraform, &after);
+                let folders = found.into_iter().flat_map(|found| found.folders).chain([folder.clone()]).collect();
+                return Outcome { path, folders, state, unread: Vec::new(), warnings: Vec::new() };
+            };
+            let folders = lock.folders().iter().chain([folder]).cloned().collect();
+            let unread = lock.unread().iter().map(|what| redacted(what)).collect();
+            Outcome { path, folders, state, unread, warnings: lock.warnings() }
         };
         Outcomes(side_by_side(&self.locks, DOWNLOADS_AT_ONCE, judge_one))
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use memchr::memmem;
 use tf_config::terragrunt::{Finding, Piece, Text};
 use tf_config::{File, Kind};
 
@@ -60,6 +61,9 @@ impl Pin {
         };
         let of_source = || source_problem.map(|problem| format!("its source is computed: {problem}"));
         pin.obstacle = obstacle.or_else(of_source).or(own_obstacle).map(Into::into);
+        if pin.obstacle.is_some() && !matches!(pin.written, Written::Text { .. }) {
+            pin.uses = finding.uses().map(|(file, span)| (locate(&file).0, span)).collect();
+        }
 
         let is_used_elsewhere = !Arc::ptr_eq(file, &finding.file) || value.end != finding.holder.end;
         let mut pins = vec![pin];
@@ -83,8 +87,23 @@ impl Pin {
                     sources.iter_mut().for_each(|source| source.echo = Some(span.clone()));
                     bound_too(sources, value.comment);
                 }
-                _ => sources.push(value),
+                _ => {
+                    if value.obstacle.is_some() {
+                        sources.iter_mut().for_each(|source| source.stay_if_repeated_in(finding));
+                    }
+                    sources.push(value);
+                }
             }
+        }
+    }
+
+    /// A stack's source must not move away from a `values.version` that names the same release and cannot move.
+    fn stay_if_repeated_in(&mut self, block: &Finding) {
+        let Written::Text { text, span, .. } = &self.written else { return };
+        let number = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+        let places = memmem::find_iter(&block.file.bytes[block.code.clone()], number);
+        if !number.is_empty() && places.into_iter().any(|at| !span.contains(&(block.code.start + at))) {
+            self.obstacle.get_or_insert("its values.version names the same release, and cannot move with it".into());
         }
     }
 }

@@ -68,6 +68,8 @@ pub struct Pin {
     pub obstacle: Option<Box<str>>,
     /// A stack's `values.version` in the same file, which gets the same text.
     pub echo: Option<Range<usize>>,
+    /// Where its version is not written in one place: all the bytes that it may depend on.
+    pub uses: Box<[(Arc<Scanned>, Range<usize>)]>,
 }
 
 #[derive(Clone)]
@@ -132,6 +134,7 @@ impl Pin {
             units: Vec::new(),
             obstacle: None,
             echo: None,
+            uses: Box::default(),
         }
     }
 

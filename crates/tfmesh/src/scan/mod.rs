@@ -3,12 +3,13 @@
 mod ignored;
 mod seen;
 mod selection;
+mod shared;
 mod terragrunt;
 mod tools;
 mod walk;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,9 +17,10 @@ use tf_config::{File, VERSION_FILES};
 
 pub use self::seen::{Seen, SeenFolder};
 use self::selection::Selection;
-use self::terragrunt::{Reached, Reader};
+use self::terragrunt::{Reached, Reader, is_unit};
 use self::walk::{Listed, Listing};
 use crate::options::Options;
+use crate::pattern::Paths;
 use crate::pin::{Pin, Target};
 use crate::threads::side_by_side;
 
@@ -36,8 +38,12 @@ impl Scan {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
 
+        let mut left_out = Vec::new();
         let mut pins: Vec<Pin> = if selection.is_recursive {
             let reader = Reader::new(&files, &folder, &seen.configs);
+            if selection.has_pattern() || !options.excluded()?.is_empty() {
+                left_out = pins_left_out(&folder, &files, &reader, cores)?;
+            }
             let found = side_by_side(&files, cores, |listed| read_any_kind(listed, &reader)).into_iter();
             reader.merge(found.map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect())
         } else {
@@ -48,6 +54,7 @@ impl Scan {
         };
         borrow_sources(&mut pins);
         pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
+        shared::hold_back(&mut pins, &left_out);
         Ok(Self { pins, errors, seen })
     }
 
@@ -88,6 +95,18 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
         }
         None => bail!("the files pin no {target}; check --terraform-folder and --terraform-file-pattern"),
     }
+}
+
+/// Those of the units that are not among `files`. One that cannot be read cannot run either, and binds nothing.
+fn pins_left_out(folder: &Path, files: &[Listed], reader: &Reader<'_>, cores: usize) -> Result<Vec<Pin>> {
+    let nothing = Paths::new(folder, []).map_err(anyhow::Error::msg)?;
+    let mut others = Listing::of(folder, &Selection::EVERYTHING, &nothing, cores)?.files;
+    others.retain(|other| is_unit(&other.path) && files.binary_search_by(|own| own.path.cmp(&other.path)).is_err());
+    Ok(side_by_side(&others, cores, |other| reader.read(other))
+        .into_iter()
+        .flatten()
+        .flat_map(Reached::own_pins)
+        .collect())
 }
 
 fn read_any_kind(listed: &Listed, reader: &Reader<'_>) -> Result<Reached> {

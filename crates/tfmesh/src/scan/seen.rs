@@ -10,7 +10,7 @@ use tf_config::{File, Kind};
 /// In bytes. A finding keeps its file in memory, so a larger unit is better read again.
 const LARGEST_KEPT: usize = 16 << 10;
 
-/// Empty unless the scan was recursive.
+/// It has folders only if the scan was recursive.
 #[derive(Default)]
 pub struct Seen {
     /// The run's own folder comes first. Those that could not be read are missing.
@@ -18,12 +18,12 @@ pub struct Seen {
     /// Folders that the run leaves out, although they are not hidden and git does not ignore them.
     pub passed_over: Vec<PathBuf>,
     pub configs: Configs,
+    /// Whether any of the files is a link.
+    pub has_links: bool,
 }
 
 pub struct SeenFolder {
     pub absolute: PathBuf,
-    /// Whether its name, or that of a folder between it and the run's folder, starts with a dot.
-    pub is_hidden: bool,
     /// `.git`, and the names of all files that may hold pins, including those that the run leaves out.
     pub names: Vec<OsString>,
     /// The findings of its terragrunt.hcl, except for a remote source.

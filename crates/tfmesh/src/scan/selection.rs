@@ -26,6 +26,8 @@ pub fn is_code(name: &str) -> bool {
 }
 
 impl Selection {
+    pub const EVERYTHING: Self = Self { is_recursive: true, pattern: None };
+
     pub fn new(options: &Options<'_>) -> Result<Self> {
         let is_recursive = options.is_recursive()?;
         let pattern = options.file_pattern()?.or_else(|| (!is_recursive).then(|| DEFAULT_PATTERN.into()));
@@ -38,6 +40,10 @@ impl Selection {
         let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
         let glob = glob.map_err(|error| anyhow!(WrongUsage(error.to_string())))?.compile_matcher();
         Ok(Self { is_recursive, pattern: Some((pattern, glob)) })
+    }
+
+    pub fn has_pattern(&self) -> bool {
+        self.pattern.is_some()
     }
 
     /// A folder in the run's own has the depth 1.

@@ -46,6 +46,13 @@ impl From<Vec<Pin>> for Reached {
     }
 }
 
+impl Reached {
+    /// Without those that every unit gets from the same include.
+    pub fn own_pins(self) -> impl Iterator<Item = Pin> {
+        self.pins.into_iter().map(|(pin, _)| pin)
+    }
+}
+
 impl<'a> Reader<'a> {
     pub fn new(listed: &'a [Listed], folder: &'a Path, configs: &'a Configs) -> Self {
         let folder = (folder.strip_prefix(".").unwrap_or(folder), crate::pattern::absolute(folder));
@@ -55,7 +62,7 @@ impl<'a> Reader<'a> {
     pub fn read(&self, listed: &Listed) -> Result<Reached> {
         let file = Arc::new(File { path: listed.absolute.clone(), ..File::read(&listed.path)? });
         let name = listed.path.file_name().unwrap_or_default();
-        let is_unit = MAIN_FILES.iter().any(|main| name == *main);
+        let is_unit = is_unit(&listed.path);
         if !is_unit && !may_set_pins(&file.bytes) {
             return Ok(Reached::default());
         }
@@ -177,10 +184,17 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// A stack counts too.
+pub fn is_unit(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| MAIN_FILES.iter().any(|main| name == *main))
+}
+
 /// Text in UTF-16 may, and is then refused with its cause.
 fn may_set_pins(bytes: &[u8]) -> bool {
     let opens = |line: &[u8]| {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
+        let after_comment = line.starts_with(b"/*").then(|| memchr::memmem::find(line, b"*/")).flatten();
+        let line = after_comment.map_or(line, |end| line[end + 2..].trim_ascii_start());
         OPENINGS.iter().any(|opening| line.strip_prefix(b"\"").unwrap_or(line).starts_with(opening.as_bytes()))
     };
     bytes.iter().take(4).any(|byte| *byte == 0) || bytes.split(|byte| b"\r\n{".contains(byte)).any(opens)

@@ -44,6 +44,7 @@ struct Found {
     folders: Vec<Folder>,
     seen: Option<Arc<SeenFolder>>,
     passed_over: Vec<PathBuf>,
+    has_links: bool,
 }
 
 /// One that is still to be read.
@@ -77,6 +78,7 @@ impl Listing {
             for found in side_by_side(&std::mem::take(&mut level), threads, |folder| walk.list(folder, depth)) {
                 all.files.extend(found.files);
                 all.errors.extend(found.error);
+                all.seen.has_links |= found.has_links;
                 if selection.is_recursive {
                     all.seen.folders.extend(found.seen);
                     all.seen.passed_over.extend(found.passed_over);
@@ -133,7 +135,6 @@ impl Walk<'_> {
         let matters = |name: &str| selection::is_code(name) || name == ".git" || VERSION_FILES.contains(&name);
         let seen = Arc::new(SeenFolder {
             absolute: folder.absolute.clone(),
-            is_hidden: folder.is_hidden,
             names: entries
                 .iter()
                 .map(|(name, _)| name)
@@ -176,6 +177,7 @@ impl Walk<'_> {
                 && let path = joined(&shown, own_name)
                 && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
             {
+                found.has_links |= kind.is_symlink();
                 let only_reader = tools::only_reader(&name, is_there);
                 let (folder_tool, folder) = (folder_tool.clone(), seen.clone());
                 found.files.push(Listed { path, absolute, only_reader, folder_tool, folder });

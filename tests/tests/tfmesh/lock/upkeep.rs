@@ -135,3 +135,60 @@ fn init_turns_lock_files_on_and_no_lock_file_is_ever_created() {
     );
     estate.assert_as_real();
 }
+
+#[test]
+fn a_module_that_was_downloaded_at_another_version_has_moved_since() {
+    let estate = Estate::new("terraform", "");
+    let source = estate.remote_module(&[("v1.0.0", &requires("< 4.0")), ("v2.0.0", &requires(">= 4.0"))]);
+    estate.unit.write("main.tf", &(requires(">= 3.0") + &module("net", &source)));
+    estate.lock_for_real();
+    estate.run(APPLY).succeeded();
+    estate.run("lock --check").refused("init -upgrade");
+    estate.real(&["init", "-upgrade"]);
+    estate.run("lock --check").succeeded().never_printed("not checked");
+
+    estate.forget_downloaded_modules();
+    estate.run("lock --check").succeeded().printed("not checked against module net");
+    assert_eq!(estate.run("lock --json").json()["locks"][0]["unread"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_module_that_only_a_test_calls_bounds_the_move() {
+    let estate = Estate::new("tofu", &requires("3.2.4"));
+    estate.unit.write("tests/a.tftest.hcl", "run \"s\" {\n  module {\n    source = \"./tests/setup\"\n  }\n}\n");
+    estate.unit.write("tests/setup/main.tf", &requires("< 4.0"));
+    estate.real(&["init"]);
+    estate.run(APPLY).succeeded().printed("3.2.4 -> 3.3.0").printed("a.tftest.hcl");
+    estate.real(&["init", "-lockfile=readonly"]);
+}
+
+#[test]
+fn what_init_would_refuse_is_never_passed_in_silence() {
+    let estate = Estate::new("terraform", &requires("3.2.4"));
+    let old = estate.lock_for_real();
+    for constraint in ["3.2.4+x", ">= 3.2.4-beta, >= 3.2.4-alpha.2"] {
+        estate.unit.write("main.tf", &requires(constraint));
+        estate.run("lock").refused("cannot spell");
+    }
+    estate.unit.write("main.tf", &requires("=> 3.0"));
+    estate.run("lock").printed("not checked against the computed or invalid requirement");
+    estate.unit.write("main.tf", "");
+    estate.run("lock").printed("no longer used");
+    assert_eq!(estate.read(LOCK), old);
+    estate.unit.write(LOCK, &old.replacen("\"3.2.4", "\"v3.2.4", 1));
+    estate.run("lock --check").refused("three numbers");
+}
+
+#[test]
+fn a_failing_folder_keeps_the_pins_in_its_linked_files_and_its_local_modules() {
+    let estate = Estate::new("terraform", &requires("3.2.4"));
+    let (old, source) = (estate.lock_for_real(), "git::https://git.test/tags.git?ref=v1.0.0");
+    estate.repository("tags", "v1.0.0 v1.1.0");
+    estate.unit.write(&format!("b/{LOCK}"), &format!("{old}garbage"));
+    estate.unit.write("b/calls.tf", &module("m", "../m"));
+    estate.unit.write("m/main.tf", &module("net", source));
+    std::os::unix::fs::symlink("../main.tf", estate.unit.path("unit/b/main.tf")).unwrap();
+    estate.run(&format!("{APPLY} -r")).refused("malformed");
+    assert_eq!((estate.read("main.tf"), estate.read(LOCK)), (requires("3.2.4"), old));
+    assert_eq!(estate.read("m/main.tf"), module("net", source));
+}

@@ -10,6 +10,8 @@ use tf_versions::{Constraint, Request, Rules, Tool};
 
 use crate::scan::SeenFolder;
 
+const STACK: &str = "terragrunt.stack.hcl";
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Tool,
@@ -39,6 +41,8 @@ pub enum Role {
     /// `terraform_version_constraint`, or OpenTofu's `language` block.
     OtherConstraint,
     VersionFile(Box<Request>),
+    /// What may constrain the tool, but cannot be worked out.
+    Unknown,
 }
 
 #[derive(Default)]
@@ -66,7 +70,8 @@ impl Folder {
             let name = own_name.to_string_lossy().into_owned();
             folder.may_choose_a_version |= name == ".git" || VERSION_FILES.contains(&name.as_str());
             let is_unit = name.trim_end_matches(".json") == "terragrunt.hcl";
-            if !is_unit && stem(&name).is_none() {
+            let is_stack = name == STACK;
+            if !is_unit && !is_stack && stem(&name).is_none() {
                 continue;
             }
             let read = || Some(path.join(&own_name)).filter(|it| it.is_file()).and_then(|it| File::read(&it).ok());
@@ -79,6 +84,8 @@ impl Folder {
                 if is_unit {
                     let pins = configs.pins(&Arc::new(file)).unwrap_or_default();
                     folder.local_source = part.read_unit(&pins.findings, path);
+                } else if is_stack {
+                    part.read_stack(file, path, configs);
                 } else {
                     part.read_module(&file, path);
                 }
@@ -92,7 +99,7 @@ impl Folder {
     /// Equal for units that hold nothing but what the same includes give them. None for any other folder.
     pub fn likeness(seen: &SeenFolder) -> Option<Vec<*const Finding>> {
         let is_the_same_anywhere = |finding: &Finding| finding.is_shared && Role::of(finding.kind).is_some();
-        let is_hcl = |name: &str| name.ends_with(".hcl");
+        let is_hcl = |name: &str| name.ends_with(".hcl") && name != STACK;
         let findings = seen.unit.get().filter(|_| seen.names.iter().all(|name| name.to_str().is_some_and(is_hcl)))?;
         findings.iter().map(|finding| is_the_same_anywhere(finding).then_some(Arc::as_ptr(finding))).collect()
     }
@@ -137,6 +144,17 @@ impl Part {
         });
     }
 
+    /// Its units are generated below it, so one version file governs them all. They need not agree on providers.
+    fn read_stack(&mut self, file: File, folder: &Path, configs: &Configs) {
+        let mut findings = configs.pins(&Arc::new(file)).unwrap_or_default().findings;
+        if findings.iter().any(|finding| finding.kind == Kind::StackSource) {
+            findings.extend(configs.pins_of_root(folder).unwrap_or_default().findings);
+        }
+        self.read_unit(&findings, folder);
+        self.demands.retain(|demand| demand.subject(None) == Subject::Tool);
+        self.calls.clear();
+    }
+
     /// Returns the unit's source, if that is a folder.
     fn read_unit(&mut self, findings: &[Arc<Finding>], folder: &Path) -> Option<PathBuf> {
         fn whole(text: &Option<Text>) -> Option<&Text> {
@@ -148,6 +166,10 @@ impl Part {
             match (finding.kind, Role::of(finding.kind), source) {
                 (Kind::UnitSource, _, Some(source)) if !source.contains('?') && !source.contains("://") => {
                     local_source = folder.join(source).canonicalize().ok().filter(|source| source != folder);
+                }
+                (Kind::Core | Kind::Unknown, ..) if finding.version.as_ref().is_some_and(Text::is_unevaluated) => {
+                    let unknown = Demand::of_provider("", "unknown".into(), &finding.file.path);
+                    self.demands.push(Demand { role: Role::Unknown, source: None, only_for: finding.tool, ..unknown });
                 }
                 (Kind::Module, _, Some(source)) => self.calls.extend(local_module(folder, source)),
                 (kind, Some(role), _) => {

@@ -13,7 +13,7 @@ use anyhow::Result;
 use tf_versions::{Constraint, Tool};
 
 use self::agreement::{Agreement, Party};
-use self::folder::{Demand, Subject};
+use self::folder::{Demand, Role, Subject};
 use self::roots::Roots;
 use super::spot::Spot;
 use crate::options::Options;
@@ -52,10 +52,11 @@ pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Op
     let is_bound = |pin: &&Pin| matches!(pin.target, Target::Provider | Target::Terraform);
     let (mut movers, mut moves_the_tool) = (HashMap::new(), false);
     for (index, spot) in spots.iter().enumerate().filter(|(_, spot)| spot.step().is_some()) {
-        if let Some(pin @ Pin { written: Written::Text { span, .. }, .. }) = spot.pins().find(is_bound) {
+        for pin in spot.pins().filter(is_bound) {
+            let Written::Text { span, .. } = &pin.written else { continue };
             let file = real.of(pin.file.folder()).join(pin.file.path.file_name().unwrap_or_default());
             movers.insert((file, span.end), index);
-            moves_the_tool |= spot.pins().any(|pin| pin.target == Target::Terraform);
+            moves_the_tool |= pin.target == Target::Terraform;
         }
     }
     if movers.is_empty() {
@@ -96,6 +97,12 @@ pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Op
             let is_concerned = own_spots.any(|spot| is_any_tool || spots[spot].tool() == Some(tool));
             if demands.len() < 2 || !is_concerned {
                 continue;
+            }
+            let unknown = demands.iter().find(|demand| matches!(demand.role, Role::Unknown));
+            let file = demands.iter().find(|demand| demand.is_version_file()).and_then(|demand| spot_of(demand));
+            if let Some((unknown, file)) = unknown.zip(file) {
+                let path = unknown.written_at.0.strip_prefix(&here).unwrap_or(&unknown.written_at.0).display();
+                spots[file].leave_alone(format!("it governs {path}, whose constraints cannot be worked out"));
             }
             let is_the_others = |spot: usize| spots[spot].tool() == Some(tool.other());
             let may_run_the_other_tool = is_chosen_by_a_file

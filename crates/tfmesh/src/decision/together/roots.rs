@@ -32,8 +32,8 @@ pub fn folders_below(top: &Path, seen: Option<&Seen>) -> Vec<PathBuf> {
         walk.build().flatten().map(ignore::DirEntry::into_path)
     };
     let Some(seen) = seen else { return on_disk(top).collect() };
-    let visible = seen.folders.iter().filter(|folder| !folder.is_hidden).map(|folder| folder.absolute.clone());
-    visible.chain(seen.passed_over.iter().flat_map(|folder| on_disk(folder))).collect()
+    let read = seen.folders.iter().map(|folder| folder.absolute.clone());
+    read.chain(seen.passed_over.iter().flat_map(|folder| on_disk(folder))).collect()
 }
 
 impl Roots {

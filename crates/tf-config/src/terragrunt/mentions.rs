@@ -1,0 +1,74 @@
+//! What an expression refers to although it cannot be worked out. A change there may change its value.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::config::Configs;
+use super::evaluation::{Evaluation, Scope, Value, place_of};
+use super::finding::Finding;
+use crate::File;
+
+const ROOTS: [&[u8]; 3] = [b"local", b"include", b"values"];
+/// Of expressions that one finding leads to.
+const MAX_MENTIONS: usize = 1000;
+
+/// Gives a finding with gaps its `mentions`. `unit` is the file that is being evaluated.
+pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
+    if finding.is_worked_out() {
+        return;
+    }
+    let mut evaluation = Evaluation::new(configs, unit.config.folder());
+    let texts = finding.source.iter().chain(&finding.version);
+    let config_of = |file: &Arc<File>| match Arc::ptr_eq(file, &unit.config.file) {
+        true => Some(unit.config.clone()),
+        false => configs.shared(&file.path).ok(),
+    };
+    let failed = texts.flat_map(|text| text.failed_expressions());
+    let mut unread = Vec::from_iter(failed.filter_map(|(file, span)| Some((config_of(file)?, span.clone()))));
+    let (mut seen, mut mentions) = (HashSet::new(), Vec::new());
+    while let Some((config, span)) = unread.pop().filter(|_| mentions.len() < MAX_MENTIONS) {
+        // Which file included this one is forgotten, and the unit is the likeliest.
+        let scope = Scope { config, ..unit.clone() };
+        for words in references(&scope.config.file.bytes, span) {
+            for (own, span) in places(&mut evaluation, &scope, &words) {
+                if seen.insert((Arc::as_ptr(&own.config), span.start)) {
+                    mentions.push((own.config.file.clone(), span.clone()));
+                    unread.push((own.config, span));
+                }
+            }
+        }
+    }
+    Arc::make_mut(finding).mentions = mentions;
+}
+
+/// The words of each `local.a.b` and the like. Bytes are searched and not tokens, so that templates count.
+fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
+    let is_in_a_reference = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let (mut found, mut at) = (Vec::new(), span.start);
+    for run in bytes.get(span).unwrap_or_default().split(|byte| !is_in_a_reference(byte)) {
+        let words = run.split(|byte| *byte == b'.').map(|word| {
+            at += word.len() + 1;
+            at - word.len() - 1..at - 1
+        });
+        found.extend(Some(Vec::from_iter(words)).filter(|words| ROOTS.contains(&&bytes[words[0].clone()])));
+    }
+    found
+}
+
+/// The last expression that the words can be followed to, or all the locals that they name together.
+fn places(evaluation: &mut Evaluation<'_>, scope: &Scope, words: &[Range<usize>]) -> Vec<(Scope, Range<usize>)> {
+    let (mut value, mut last) = (evaluation.value(scope, words[0].clone()).ok(), None);
+    for word in &words[1..] {
+        let Some(holder) = value else { break };
+        let name = String::from_utf8_lossy(&scope.config.file.bytes[word.clone()]);
+        last = place_of(&holder, &name).ok().flatten().or(last);
+        value = evaluation.member(holder, &name, scope, word.start).ok();
+    }
+    match value {
+        Some(Value::Locals(own) | Value::Config(own)) => {
+            Vec::from_iter(own.config.locals.values().map(|span| (own.clone(), span.clone())))
+        }
+        _ => Vec::from_iter(last),
+    }
+}
