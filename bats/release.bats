@@ -164,6 +164,7 @@ verify() {
 }
 
 @test "product: its tag goes through the same commands, and must not be the latest release" {
+  # shellcheck disable=SC2030 # only this test releases another product
   local VERSION=tfmesh-v0.4.0
   draft
   GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) run -0 xtask release $VERSION --skip-notarize --skip-tests
@@ -175,6 +176,7 @@ verify() {
   printed "is the repository's latest release"
 }
 
+# shellcheck disable=SC2031 # this is the engine's VERSION again
 @test "the manual's recipe with gpg, unzip and shasum accepts a release and rejects an altered one" {
   # shellcheck disable=SC2016 # the backticks are Markdown's
   sed -n '/^## Without xtask/,$p' "$ROOT/docs/verifying.md" | sed -n '/^```sh/,/^```$/p' | grep -v '^```' >../recipe
