@@ -36,7 +36,8 @@ fn compare(work: &str, unit: &Unit, arguments: &[&str], target: f64) {
         let command = unit.program(&unit.terragrunt, arguments, &[("TG_EXPERIMENTAL_ENGINE", engine)]);
         time(|| drop(command.stdin_null().stdout_null().stderr_null().run().unwrap()))
     };
-    ratio_row(work, medians(9, [&mut || run("true"), &mut || run("false")]), target);
+    // Terragrunt's own time varies by more than the engine adds, so few rounds would decide by chance.
+    ratio_row(work, medians(41, [&mut || run("true"), &mut || run("false")]), target);
 }
 
 pub fn without_terragrunt() {
