@@ -28,7 +28,7 @@ impl Company {
     fn new(identity: Identity) -> Self {
         let machine = Machine::with(&["1.5.7"]);
         machine.mirror.put("/module.zip", zip("main.tf", b"", 0));
-        let tls = Tls::presenting(&machine.mirror.server.url, &["mirror.test", "localhost"], identity);
+        let tls = Tls::presenting(&machine.mirror.server.url, &["mirror.test", "localhost", "127.0.0.1"], identity);
         machine.unit.write("certs/company.crt", &tls.certificate);
         Self { machine, proxy: tls.proxy().url, tls, host: "mirror.test".into(), script: r#"exec "$@""# }
     }
@@ -105,11 +105,15 @@ fn a_servers_own_certificate_may_be_the_trusted_one() {
 #[test]
 fn a_socks_all_proxy_is_ignored() {
     let mut company = Company::new(Identity::SelfSigned);
-    // Terraform sends `localhost` past every proxy, but only in lower case.
-    company.host = company.tls.address.replace("127.0.0.1", "LOCALHOST");
     let socks = dead_end_proxy().replace("http", "socks5");
-    let _ = company.both(&[IN_FILE, ("HTTPS_PROXY", &socks)]).map(Outcome::failed);
-    company.accepts(&[IN_FILE, ("HTTPS_PROXY", ""), ("ALL_PROXY", &socks), ("all_proxy", &socks)]);
+    // Terraform, and then the engine, each with a name for loopback that it does send through a proxy.
+    for (program, name) in ["LOCALHOST", "127.0.0.1"].into_iter().enumerate() {
+        company.host = company.tls.address.replace("127.0.0.1", name);
+        let outcomes = company.both(&[IN_FILE, ("NO_PROXY", ""), ("HTTPS_PROXY", &socks)]);
+        outcomes.into_iter().nth(program).unwrap().failed();
+        let ignored = [IN_FILE, ("NO_PROXY", ""), ("HTTPS_PROXY", ""), ("ALL_PROXY", &socks), ("all_proxy", &socks)];
+        company.accepts(&ignored);
+    }
 }
 
 #[test]
