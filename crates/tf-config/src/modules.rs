@@ -186,6 +186,11 @@ pub fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
 }
 
+/// Whether the name ends as that of a file which Terraform or OpenTofu reads.
+pub fn is_code(name: &str) -> bool {
+    [".tf", ".tofu"].iter().any(|end| name.trim_end_matches(".json").ends_with(end))
+}
+
 pub fn is_opentofus(path: &Path) -> bool {
     path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu")
 }

@@ -9,7 +9,7 @@ use super::config::{Block, Spans};
 use super::evaluation::{Evaluation, Scope};
 use super::finding::Finding;
 use super::text::Text;
-use crate::modules::is_opentofus;
+use crate::modules::{is_code, is_opentofus};
 use crate::tree::Item;
 use crate::{File, Kind, Pin, Value, hcl};
 
@@ -19,8 +19,8 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
     let path = text_of("path").filter(|path| path.problem().is_none());
     let path = path.as_ref().map_or("main.tf", Text::as_str);
-    let is_code = [".tf", ".tofu"].iter().any(|end| path.trim_end_matches(".json").ends_with(end));
-    let Some((contents, span)) = is_code.then(|| text_of("contents").zip(block.attributes.get("contents"))).flatten()
+    let Some((contents, span)) =
+        is_code(path).then(|| text_of("contents").zip(block.attributes.get("contents"))).flatten()
     else {
         return Vec::new();
     };

@@ -117,9 +117,7 @@ impl Unit {
             let text = |name| self.text_in(scope, block, name).map(|text| text.as_str().to_owned());
             let (path, disable) =
                 (text("path"), block.attributes.get("disable").map_or(Some("false".into()), |_| text("disable")));
-            let is_code =
-                |path: &String| [".tf", ".tofu"].iter().any(|end| path.trim_end_matches(".json").ends_with(end));
-            if disable.as_deref() == Some("true") || !path.as_ref().is_none_or(is_code) {
+            if disable.as_deref() == Some("true") || !path.as_deref().is_none_or(crate::modules::is_code) {
                 return;
             }
             let contents =
@@ -149,11 +147,8 @@ impl Unit {
         let mut doubt =
             |name| doubts.push(file.invalid(block.span.start, format!("`{name}` of `generate` is computed")));
         let path = self.text_in(scope, block, "path").map(|path| PathBuf::from(path.as_str()));
-        let is_code = |path: &PathBuf| {
-            let name = path.to_string_lossy();
-            [".tf", ".tofu"].iter().any(|end| name.trim_end_matches(".json").ends_with(end))
-        };
-        if is("disable", "true") || !path.as_ref().is_none_or(is_code) {
+        if is("disable", "true") || path.as_ref().is_some_and(|path| !crate::modules::is_code(&path.to_string_lossy()))
+        {
             return None;
         }
         let mut evaluation = self.evaluation();

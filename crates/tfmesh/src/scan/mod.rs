@@ -10,7 +10,6 @@ mod walk;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use tf_config::{File, VERSION_FILES};
@@ -22,7 +21,7 @@ use self::walk::{Listed, Listing};
 use crate::options::Options;
 use crate::pattern::Paths;
 use crate::pin::{Pin, Target};
-use crate::threads::side_by_side;
+use crate::threads::{self, side_by_side};
 
 pub struct Scan {
     /// By file, and in the order in which they stand.
@@ -35,7 +34,7 @@ pub struct Scan {
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let (folder, selection) = (options.folder()?, Selection::new(options)?);
-        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let cores = threads::cores();
         let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
 
         let mut left_out = Vec::new();
@@ -67,7 +66,7 @@ impl Scan {
 
 /// The folders that hold any of the files which a scan would read.
 pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let cores = threads::cores();
     let listing = Listing::of(&options.folder()?, &Selection::new(options)?, &options.excluded()?, cores)?;
     if let Some(error) = listing.errors.into_iter().next() {
         return Err(

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
+use std::iter;
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{iter, thread};
 
 use ignore::WalkBuilder;
 use tf_versions::{Request, Tool};
 
 use super::folder::{self, Demand, Folder, Role, Subject};
 use crate::scan::Seen;
-use crate::threads::side_by_side;
+use crate::threads::{self, side_by_side};
 
 /// The keys are paths as text, which is quicker to hash.
 pub struct Roots {
@@ -56,7 +56,7 @@ impl Roots {
                 None => unread.push(start.clone()),
             }
         }
-        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let cores = threads::cores();
         while !unread.is_empty() {
             let read = side_by_side(&unread, cores, read);
             let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
