@@ -153,18 +153,10 @@ pub struct Flags {
     /// Only this platform, such as linux_amd64; repeatable [default: all]
     #[arg(long = "platform", global = true, value_name = "OS_ARCH")]
     platforms: Vec<String>,
-    /// The certificate that consumers trust [default: RELEASE_CERT, else the one in Terragrunt]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub cert: Option<PathBuf>,
-    /// The Terragrunt executable to read that certificate from, and to run the engine under [default: the pinned one, else the one on PATH]
-    #[arg(long, global = true, value_name = "PATH")]
-    pub terragrunt: Option<PathBuf>,
-    /// Sign with your own gpg, which may keep the key on a card
-    #[arg(long, global = true, conflicts_with = "sign_command")]
-    gpg: bool,
-    /// Sign with this shell command, which reads stdin and writes a detached signature to stdout
-    #[arg(long, global = true, value_name = "CMD")]
-    sign_command: Option<String>,
+    #[command(flatten)]
+    pub trust: TrustOptions,
+    #[command(flatten)]
+    pub signer: SignerChoice,
     /// Go on with, or accept, macOS binaries without a Developer ID signature
     #[arg(long, global = true)]
     pub skip_notarize: bool,
@@ -203,13 +195,5 @@ impl Flags {
     pub fn platforms(&self) -> Result<Vec<Platform>> {
         let parse = |name: &String| name.parse().map_err(|error| WrongUsage(format!("{error}")).into());
         self.platforms.iter().map(parse).collect()
-    }
-
-    pub fn signer(&self) -> SignerChoice<'_> {
-        SignerChoice { gpg: self.gpg, command: self.sign_command.as_deref() }
-    }
-
-    pub fn trust(&self) -> TrustOptions<'_> {
-        TrustOptions { cert: self.cert.as_deref(), terragrunt: self.terragrunt.as_deref() }
     }
 }

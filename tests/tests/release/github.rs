@@ -48,6 +48,18 @@ fn a_draft_that_is_published_during_the_build_is_read_by_its_id_before_any_write
 }
 
 #[test]
+fn a_failed_request_is_not_reported_as_a_change_to_the_draft() {
+    let desk = Desk::new();
+    desk.draft();
+    // The first request looks for a published release, and rightly finds none. The later ones read the draft again.
+    desk.github.inject(Route::GetRelease, When::Times(1), Fault::Json(404, "Not Found".into()));
+    desk.github.inject(Route::GetRelease, When::Always, Fault::Json(401, "Bad credentials".into()));
+    desk.xtask(&["validate", "draft", VERSION])
+        .refused("cannot check that the draft is unchanged")
+        .never_printed("the draft changed");
+}
+
+#[test]
 fn a_draft_that_the_list_shows_late_is_waited_for() {
     let desk = Desk::new();
     desk.repo.freeze_list(3);

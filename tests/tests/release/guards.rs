@@ -6,6 +6,8 @@ use std::ops::Range;
 use end_to_end::release::{Desk, PLATFORMS, VERSION};
 use memchr::memmem;
 
+use crate::notarizing::mac;
+
 const MACH_HEADER: usize = 32;
 const LC_CODE_SIGNATURE: usize = 0x1d;
 const CMS_SLOT: usize = 0x1_0000;
@@ -35,12 +37,6 @@ fn blob(bytes: &[u8], slot: usize) -> Range<usize> {
     let mut entries = (0..big(bytes, signature + 8)).map(|index| signature + 12 + 8 * index);
     let start = signature + big(bytes, entries.find(|entry| big(bytes, *entry) == slot).unwrap() + 4);
     start..start + big(bytes, start + 4)
-}
-
-fn mac() -> Desk {
-    let mut desk = Desk::signed();
-    desk.become_a_mac();
-    desk
 }
 
 #[test]

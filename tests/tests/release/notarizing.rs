@@ -5,7 +5,7 @@ use std::fs;
 use end_to_end::release::{Desk, VERSION, asset, files_in};
 use end_to_end::tool;
 
-fn mac() -> Desk {
+pub fn mac() -> Desk {
     let mut desk = Desk::signed();
     desk.become_a_mac();
     desk
@@ -61,7 +61,7 @@ fn the_script_gets_neither_the_signing_key_nor_the_token() {
 fn code_that_changed_after_signing_is_refused() {
     let desk = mac();
     desk.xtask(&["notarize", VERSION]).succeeded();
-    let binary = desk.dist().join("bin").join(asset("darwin_amd64"));
+    let binary = desk.binary("darwin_amd64");
     let signed = fs::read(&binary).unwrap();
 
     let mut patched = signed.clone();
@@ -92,7 +92,7 @@ fn a_rebuild_matches_a_signed_binary_but_not_other_code() {
     linux.flags = ["--platform", "darwin_amd64", "--dist", desk.dist().to_str().unwrap()].map(String::from).into();
     linux.xtask(&["verify", VERSION, "--rebuild"]).succeeded().printed("rebuilt identically but for its signature");
 
-    let binary = desk.dist().join("bin").join(asset("darwin_amd64"));
+    let binary = desk.binary("darwin_amd64");
     let mut patched = fs::read(&binary).unwrap();
     patched[20_000] ^= 1;
     fs::write(&binary, patched).unwrap();

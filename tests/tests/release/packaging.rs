@@ -31,7 +31,7 @@ fn the_zips_depend_on_nothing_but_the_binaries() {
         fs::remove_file(desk.dist().join(name)).unwrap();
     }
     for platform in PLATFORMS {
-        let binary = fs::File::open(desk.dist().join("bin").join(asset(platform))).unwrap();
+        let binary = fs::File::open(desk.binary(platform)).unwrap();
         binary.set_modified(SystemTime::UNIX_EPOCH).unwrap();
     }
     desk.set("TZ", "Asia/Kathmandu");
@@ -47,9 +47,9 @@ fn the_zips_depend_on_nothing_but_the_binaries() {
 #[test]
 fn package_names_every_wrong_binary_and_changes_nothing() {
     let mut desk = Desk::signed();
-    let (before, binary) = (files_in(&desk.dist()), |platform| desk.dist().join("bin").join(asset(platform)));
-    fs::copy(binary("linux_386"), binary("linux_arm64")).unwrap();
-    fs::remove_file(binary("windows_386")).unwrap();
+    let before = files_in(&desk.dist());
+    fs::copy(desk.binary("linux_386"), desk.binary("linux_arm64")).unwrap();
+    fs::remove_file(desk.binary("windows_386")).unwrap();
     desk.flags.clear();
 
     desk.xtask(&["package", VERSION])

@@ -33,8 +33,10 @@ fn entry<'a>(report: &'a Value, platform: &str) -> &'a Value {
     report["platforms"].as_array().unwrap().iter().find(|entry| entry["platform"] == platform).unwrap()
 }
 
+/// Returns the script's path.
 fn write_script(desk: &Desk, name: &str, script: &str) -> String {
-    // Through another process: a file that this one holds open while any test forks could not be run at once.
+    // Another process writes the file. If this process did, a test that forks at that moment would inherit the open
+    // file, and running the script would fail with "text file busy".
     let write = duct::cmd!("sh", "-c", r#"cat >"$0" && chmod +x "$0""#, desk.path(name));
     write.stdin_bytes(format!("#!/bin/sh\n{script}\n")).run().unwrap();
     desk.path(name).to_str().unwrap().to_owned()
@@ -131,7 +133,10 @@ fn running_nothing_fails_smoke_but_release_says_so_and_goes_on() {
     desk.draft();
     desk.pass(&["--platform", "windows_386", "--skip-tests"]);
     desk.xtask(&["smoke", VERSION]).refused("could run none of the binaries");
-    desk.xtask(&["release", VERSION]).succeeded().printed("not checked: windows_386 not run: this machine is");
+    desk.xtask(&["release", VERSION])
+        .succeeded()
+        .printed("not checked: windows_386 not run: this machine is")
+        .printed("not checked: that the tests pass");
     desk.xtask(&["release", VERSION, "--skip-smoke"]).succeeded().printed("they were not run: --skip-smoke");
     desk.xtask(&["verify", VERSION, "--run"]).refused("can run none of the binaries");
 }

@@ -17,16 +17,16 @@ pub struct Examination {
 }
 
 /// Without `commit`, any commit in the stamp will do.
-pub fn examine(path: &Path, plan: &Request, platform: Platform, commit: Option<&CommitSha>) -> Examination {
+pub fn examine(path: &Path, request: &Request, platform: Platform, commit: Option<&CommitSha>) -> Examination {
     let mut found = Examination::default();
     let is_executable = found.record(executable::check(path, platform));
     let stamp = Stamp::read(path).inspect(|stamp| found.commit = Some(stamp.commit.clone()));
     found.record(stamp.and_then(|stamp| {
-        stamp.check(&plan.tag, commit)?;
+        stamp.check(&request.tag, commit)?;
         Ok(format!("{} at {:.7}", stamp.tag, stamp.commit.as_str()))
     }));
     if is_executable && platform.os == Os::Darwin {
-        found.record(macho::check(path, platform, plan.skip_notarize).map(|signature| signature.to_string()));
+        found.record(macho::check(path, platform, request.skip_notarize).map(|signature| signature.to_string()));
     }
     found
 }

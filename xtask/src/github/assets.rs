@@ -27,6 +27,10 @@ pub struct Asset {
 }
 
 impl Asset {
+    pub fn named<'a>(assets: &'a [Self], name: &str) -> Option<&'a Self> {
+        assets.iter().find(|asset| asset.name == name)
+    }
+
     /// A failed upload can leave an asset that has a name and a size, but no bytes.
     pub fn is_whole(&self) -> bool {
         self.state == "uploaded"
@@ -73,7 +77,7 @@ impl GitHub {
             let is_first = is_first_try.replace(false);
             if !is_first {
                 // The last try may have left nothing, a half-made asset, wrong bytes or the right ones.
-                if let Some(left) = self.try_list(release).await?.iter().find(|asset| asset.name == file.name) {
+                if let Some(left) = Asset::named(&self.try_list(release).await?, &file.name) {
                     if self.try_compare(left, file).await? {
                         return Ok(());
                     }

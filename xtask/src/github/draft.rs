@@ -50,75 +50,76 @@ impl Survey {
 }
 
 impl Draft {
-    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found. Returns the draft as
+    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found. Returns the draft
+    /// as
     /// it is now. It is read by its id, since the list can still call a published release a draft.
-    pub async fn check_unchanged(&self, github: &GitHub, plan: &Request) -> Result<Release> {
-        let look = async {
-            let (mut survey, current) =
-                tokio::try_join!(Survey::of(github, &plan.tag), github.release(self.release.id))?;
-            survey.listing.releases.retain(|listed| listed.id != current.id);
-            survey.listing.releases.push(current);
-            survey.choose(&plan.tag)?.context("it has another tag now")?.into_draft(plan)
-        };
-        let now = look.await.context("the draft changed meanwhile")?;
+    pub async fn check_unchanged(&self, github: &GitHub, request: &Request) -> Result<Release> {
+        let (mut survey, current) = tokio::try_join!(Survey::of(github, &request.tag), github.release(self.release.id))
+            .context("cannot check that the draft is unchanged")?;
+        survey.listing.releases.retain(|listed| listed.id != current.id);
+        survey.listing.releases.push(current);
+        let now = survey
+            .choose(&request.tag)
+            .and_then(|found| found.context("the draft now has a different tag")?.into_draft(request))
+            .context("the draft changed during this run")?;
         ensure!(now.release.id == self.release.id, "the draft was replaced by another meanwhile; run this again");
         ensure!(
             now.commit == self.commit,
             "the draft was retargeted meanwhile, from {} to {}; run `cargo xtask release {}` again",
             self.commit,
             now.commit,
-            plan.tag
+            request.tag
         );
         Ok(now.release)
     }
 }
 
 impl Found {
-    pub async fn on(github: &GitHub, plan: &Request) -> Result<Self> {
+    pub async fn on(github: &GitHub, request: &Request) -> Result<Self> {
         let mut pauses = LAG_PAUSES_MS.iter().filter(|_| github.transport.has_token);
         loop {
-            let survey = Survey::of(github, &plan.tag).await?;
-            if let Some(found) = survey.choose(&plan.tag)? {
+            let survey = Survey::of(github, &request.tag).await?;
+            if let Some(found) = survey.choose(&request.tag)? {
                 return Ok(found);
             }
             match pauses.next() {
                 Some(pause) => tokio::time::sleep(Duration::from_millis(*pause)).await,
-                None => bail!(why_there_is_none(github, plan, &survey.listing).await?),
+                None => bail!(why_there_is_none(github, request, &survey.listing).await?),
             }
         }
     }
 
-    pub fn into_draft(self, plan: &Request) -> Result<Draft> {
+    pub fn into_draft(self, request: &Request) -> Result<Draft> {
         ensure!(
             self.release.draft,
             "{0} is already published, and users may hold its files; release a new version instead, or check it with \
              `cargo xtask verify {0}`",
-            plan.tag
+            request.tag
         );
-        Ok(Draft { commit: self.commit(plan)?, release: self.release })
+        Ok(Draft { commit: self.commit(request)?, release: self.release })
     }
 
     /// The commit that the tag names, or will name once the draft is published.
-    pub fn commit(&self, plan: &Request) -> Result<CommitSha> {
-        let tag = &plan.tag;
+    pub fn commit(&self, request: &Request) -> Result<CommitSha> {
+        let tag = &request.tag;
         let commit = if self.release.draft {
             let target = CommitSha::parse(&self.release.target_commitish).map_err(|error| {
                 anyhow::anyhow!("the draft's target {error}, and set it with `gh release edit {tag} --target SHA`")
             })?;
-            check_tag(plan, self.tagged_commit.as_ref(), &target)?;
+            check_tag(request, self.tagged_commit.as_ref(), &target)?;
             target
         } else {
             self.tagged_commit.clone().with_context(|| format!("{tag} is published, but its tag has been deleted"))?
         };
-        if let Some(wanted) = plan.commit.as_ref().filter(|wanted| **wanted != commit) {
+        if let Some(wanted) = request.commit.as_ref().filter(|wanted| **wanted != commit) {
             bail!("{tag} is at {commit}, but --commit is {wanted}; if it was retargeted, start the release again");
         }
         Ok(commit)
     }
 }
 
-async fn why_there_is_none(github: &GitHub, plan: &Request, listing: &Listing) -> Result<String> {
-    let Request { repository, tag, .. } = plan;
+async fn why_there_is_none(github: &GitHub, request: &Request, listing: &Listing) -> Result<String> {
+    let Request { repository, tag, .. } = request;
     let create = format!("create it with `cargo xtask draft {tag}`, or on the releases page");
     if !github.transport.has_token {
         return Ok(format!(
@@ -144,11 +145,11 @@ async fn why_there_is_none(github: &GitHub, plan: &Request, listing: &Listing) -
 }
 
 /// GitHub ignores a draft's target once the tag exists.
-pub fn check_tag(plan: &Request, tagged_commit: Option<&CommitSha>, target: &CommitSha) -> Result<()> {
+pub fn check_tag(request: &Request, tagged_commit: Option<&CommitSha>, target: &CommitSha) -> Result<()> {
     let Some(tagged) = tagged_commit.filter(|tagged| *tagged != target) else { return Ok(()) };
     bail!(
         "the tag {tag} already points at {tagged}, not at the draft's target {target}, and publishing would keep it. \
          Target that commit, choose another version, or delete the tag with `git push origin :refs/tags/{tag}`",
-        tag = plan.tag
+        tag = request.tag
     )
 }

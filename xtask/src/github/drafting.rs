@@ -66,11 +66,10 @@ impl GitHub {
             progress::note("another draft was made at the same time, so this run's own was deleted again");
             listed.retain(|release| release.id != ours);
         }
+        let not_listed = || Failure::passing(anyhow!("GitHub does not list the new draft"));
         match &listed[..] {
-            [] => Err(Failure::passing(anyhow!("GitHub does not list it"))),
-            [later] if ours.is_some_and(|ours| ours < later.id) => {
-                Err(Failure::passing(anyhow!("GitHub does not list it")))
-            }
+            [] => Err(not_listed()),
+            [later] if ours.is_some_and(|ours| ours < later.id) => Err(not_listed()),
             [only] => Ok(only.clone()),
             // Their makers may be about to delete them.
             several => Err(Failure::passing(too_many(tag, several))),

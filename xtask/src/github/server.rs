@@ -22,13 +22,8 @@ impl Server {
             let is_public = api.host_str() == Some("api.github.com");
             (api, if is_public { usual.to_vec() } else { [enterprise, usual].concat() })
         } else if let Some(host) = enterprise_host(request)? {
-            // GitHub's own cloud for enterprises has the layout of github.com.
-            let api = if host.ends_with(".ghe.com") {
-                format!("https://api.{host}")
-            } else {
-                format!("https://{host}/api/v3")
-            };
-            (Url::parse(&api).context("GH_HOST is not a host's name")?, enterprise.to_vec())
+            let (api, variables) = enterprise_api(&host);
+            (Url::parse(&api).context("GH_HOST must be a host name, such as github.example.com")?, variables)
         } else {
             (Url::parse("https://api.github.com")?, usual.to_vec())
         };
@@ -37,6 +32,16 @@ impl Server {
             "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
         );
         Ok(Self { token: token(&variables, &api)?, api })
+    }
+}
+
+/// The API's URL on an enterprise host, and the variables that may hold its token.
+fn enterprise_api(host: &str) -> (String, Vec<&'static str>) {
+    // GitHub Enterprise Cloud has the URL layout of github.com, and gh sends GH_TOKEN to it.
+    if host.ends_with(".ghe.com") {
+        (format!("https://api.{host}"), [secrets::ENTERPRISE_TOKENS, secrets::TOKENS].concat())
+    } else {
+        (format!("https://{host}/api/v3"), secrets::ENTERPRISE_TOKENS.to_vec())
     }
 }
 
@@ -75,5 +80,24 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gh_token_is_for_enterprise_cloud_but_not_for_an_enterprise_server() {
+        for (host, api, gets_gh_token) in [
+            ("acme.ghe.com", "https://api.acme.ghe.com", true),
+            ("ghe.com.example.test", "https://ghe.com.example.test/api/v3", false),
+        ] {
+            let (found, variables) = enterprise_api(host);
+            assert_eq!(
+                (found.as_str(), variables[0], variables.contains(&"GH_TOKEN")),
+                (api, "GH_ENTERPRISE_TOKEN", gets_gh_token)
+            );
+        }
     }
 }

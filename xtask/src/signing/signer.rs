@@ -5,6 +5,7 @@ use std::io::{Read, Seek};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use clap::Args;
 use duct::Expression;
 use signed_sums::SigningKey;
 
@@ -16,10 +17,15 @@ const COMMAND_VARIABLE: &str = "RELEASE_SIGN_COMMAND";
 const DAY: u64 = 24 * 60 * 60;
 const EXPIRY_NOTICE: Duration = Duration::from_secs(90 * DAY);
 
-/// What `--gpg` and `--sign-command` say.
-pub struct SignerChoice<'a> {
-    pub gpg: bool,
-    pub command: Option<&'a str>,
+/// The flags that choose a signer.
+#[derive(Args)]
+pub struct SignerChoice {
+    /// Sign with your own gpg, for example with a key on a smart card
+    #[arg(long, global = true, conflicts_with = "sign_command")]
+    gpg: bool,
+    /// Sign with this shell command. The command must read the data on stdin and write a detached signature to stdout
+    #[arg(long, global = true, value_name = "CMD")]
+    sign_command: Option<String>,
 }
 
 pub enum Signer {
@@ -33,12 +39,12 @@ pub enum Signer {
 
 impl Signer {
     /// A flag, else `RELEASE_SIGN_COMMAND`, else the key in the environment. Nothing is signed yet.
-    pub fn find(choice: &SignerChoice<'_>, trust: &Trust) -> Result<Self> {
+    pub fn find(choice: &SignerChoice, trust: &Trust) -> Result<Self> {
         if choice.gpg {
             return Ok(Self::Program { what: "gpg", command: gpg::command(trust)? });
         }
-        let (what, script) = match (choice.command, environment::variable(COMMAND_VARIABLE)?) {
-            (Some(script), _) => ("--sign-command", script.to_owned()),
+        let (what, script) = match (&choice.sign_command, environment::variable(COMMAND_VARIABLE)?) {
+            (Some(script), _) => ("--sign-command", script.clone()),
             (None, Some(script)) => (COMMAND_VARIABLE, script),
             (None, None) => return Ok(Self::Key(Box::new(key::unlock(trust)?))),
         };
@@ -55,7 +61,8 @@ impl Signer {
         Ok(Self::Program { what, command })
     }
 
-    /// Returns a signature that Terragrunt will accept. It asks only once, since a retry with a wrong PIN can lock a card.
+    /// Returns a signature that Terragrunt will accept. It asks only once, since a retry with a wrong PIN can lock a
+    /// card.
     pub fn sign(&self, data: &[u8], trust: &Trust) -> Result<Vec<u8>> {
         let (what, signature) = match self {
             Self::Key(key) => (secrets::KEY, key.sign(data)?),

@@ -1,9 +1,10 @@
 //! The certificate that users check a release with.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
 use serde::Serialize;
 use signed_sums::{Certificate, SignatureError};
 
@@ -28,22 +29,28 @@ pub struct Identity {
     pub is_terragrunts: bool,
 }
 
-/// What `--cert` and `--terragrunt` say.
-pub struct TrustOptions<'a> {
-    pub cert: Option<&'a Path>,
-    pub terragrunt: Option<&'a Path>,
+/// The flags that choose the trusted certificate.
+#[derive(Args)]
+pub struct TrustOptions {
+    /// The OpenPGP certificate that users trust [default: RELEASE_CERT, else the certificate built into Terragrunt]
+    #[arg(long, global = true, value_name = "FILE")]
+    cert: Option<PathBuf>,
+    /// The Terragrunt to read the certificate from and to run the smoke test with [default: the version that mise.toml
+    /// pins, else the one on PATH]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub terragrunt: Option<PathBuf>,
 }
 
 impl Trust {
     /// For a release of this repository.
-    pub fn for_release(request: &Request, options: &TrustOptions<'_>) -> Result<Self> {
+    pub fn for_release(request: &Request, options: &TrustOptions) -> Result<Self> {
         let trust = Self::load(request.project.as_ref(), options)?;
         trust.check_suits(request.project.as_ref(), &request.repository)?;
         Ok(trust)
     }
 
     /// `--cert`, else `RELEASE_CERT`, else the certificate inside Terragrunt.
-    pub fn load(project: Option<&Project>, options: &TrustOptions<'_>) -> Result<Self> {
+    pub fn load(project: Option<&Project>, options: &TrustOptions) -> Result<Self> {
         let official = Official::of(project).fingerprint;
         let named = named_certificate(options)?;
         let fingerprint = named.as_ref().map_or_else(|| official.clone(), Certificate::fingerprint);
@@ -68,7 +75,7 @@ impl Trust {
             other => other,
         };
         let root = project.map(|project| project.root.as_path());
-        let executable = options.terragrunt.map(PathBuf::from).or_else(|| process::find_tool(root, "terragrunt"));
+        let executable = options.terragrunt.clone().or_else(|| process::find_tool(root, "terragrunt"));
         let inside = executable.as_ref().map(|path| terragrunt::certificate_in(path, &official)).transpose()?;
         match (inside.flatten(), named, executable) {
             (Some(inside), named_too, _) => Ok(Self { named_too, ..only(inside) }),
@@ -138,8 +145,8 @@ impl Trust {
     }
 }
 
-fn named_certificate(options: &TrustOptions<'_>) -> Result<Option<Certificate>> {
-    if let Some(path) = options.cert {
+fn named_certificate(options: &TrustOptions) -> Result<Option<Certificate>> {
+    if let Some(path) = &options.cert {
         let bytes = files::read_small(path)?;
         return Certificate::parse(&bytes).map(Some).with_context(|| format!("--cert {}", path.display()));
     }

@@ -17,7 +17,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     if let Some(omitted) = plan.omitted_platforms() {
         bail!("a release needs every platform, and --platform leaves out {omitted}");
     }
-    let trust = Trust::for_release(&plan, &flags.trust())?;
+    let trust = Trust::for_release(&plan, &flags.trust)?;
     doubts::warn(&remote, &draft.commit).await;
 
     let verified_assets = github.assets(&draft.release).await?;

@@ -36,6 +36,9 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
         Some(trials) => report.add_trials(&trials),
         None => report.add_not_run("--skip-smoke was given"),
     }
+    if flags.skip_tests {
+        report.not_checked.push("that the tests pass, because --skip-tests was given".into());
+    }
     report.into_outcome()
 }
 
@@ -60,8 +63,8 @@ async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
     };
     // Without a draft, the working tree is the best guess at what else will be needed.
     let plan = drafted.as_ref().map(|drafted| drafted.plan.clone()).or_else(|| Plan::of_working_tree(request).ok());
-    let trust = faults.keep(Trust::for_release(plan.as_deref().unwrap_or(request), &flags.trust()));
-    let signer = trust.as_ref().and_then(|trust| faults.keep(Signer::find(&flags.signer(), trust)));
+    let trust = faults.keep(Trust::for_release(plan.as_deref().unwrap_or(request), &flags.trust));
+    let signer = trust.as_ref().and_then(|trust| faults.keep(Signer::find(&flags.signer, trust)));
     let checkout = drafted
         .as_ref()
         .and_then(|drafted| faults.keep(Checkout::new(&project.root, &drafted.draft.commit, &project.work_folder())));

@@ -13,8 +13,8 @@ use crate::system::{Staging, files};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let plan = super::folder::plan_of_assets(&flags.request(version)?)?;
-    let trust = Trust::for_release(&plan, &flags.trust())?;
-    Ok(Outcome::files(&[run(&plan, &Signer::find(&flags.signer(), &trust)?, &trust)?]))
+    let trust = Trust::for_release(&plan, &flags.trust)?;
+    Ok(Outcome::files(&[run(&plan, &Signer::find(&flags.signer, &trust)?, &trust)?]))
 }
 
 pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {

@@ -43,7 +43,7 @@ pub fn run(plan: &Plan, flags: &Flags) -> Result<Option<Vec<Trial>>> {
 
 fn try_all(plan: &Plan, emulate: bool, flags: &Flags) -> Vec<Trial> {
     progress::step("smoke");
-    let smoker = Smoker::new(plan, flags.terragrunt.as_deref(), emulate);
+    let smoker = Smoker::new(plan, flags.trust.terragrunt.as_deref(), emulate);
     plan.artifacts.iter().map(|artifact| smoker.try_binary(artifact.platform, &artifact.binary_path)).collect()
 }
 

@@ -24,7 +24,7 @@ pub struct Uploaded {
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let request = flags.request(version)?;
-    let trust = Trust::load(request.project.as_ref(), &flags.trust())?;
+    let trust = Trust::load(request.project.as_ref(), &flags.trust)?;
     // Unpacking every zip takes as long as asking GitHub twice, so it starts now, with a guess at the plan.
     let early = Plan::of_working_tree(&request).ok().map(|guess| FolderCheck::start(guess, &trust));
     let Drafted { remote, draft, plan } = Drafted::find(&request).await?;
@@ -47,8 +47,9 @@ pub async fn run(
     let (assets, _) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
     check.finish(&draft.commit).await?;
 
-    let is_there = |name: &String| assets.iter().any(|asset| asset.name == *name);
-    if let Some(zip) = plan.omitted.iter().map(|artifact| artifact.zip_name.clone()).find(is_there) {
+    if let Some(zip) =
+        plan.omitted.iter().map(|artifact| &artifact.zip_name).find(|zip| Asset::named(&assets, zip).is_some())
+    {
         bail!(
             "nothing was uploaded, since the new sums would leave out {zip}, while the draft would still look whole; \
              drop --platform, or delete the other platforms' zips"
@@ -86,7 +87,7 @@ pub async fn run(
 async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Vec<String>> {
     let assets = github.assets(&draft.release).await?;
     let mut foreign: Vec<String> = differing(plan, github, &assets).await?.into_iter().map(|file| file.name).collect();
-    let is_signed = match assets.iter().find(|asset| asset.name == plan.signature_name) {
+    let is_signed = match Asset::named(&assets, &plan.signature_name) {
         Some(signature) => still_verifies(plan, github, trust, signature).await?,
         None => false,
     };
@@ -98,7 +99,7 @@ async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Tru
 async fn differing(plan: &Plan, github: &GitHub, assets: &[Asset]) -> Result<Vec<LocalFile>> {
     let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
         let file = LocalFile::read(&plan.dist, &name)?;
-        let is_there = match assets.iter().find(|asset| asset.name == name) {
+        let is_there = match Asset::named(assets, &name) {
             Some(asset) => github.holds(asset, &file).await?,
             None => false,
         };
@@ -114,11 +115,10 @@ async fn replace_what_differs(
     trust: &Trust,
     assets: &[Asset],
 ) -> Result<Vec<String>> {
-    let stored = |name: &str| assets.iter().find(|asset| asset.name == name);
     let mut differing = differing(plan, github, assets).await?;
 
     let signature = LocalFile::read(&plan.dist, &plan.signature_name)?;
-    if let Some(old) = stored(&signature.name) {
+    if let Some(old) = Asset::named(assets, &signature.name) {
         if differing.is_empty() && still_verifies(plan, github, trust, old).await? {
             progress::note("the draft is up to date");
             return Ok(Vec::new());
@@ -133,7 +133,7 @@ async fn replace_what_differs(
         anyhow::Ok(())
     };
     let send_all = async {
-        try_join_all(differing.iter().map(|file| send(file, stored(&file.name)))).await?;
+        try_join_all(differing.iter().map(|file| send(file, Asset::named(assets, &file.name)))).await?;
         send(&signature, None).await
     };
     if let Err(error) = send_all.await {
@@ -160,7 +160,7 @@ async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: 
 
 /// The other upload may have left a sound draft, which is not ours to spoil.
 async fn withdraw_signature_unless_whole(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) {
-    let is_unsigned = |assets: Vec<Asset>| assets.iter().all(|asset| asset.name != plan.signature_name);
+    let is_unsigned = |assets: Vec<Asset>| Asset::named(&assets, &plan.signature_name).is_none();
     let is_harmless = github.assets(&draft.release).await.is_ok_and(is_unsigned)
         || verify::draft(plan, github, draft, trust).await.is_ok_and(|report| report.is_ok());
     if !is_harmless {
@@ -170,11 +170,11 @@ async fn withdraw_signature_unless_whole(plan: &Plan, github: &GitHub, draft: &D
 
 /// Makes a draft that failed a check look unfinished. The caller has an error of its own to report, so this only warns.
 pub async fn withdraw_signature(plan: &Plan, github: &GitHub, draft: &Draft) {
-    let name = plan.signature_name.clone();
+    let name = &plan.signature_name;
     let withdrawal = async {
         let (release, assets) = tokio::try_join!(github.release(draft.release.id), github.assets(&draft.release))?;
         ensure!(release.draft, "it has been published; check it with `cargo xtask verify {}`", plan.tag);
-        if let Some(signature) = assets.iter().find(|asset| asset.name == name) {
+        if let Some(signature) = Asset::named(&assets, name) {
             github.delete(signature).await?;
             progress::warn(format!("removed {name} from the draft, so that it does not look finished"));
         }

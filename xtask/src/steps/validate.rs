@@ -52,7 +52,7 @@ pub async fn draft(version: &str, reachable_from: Option<&str>, flags: &Flags) -
 
 pub fn key(flags: &Flags) -> Result<Outcome> {
     let project = Project::find()?;
-    let trust = Trust::load(project.as_ref(), &flags.trust())?;
+    let trust = Trust::load(project.as_ref(), &flags.trust)?;
     let mut not_checked = Vec::from_iter(trust.not_checked);
     match flags.repository(project.as_ref())? {
         Some(repository) => trust.check_suits(project.as_ref(), &repository)?,
@@ -60,7 +60,7 @@ pub fn key(flags: &Flags) -> Result<Outcome> {
         None => not_checked.push("that the repository is a fork, which may use its own key; pass --repo OWNER/NAME"),
     }
     // Only a real signature shows that the key can make one.
-    Signer::find(&flags.signer(), &trust)?.sign(PROBE, &trust)?;
+    Signer::find(&flags.signer, &trust)?.sign(PROBE, &trust)?;
     let gaps = String::from_iter(not_checked.iter().map(|gap| format!("\nnot checked: {gap}")));
     let json = json!({ "certificate": trust.identity, "not_checked": not_checked });
     Ok(Outcome::success(format!("the key signs for {}{gaps}", trust.identity), json))

@@ -16,7 +16,7 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
     progress::step("verify");
     let (plan, trust, evidence) = if flags.dist.is_some() {
         let plan = folder::plan_of_assets(&request)?;
-        let trust = Trust::for_release(&plan, &flags.trust())?;
+        let trust = Trust::for_release(&plan, &flags.trust)?;
         let evidence = verify::Evidence::in_folder(&plan, plan.commit.as_ref())?;
         (plan, trust, evidence)
     } else {
@@ -35,7 +35,7 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
         (true, false) => report.add_not_run("another check failed"),
         (true, true) => {
             progress::step("run");
-            let smoker = Smoker::new(&plan, flags.terragrunt.as_deref(), false);
+            let smoker = Smoker::new(&plan, flags.trust.terragrunt.as_deref(), false);
             let try_one =
                 |artifact: &Artifact| smoker.try_binary(artifact.platform, &evidence.unpacked(&artifact.binary_name));
             let trials: Vec<Trial> = plan.artifacts.iter().map(try_one).collect();
@@ -53,7 +53,7 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
 
 async fn download(request: &Request, flags: &Flags) -> Result<(Plan, Trust, verify::Evidence)> {
     let (remote, found) = Remote::find(request).await?;
-    let trust = Trust::for_release(&remote.request, &flags.trust())?;
+    let trust = Trust::for_release(&remote.request, &flags.trust)?;
     let commit = found.commit(&remote.request);
     // Without the commit's platforms the release fails, but the working tree's still let its other faults show.
     let (plan, fault) = match &commit {

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use duct::Expression;
 
 use super::{files, secrets};
@@ -35,7 +35,12 @@ pub fn git(folder: &Path, args: &[&str]) -> Expression {
 /// The command's stdout, trimmed. A failure gives its stderr.
 pub fn read(command: Expression) -> Result<String> {
     let output = command.stdout_capture().stderr_capture().run()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    if !output.status.success() {
+        match String::from_utf8_lossy(&output.stderr).trim() {
+            "" => bail!("the program failed without a message ({})", output.status),
+            message => bail!("{message}"),
+        }
+    }
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
@@ -88,4 +93,17 @@ pub fn find_tool(root: Option<&Path>, name: &str) -> Option<PathBuf> {
         [folder.join("bin"), folder].into_iter().find_map(|folder| which::which(folder.join(name)).ok())
     });
     pinned.or_else(|| which::which(name).ok())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_gives_stderr_or_else_the_exit_status() {
+        let error = |script| read(command("/bin/sh", ["-c", script])).unwrap_err().to_string();
+        assert_eq!(error("echo why >&2; exit 3"), "why");
+        assert!(error("exit 3").ends_with("(exit status: 3)"));
+    }
 }
