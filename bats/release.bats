@@ -105,7 +105,7 @@ verify() {
   [ "$(grep -c "^$PREFIX.* ok " <<<"$output")" = 9 ]
   release delete-asset "${PREFIX}_windows_386.zip" --yes
   run -1 verify
-  printed "${PREFIX}_windows_386.zip: it is missing"
+  printed "${PREFIX}_windows_386.zip: the file is missing"
 }
 
 @test "assets: binaries of another commit are refused" {
@@ -119,7 +119,7 @@ verify() {
   echo more >>"dist/$VERSION/${PREFIX}_linux_386.zip"
   filled_draft
   run -1 verify
-  printed "${PREFIX}_linux_386.zip: it has the checksum"
+  printed "${PREFIX}_linux_386.zip: the zip has the checksum"
 }
 
 @test "signature: altered sums are refused" {

@@ -1,9 +1,11 @@
-//! The release toolchain. `steps/release.rs` has the order of a release; each step is also a command.
+//! The release toolchain. `steps/release.rs` lists the steps of a release in order. Each step is also a command.
 //!
-//! Each folder uses only those after it: steps, verify, github, smoke, build, signing, artifact, plan, output, system.
+//! A module may import only the modules that follow it in this list: steps, verify, github, smoke, build, signing,
+//! artifact, plan, output, system.
 //!
-//! Results go to stdout, progress and errors to stderr. Exit 0 is success, 1 a failed check or operation, 2 wrong usage.
-#![deny(clippy::print_stdout, clippy::print_stderr, reason = "they panic once the reader has gone")]
+//! Results go to stdout, progress and errors to stderr. The exit code is 0 for success, 1 for a failed check or
+//! operation, and 2 for wrong usage.
+#![deny(clippy::print_stdout, clippy::print_stderr, reason = "these macros panic when the pipe is closed")]
 
 mod artifact;
 mod build;

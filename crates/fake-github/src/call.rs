@@ -45,7 +45,7 @@ pub struct Seen {
     pub route: Route,
     /// The file's name, for uploads, downloads and deletes.
     pub asset: Option<String>,
-    /// Of the request.
+    /// The size of the request's body.
     pub body_bytes: u64,
 }
 
@@ -92,13 +92,14 @@ pub struct Call {
     /// `owner/name`
     pub repository: String,
     pub access: Access,
-    /// As the client names this server, which behind `HTTP_PROXY` is not its address.
+    /// The origin that the client asked for. If this server acts as `HTTP_PROXY`, the origin is not the server's
+    /// address.
     pub origin: String,
     pub is_enterprise: bool,
 }
 
 impl Call {
-    /// `path` stands for the request's own.
+    /// `path` replaces the request's own path, which may name a repository by its id.
     pub fn new(head: Parts, path: &str, body: Bytes, scheme: &str) -> Self {
         let decoded: Vec<_> =
             path.split('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();

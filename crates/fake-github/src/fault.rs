@@ -7,12 +7,12 @@ use crate::api::{Reply, Storing};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum When {
-    /// The next so many matching requests.
+    /// This number of matching requests, starting with the next one.
     Times(usize),
     Always,
 }
 
-/// A fault takes the place of handling the request, unless it says otherwise.
+/// A request that meets a fault has no effect, unless the fault's description says otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fault {
@@ -27,11 +27,12 @@ pub enum Fault {
     DropBeforeHandling,
     /// The request takes effect, and the connection closes halfway through the reply's body.
     CutBody,
-    /// An upload succeeds, but with one byte changed; the digest is that of the stored bytes. Others are unharmed.
+    /// An upload succeeds, but with one byte changed; the digest is that of the stored bytes. Other kinds of request
+    /// are not affected.
     CorruptStored,
-    /// 429, with a `Retry-After` of so many seconds.
+    /// 429, with a `Retry-After` of this many seconds.
     RetryAfter(u64),
-    /// 403, with no requests remaining until so many seconds from now.
+    /// 403, with no requests remaining until this many seconds from now.
     RateLimitReset(u64),
     /// 403 that names no wait.
     SecondaryRateLimit,

@@ -1,7 +1,13 @@
 //! A loopback stand-in for GitHub's releases API, for tests and rehearsals.
 //!
-//! It keeps the rules that a client can get wrong: drafts are hidden from readers, lists come in pages, a tag
-//! outranks a release's target, and a published release is immutable unless a test allows changes. Every repository exists, and starts empty.
+//! The server enforces the rules that a client can get wrong:
+//!
+//! - Drafts are hidden from tokens that can only read.
+//! - Lists come in pages.
+//! - An existing tag overrides a release's target.
+//! - A published release is immutable, unless a test allows changes.
+//!
+//! Every repository exists, and starts empty.
 //!
 //! ```
 //! use fake_github::{FakeGitHub, Fault, Route, When};

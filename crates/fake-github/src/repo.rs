@@ -8,7 +8,8 @@ use bytes::Bytes;
 use crate::store::{Content, Release, Store};
 use crate::sync::lock;
 
-/// It meets no faults, is not logged, and may change a published release. An unknown release id panics.
+/// Calls on a `Repo` bypass injected faults and the request log, and may change a published release. An unknown release
+/// id causes a panic.
 #[derive(Clone, Default)]
 pub struct Repo(Arc<Mutex<Store>>);
 
@@ -96,13 +97,13 @@ impl Repo {
         store.save(Release { draft: true, ..release });
     }
 
-    /// Makes the list show the releases as they are now for the next so many requests, whatever happens meanwhile.
+    /// Freezes the list of releases. The next `requests` requests for the list do not see later changes.
     pub fn freeze_list(&self, requests: usize) {
         let releases = self.releases();
         self.store().stale_list = Some((releases, requests));
     }
 
-    /// Makes `permissions.push` false for every token, as it can be for a workflow's.
+    /// Makes `permissions.push` false for every token, as GitHub may do for a workflow's token.
     pub fn deny_push(&self) {
         self.store().denies_push = true;
     }

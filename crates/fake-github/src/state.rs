@@ -18,7 +18,7 @@ pub struct State {
     pub latency: Duration,
     pub omits_digests: bool,
     pub is_behind_tls: bool,
-    /// The old and the new name of each repository that has moved. Its place in the list is its id.
+    /// The old and the new name of each repository that has moved. A repository's index in this list is its id.
     pub moves: Vec<(String, String)>,
 }
 

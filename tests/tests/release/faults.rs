@@ -64,10 +64,10 @@ fn without_digests_stored_bytes_are_compared_by_downloading() {
 fn a_lasting_fault_ends_with_its_cause_and_no_signature() {
     let cases = [
         (Fault::BadGatewayLeavingStarter, "in 6 tries: GitHub answered 502"),
-        (Fault::CorruptStored, "stored other bytes"),
+        (Fault::CorruptStored, "stored different bytes"),
         (Fault::Html(500), "an HTML page"),
-        (Fault::Hang, "silent for 15 s"),
-        (Fault::RetryAfter(7200), "Run this again in 7200 s"),
+        (Fault::Hang, "timed out after 15 s"),
+        (Fault::RetryAfter(7200), "Run this command again in 7200 s"),
         (Fault::Json(403, "Resource not accessible by integration".into()), "`contents: write`"),
     ];
     // Side by side, as each mostly waits.
@@ -196,7 +196,7 @@ fn the_signature_is_removed_if_the_last_check_fails() {
             repo.put_asset(draft, &asset("linux_386.zip"), b"swapped meanwhile");
         }
     });
-    desk.xtask(&["release", VERSION, "--skip-tests"]).refused("linux_386.zip: it has the checksum");
+    desk.xtask(&["release", VERSION, "--skip-tests"]).refused("linux_386.zip: the zip has the checksum");
     assert_eq!(uploads(&desk).len(), 9);
     assert!(!desk.repo.assets(draft).contains_key(&asset(SIGNATURE)));
 }
@@ -210,7 +210,7 @@ fn a_draft_that_is_retargeted_during_the_upload_loses_its_signature() {
             repo.retarget(draft, &"b".repeat(40));
         }
     });
-    desk.xtask(&["upload", VERSION]).refused("retargeted meanwhile");
+    desk.xtask(&["upload", VERSION]).refused("retargeted during this run");
     assert!(!desk.repo.assets(draft).contains_key(&asset(SIGNATURE)));
 }
 

@@ -88,7 +88,7 @@ fn a_repository_that_has_moved_is_followed() {
     let desk = Desk::signed();
     desk.github.move_repo(REPOSITORY, "heir/terragrunt-engine-terraform");
     for command in ["draft", "upload"] {
-        desk.xtask(&[command, VERSION]).succeeded().printed("GitHub calls acme/terragrunt-engine-terraform heir/");
+        desk.xtask(&[command, VERSION]).succeeded().printed("acme/terragrunt-engine-terraform is named heir/");
     }
     desk.xtask(&["publish", VERSION]).succeeded().printed("/heir/terragrunt-engine-terraform/releases/download/");
     assert!(desk.writes().iter().all(|write| write.path.contains("/heir/")));
@@ -202,11 +202,11 @@ fn a_version_that_an_immutable_release_has_or_had_is_spent() {
             repo.publish(draft);
         }
     });
-    desk.xtask(&["upload", VERSION]).refused("This version is spent");
+    desk.xtask(&["upload", VERSION]).refused("This version cannot be used again");
 
     desk.gh(&["release", "delete", VERSION, "--yes"]).succeeded();
     desk.filled_draft();
-    desk.xtask(&["publish", VERSION]).refused("This version is spent");
+    desk.xtask(&["publish", VERSION]).refused("This version cannot be used again");
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_dynamically_linked_linux_binary() {
         let first_header = little(bytes, 32);
         bytes[first_header..][..4].copy_from_slice(&[PT_INTERP, 0, 0, 0]);
     });
-    desk.xtask(&["package", VERSION]).refused("linux_amd64: it is linked dynamically");
+    desk.xtask(&["package", VERSION]).refused("linux_amd64: the binary is linked dynamically");
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn an_arm64_mach_o_with_no_signature_at_all() {
             bytes[field..][..4].copy_from_slice(&value.to_le_bytes());
         }
     });
-    desk.xtask(&["package", VERSION]).refused("darwin_arm64: it has no signature at all");
+    desk.xtask(&["package", VERSION]).refused("darwin_arm64: the binary has no signature at all");
 }
 
 #[test]
@@ -100,8 +100,8 @@ fn a_forged_cms_signature_and_one_that_was_made_for_other_code() {
         bytes[identifier] ^= 1;
     });
     desk.xtask(&["package", VERSION])
-        .refused("darwin_amd64: its code signature is not its certificate's")
-        .printed("darwin_arm64: its code signature was made for other code");
+        .refused("darwin_amd64: the code signature does not verify")
+        .printed("darwin_arm64: the code signature was made for other code");
 }
 
 #[test]
@@ -112,10 +112,10 @@ fn binaries_from_mixed_commits() {
             bytes[at..][..40].fill(b'7');
         }
     });
-    desk.xtask(&["package", VERSION]).refused("the binaries are of different commits");
+    desk.xtask(&["package", VERSION]).refused("the binaries were built from different commits");
 }
 
-/// A signed macOS binary and one with other code are in `notarizing`.
+/// `notarizing` tests the rebuild of darwin_amd64, both signed and with altered code.
 #[test]
 fn every_other_platform_is_rebuilt_identically_from_another_path() {
     let (released, mut elsewhere) = (Desk::signed(), Desk::new());

@@ -73,7 +73,7 @@ fn a_passphrase_unlocks_with_or_without_a_line_end() {
 fn what_is_not_the_secret_key_is_named() {
     let utf16: Vec<u8> = format!("\u{feff}{}", TRUSTED.secret).encode_utf16().flat_map(u16::to_le_bytes).collect();
     refused(&TRUSTED, &TRUSTED.certificate, "", "only the public half");
-    refused(&TRUSTED, " \n", "", "it is empty");
+    refused(&TRUSTED, " \n", "", "is not set or is empty");
     refused(&TRUSTED, &TRUSTED.secret[..700], "", "cut short");
     refused(&TRUSTED, &BASE64_STANDARD.encode(utf16), "", "UTF-16");
     refused(&TRUSTED, &STRANGER.secret, "", &format!("it is key {}", STRANGER.fingerprint));

@@ -68,7 +68,7 @@ fn a_whole_release_goes_through_the_proxy_and_trusts_the_companys_ca() {
     desk.xtask(&["publish", VERSION]).succeeded().printed(&format!("https://{HOST}/{REPOSITORY}/releases/download/"));
 
     desk.unset("SSL_CERT_FILE");
-    validate(&desk).refused("name its certificate in SSL_CERT_FILE").never_printed("password");
+    validate(&desk).refused("set SSL_CERT_FILE to").never_printed("password");
 }
 
 #[test]

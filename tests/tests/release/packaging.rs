@@ -53,9 +53,9 @@ fn package_names_every_wrong_binary_and_changes_nothing() {
     desk.flags.clear();
 
     desk.xtask(&["package", VERSION])
-        .refused("it is ELF 386, but linux_arm64 needs ELF arm64")
-        .printed("windows_386: it is missing")
-        .printed("darwin_arm64: it has no Developer ID signature");
+        .refused("the binary is ELF 386, but linux_arm64 needs ELF arm64")
+        .printed("windows_386: the binary is missing")
+        .printed("darwin_arm64: the binary has no Developer ID signature");
 
     assert!(files_in(&desk.dist()) == before);
 }
@@ -73,7 +73,7 @@ fn only_the_trusted_certificates_key_signs() {
 fn sums_that_no_longer_match_the_zips_are_not_signed() {
     let desk = Desk::signed();
     fs::write(desk.dist().join(asset("linux_386.zip")), "swapped").unwrap();
-    desk.xtask(&["sign", VERSION]).refused("the sums do not match");
+    desk.xtask(&["sign", VERSION]).refused("SHA256SUMS does not match");
 }
 
 #[test]

@@ -58,7 +58,9 @@ fn publish_fails_if_github_makes_the_product_the_latest_all_the_same() {
             repo.publish(draft);
         }
     });
-    desk.xtask(&["publish", PRODUCT_TAG]).refused("is published, but needs mending");
+    desk.xtask(&["publish", PRODUCT_TAG])
+        .refused("is published, but the check of the latest release failed")
+        .printed("is the repository's latest release");
 }
 
 #[test]

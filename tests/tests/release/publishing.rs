@@ -50,7 +50,7 @@ fn strays_missing_platforms_and_faults_keep_it_a_draft() {
     desk.xtask(&["publish", VERSION]).refused("gh release delete-asset v1.2.3 \"old.zip\"");
     desk.repo.remove_asset(draft, "old.zip");
     desk.repo.remove_asset(draft, &asset("linux_386.zip"));
-    desk.xtask(&["publish", VERSION]).refused("it does not verify");
+    desk.xtask(&["publish", VERSION]).refused("the draft failed verification");
     assert!(desk.writes().is_empty());
 }
 

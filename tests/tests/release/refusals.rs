@@ -85,12 +85,12 @@ fn binaries_of_another_version() {
     for (name, bytes) in end_to_end::release::files_in(&desk.dist().join("bin")) {
         fs::write(renamed.join(name.replace(VERSION, "v2.0.0")), bytes).unwrap();
     }
-    desk.xtask(&["package", "v2.0.0"]).refused("its stamp is v1.2.3");
+    desk.xtask(&["package", "v2.0.0"]).refused("the binary is stamped v1.2.3");
 }
 
 #[test]
 fn one_platform_over_a_draft_that_holds_the_others() {
-    refused_by(&["upload"], "drop --platform", |desk| {
+    refused_by(&["upload"], "Remove --platform", |desk| {
         desk.filled_draft();
         desk.flags.extend(["--platform".into(), "linux_amd64".into()]);
         desk.xtask(&["package", VERSION]).succeeded();

@@ -116,7 +116,7 @@ fn a_bad_signer_fails_once_and_leaves_no_signature() {
         (format!("{ours} {theirs} --detach-sign"), "sign with one key only"),
         (format!("{ours} --sign"), "not an OpenPGP signature"),
         ("echo a-secret-token".into(), "not an OpenPGP signature"),
-        ("true".into(), "it printed nothing"),
+        ("true".into(), "the command printed nothing"),
         (format!("{ours} --detach-sign; exit 3"), "was not tried again"),
     ] {
         let desk = desk_with(&keyring);

@@ -57,9 +57,9 @@ fn an_engine_that_aborts_or_only_prints_its_version_gets_no_signature() {
 
 #[test]
 fn a_wrong_version_and_a_handshake_with_nothing_behind_it_fail() {
-    smoke(&desk_with_main(r#"println!("tiny 1.2.3 (not a release build)")"#)).refused("but the stamp is v1.2.3 commit");
+    smoke(&desk_with_main(r#"println!("tiny 1.2.3 (not a release build)")"#)).refused("release stamp is v1.2.3 commit");
     let deaf = r#"println!("1|1|unix|{}/absent|grpc", std::env::temp_dir().display()); loop { std::thread::park() }"#;
-    smoke(&desk_with_main(&with_version(deaf))).refused("nothing listens where it says");
+    smoke(&desk_with_main(&with_version(deaf))).refused("nothing listens at that address");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn an_engine_that_runs_nothing_or_hides_a_failure_fails() {
     let real = tool("terraform");
     for (script, cause) in [
         (format!("case $1 in -*) exec {real:?} \"$@\" ;; esac"), "wrote no state"),
-        (format!("[ $1 = output ] || exec {real:?} \"$@\""), "did not print what the state holds"),
+        (format!("[ $1 = output ] || exec {real:?} \"$@\""), "did not print the value in the state"),
         (format!("{real:?} \"$@\" || true"), "succeeded with a broken configuration"),
     ] {
         // A Terraform that misbehaves looks, from outside, just like an engine that does.
@@ -100,7 +100,7 @@ fn a_terragrunt_that_ignores_the_engine_proves_nothing() {
     let script = format!("unset TG_EXPERIMENTAL_ENGINE; exec {:?} \"$@\"", tool("terragrunt"));
     let terragrunt = write_script(&desk, "terragrunt", &script);
     desk.xtask(&["smoke", VERSION, "--platform", NATIVE, "--terragrunt", &terragrunt])
-        .refused("the engine took no part");
+        .refused("the engine was not tested");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_named_terragrunt_that_does_not_run_is_a_failure() {
 fn without_terragrunt_the_binary_is_only_started_and_it_says_so() {
     let mut desk = Desk::signed();
     desk.keep_on_path(&[]);
-    desk.xtask(&["smoke", VERSION]).succeeded().printed(&format!("{NATIVE} only started: there is no terragrunt"));
+    desk.xtask(&["smoke", VERSION]).succeeded().printed(&format!("{NATIVE} only started: terragrunt is not installed"));
     let report = desk.xtask(&["smoke", VERSION, "--json", "--emulate"]).succeeded().json();
     assert_eq!(entry(&report, NATIVE)["ran"], "start");
     assert!(entry(&report, "windows_386")["reason"].as_str().unwrap().ends_with("wine is not on PATH"), "{report}");
@@ -137,7 +137,7 @@ fn running_nothing_fails_smoke_but_release_says_so_and_goes_on() {
         .succeeded()
         .printed("not checked: windows_386 not run: this machine is")
         .printed("not checked: that the tests pass");
-    desk.xtask(&["release", VERSION, "--skip-smoke"]).succeeded().printed("they were not run: --skip-smoke");
+    desk.xtask(&["release", VERSION, "--skip-smoke"]).succeeded().printed("were not run, because --skip-smoke");
     desk.xtask(&["verify", VERSION, "--run"]).refused("can run none of the binaries");
 }
 
@@ -158,8 +158,8 @@ fn verify_runs_the_downloaded_binaries_only_when_asked_and_only_if_all_else_hold
     desk.xtask(&["release", VERSION, "--skip-smoke"]).succeeded();
     desk.xtask(&["verify", VERSION])
         .succeeded()
-        .printed("not checked: that the binaries work, since they were not run");
-    desk.xtask(&["verify", VERSION, "--run"]).refused("its binary does not work");
+        .printed("not checked: that the binaries work. The binaries were not run");
+    desk.xtask(&["verify", VERSION, "--run"]).refused("the binary does not work");
 
     desk.repo.put_asset(draft, &asset(SIGNATURE), &STRANGER.sign(&desk.repo.assets(draft)[&asset(SUMS)]));
     desk.xtask(&["verify", VERSION, "--run"]).refused("another check failed").never_printed("running");
@@ -169,5 +169,5 @@ fn verify_runs_the_downloaded_binaries_only_when_asked_and_only_if_all_else_hold
     good.xtask(&["verify", VERSION, "--run"]).succeeded().printed("ran under Terragrunt");
     good.xtask(&["publish", VERSION])
         .succeeded()
-        .printed("not checked: that the binaries work, since they were not run");
+        .printed("not checked: that the binaries work. The binaries were not run");
 }

@@ -23,7 +23,7 @@ fn a_platform_deleted_only_in_the_working_tree_is_still_released() {
     desk.xtask(&["release", VERSION, "--skip-tests", "--skip-smoke"]).succeeded();
     assert_eq!(desk.repo.assets(draft).len(), 9);
     desk.repo.remove_asset(draft, &zip);
-    desk.xtask(&["publish", VERSION]).refused("windows_386.zip: it is missing");
+    desk.xtask(&["publish", VERSION]).refused("windows_386.zip: the file is missing");
 }
 
 #[test]
@@ -62,9 +62,12 @@ fn a_folder_is_verified_outside_a_clone_and_offline() {
             ["verify", VERSION, "--dist", "folder", "--cert", "cert.asc", "--repo", REPOSITORY, "--skip-notarize"];
         Outcome::from(duct::cmd(end_to_end::built("xtask"), arguments).dir(desk.path("")).full_env([("PATH", "")]))
     };
-    verify().succeeded().printed("not checked: that the release is complete").printed("taken from the signed sums");
+    verify()
+        .succeeded()
+        .printed("not checked: that the release is complete")
+        .printed("taken from the signed SHA256SUMS");
     fs::remove_file(desk.path("folder").join(asset("linux_386.zip"))).unwrap();
-    verify().refused("linux_386.zip: it is missing");
+    verify().refused("linux_386.zip: the file is missing");
 }
 
 #[test]
@@ -73,7 +76,9 @@ fn assets_are_named_in_githubs_spelling_of_the_repository() {
     let draft = desk.draft();
     desk.unset("GITHUB_REPOSITORY");
     desk.git(&["remote", "add", "origin", "git@example.invalid:Acme/Terragrunt-Engine-Terraform.git"]);
-    desk.xtask(&["release", VERSION, "--skip-tests", "--skip-smoke"]).succeeded().printed("GitHub calls Acme/");
+    desk.xtask(&["release", VERSION, "--skip-tests", "--skip-smoke"])
+        .succeeded()
+        .printed(&format!("is named {REPOSITORY} on GitHub"));
     assert!(desk.repo.assets(draft).keys().eq(files_in(&Desk::signed().dist()).keys()));
     desk.xtask(&["publish", VERSION]).succeeded().printed(&format!("/{REPOSITORY}/releases/download/"));
 }

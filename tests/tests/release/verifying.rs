@@ -27,7 +27,8 @@ fn one_run_reports_every_fault_as_text_json_and_a_summary() {
     desk.repo.put_asset(draft, "<b>|notes", b"");
     desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
 
-    let faults = ["it is missing", "it is ELF arm64, but linux_386", "it is not a zip", "not by the trusted key"];
+    let faults =
+        ["the file is missing", "the binary is ELF arm64, but linux_386", "it is not a zip", "not by the trusted key"];
     faults.iter().fold(desk.xtask(&["verify", VERSION]), |outcome, fault| outcome.refused(fault));
     let summary = fs::read_to_string(desk.path("summary")).unwrap();
     assert!(summary.starts_with("### FAILED") && summary.contains(r"\<b\>\|notes"), "{summary}");
@@ -83,7 +84,8 @@ fn signed_sums_that_terragrunt_could_not_use_are_refused() {
     let desk = Desk::signed();
     let sums = fs::read_to_string(desk.dist().join(asset(SUMS))).unwrap();
     let only_zips: String = sums.split_inclusive('\n').filter(|line| line.contains(".zip")).collect();
-    for (sums, cause) in [(only_zips, "its binary is not listed"), (sums.replace("  ", " *"), "it is not listed")] {
+    for (sums, cause) in [(only_zips, "the binary is not listed"), (sums.replace("  ", " *"), "the zip is not listed")]
+    {
         fs::write(desk.dist().join(asset(SIGNATURE)), TRUSTED.sign(sums.as_bytes())).unwrap();
         fs::write(desk.dist().join(asset(SUMS)), sums).unwrap();
         desk.xtask(&["verify", VERSION, "--dist", "dist/v1.2.3"]).refused(cause);
@@ -95,7 +97,10 @@ fn a_published_release_needs_no_token_and_is_judged_by_its_tag() {
     let mut desk = Desk::signed();
     desk.repo.publish(desk.filled_draft());
     desk.unset("GH_TOKEN");
-    desk.xtask(&["verify", VERSION]).succeeded().printed("engine {").printed("not checked: that the binaries are what");
+    desk.xtask(&["verify", VERSION])
+        .succeeded()
+        .printed("engine {")
+        .printed("not checked: that building the commit gives");
 
     desk.repo.tag(VERSION, &"c".repeat(40));
     desk.xtask(&["verify", VERSION]).refused("but the release is v1.2.3 commit cccc").never_printed("engine {");

@@ -9,7 +9,7 @@ use crate::plan::{CommitSha, Os, Platform, Request};
 
 #[derive(Default)]
 pub struct Examination {
-    /// What it is, in words.
+    /// What the checks found, for the report. An example is "ELF amd64".
     pub facts: Vec<String>,
     pub faults: Vec<String>,
     /// The stamp's commit, right or wrong.
@@ -35,8 +35,9 @@ pub fn examine(path: &Path, request: &Request, platform: Platform, commit: Optio
 pub fn mixed_commits<'a>(commits: impl Iterator<Item = &'a CommitSha>) -> Option<String> {
     let commits: std::collections::BTreeSet<&str> = commits.map(CommitSha::as_str).collect();
     let commits = Vec::from_iter(commits);
-    (commits.len() > 1)
-        .then(|| format!("the binaries are of different commits ({}); build them all again", commits.join(", ")))
+    (commits.len() > 1).then(|| {
+        format!("the binaries were built from different commits ({}). Build them all again", commits.join(", "))
+    })
 }
 
 impl Examination {

@@ -8,8 +8,8 @@ use object::{BinaryFormat, Endianness, SectionFlags, SectionKind, SymbolFlags, S
 use super::executable;
 use crate::plan::{Os, Platform};
 
-/// An object file with these sections, which the linker keeps although no code refers to them. A name has at most the
-/// eight bytes that PE allows.
+/// An object file with these sections, which the linker keeps although no code refers to them. A section's name may
+/// have at most eight bytes, which is the limit in PE files.
 pub fn object_file(platform: Platform, sections: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     let (format, architecture) = executable::kind_for(platform);
     let format = if format == BinaryFormat::Pe { BinaryFormat::Coff } else { format };

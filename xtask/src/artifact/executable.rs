@@ -9,19 +9,21 @@ use object::{Architecture, BinaryFormat, File, Object, ObjectKind, ReadCache, Re
 use crate::plan::{Arch, Os, Platform};
 use crate::system::files;
 
-/// Checks the format and the architecture, and that a Linux binary is static. Returns them in words.
+const NOT_A_PROGRAM: &str = "the binary is a library or an object file, not a program";
+
+/// Checks the format and the architecture, and that a Linux binary is static. Returns a text such as "ELF amd64".
 pub fn check(path: &Path, platform: Platform) -> Result<String> {
     let cache = ReadCache::new(files::open(path)?);
-    let file = File::parse(&cache).ok().context("it is not an ELF, Mach-O or PE executable")?;
+    let file = File::parse(&cache).ok().context("the binary is not an ELF, Mach-O or PE executable")?;
 
     let (format, architecture) = kind_for(platform);
     let (found, expected) = (describe(file.format(), file.architecture()), describe(format, architecture));
-    ensure!(found == expected, "it is {found}, but {platform} needs {expected}");
+    ensure!(found == expected, "the binary is {found}, but {platform} needs {expected}");
 
     match &file {
         File::Elf32(elf) => check_static(elf)?,
         File::Elf64(elf) => check_static(elf)?,
-        other => ensure!(other.kind() == ObjectKind::Executable, "it is a library or an object file, not a program"),
+        other => ensure!(other.kind() == ObjectKind::Executable, NOT_A_PROGRAM),
     }
     Ok(found)
 }
@@ -41,11 +43,11 @@ pub(super) fn kind_for(platform: Platform) -> (BinaryFormat, Architecture) {
 }
 
 fn check_static<'data, H: FileHeader, R: ReadRef<'data>>(file: &ElfFile<'data, H, R>) -> Result<()> {
-    // A static position-independent program has the kind of a library, but unlike one it has an entry point.
+    // A static position-independent program has the same ELF type as a library. Only the program has an entry point.
     let is_program = matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic) && file.entry() != 0;
-    ensure!(is_program, "it is a library or an object file, not a program");
+    ensure!(is_program, NOT_A_PROGRAM);
     if file.elf_program_headers().iter().any(|header| header.p_type(file.endian()) == elf::PT_INTERP) {
-        bail!("it is linked dynamically, so it would not run on every Linux");
+        bail!("the binary is linked dynamically, so it would not run on every Linux distribution");
     }
     Ok(())
 }

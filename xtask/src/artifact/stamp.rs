@@ -29,15 +29,15 @@ impl Stamp {
         let places = files::find_marked(binary, MARKER.as_bytes(), 200)?;
         let mut stamps = places.iter().filter_map(|bytes| Self::parse(bytes));
         let Some(first) = stamps.next() else {
-            bail!("it has no release stamp, so `cargo xtask build` did not make it")
+            bail!("the binary has no release stamp. Build the binary with `cargo xtask build`")
         };
         if let Some(other) = stamps.find(|other| *other != first) {
-            bail!("it has two stamps, {first} and {other}");
+            bail!("the binary has two stamps, {first} and {other}");
         }
         Ok(first)
     }
 
-    /// Whatever the linker put next follows the commit's last digit.
+    /// A stamp has no terminator: unrelated bytes follow the commit's last digit.
     fn parse(bytes: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes);
         let (tag, rest) = text.strip_prefix(MARKER)?.split_once(" commit ")?;
@@ -46,7 +46,10 @@ impl Stamp {
 
     pub fn check(&self, tag: &Tag, commit: Option<&CommitSha>) -> Result<()> {
         let expected = Self { tag: tag.clone(), commit: commit.unwrap_or(&self.commit).clone() };
-        ensure!(*self == expected, "its stamp is {self}, but the release is {expected}; build it again");
+        ensure!(
+            *self == expected,
+            "the binary is stamped {self}, but the release is {expected}. Build the binary again"
+        );
         Ok(())
     }
 }

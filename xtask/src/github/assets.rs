@@ -52,7 +52,7 @@ impl LocalFile {
 }
 
 impl GitHub {
-    /// From the assets endpoint, the only one that lists half-made assets.
+    /// Uses the assets endpoint, because no other endpoint lists unfinished uploads.
     pub async fn assets(&self, release: &Release) -> Result<Vec<Asset>> {
         persist("list the release's assets", || self.try_list(release)).await
     }
@@ -76,14 +76,14 @@ impl GitHub {
         persist(&format!("upload {}", file.name), || async {
             let is_first = is_first_try.replace(false);
             if !is_first {
-                // The last try may have left nothing, a half-made asset, wrong bytes or the right ones.
+                // The previous try may have left nothing, an unfinished asset, wrong bytes or the right ones.
                 if let Some(left) = Asset::named(&self.try_list(release).await?, &file.name) {
                     if self.try_compare(left, file).await? {
                         return Ok(());
                     }
                     if was_taken.get() && left.is_whole() && Some(left) != outdated {
                         return Err(anyhow!(
-                            "another upload ran at the same time and stored other bytes under that name"
+                            "another upload ran at the same time and stored a different file under that name"
                         )
                         .into());
                     }
@@ -94,7 +94,7 @@ impl GitHub {
             }
             self.try_upload(release, file).await.map_err(|failure| {
                 let is_taken = failure.error.to_string().contains("already_exists");
-                // On a later try, it may be an earlier try of ours that has arrived late.
+                // On a retry, the name may have been taken by our own earlier request, which arrived late.
                 was_taken.set(is_taken && is_first);
                 if is_taken { Failure { retry: Retry::Soon, ..failure } } else { failure }
             })
@@ -108,11 +108,13 @@ impl GitHub {
         let stored: Asset = self.transport.upload(url.as_str(), files::open(&file.path)?).await?;
         if stored.name != file.name {
             self.try_delete(&stored).await?;
-            return Err(anyhow!("GitHub renamed it to {:?}, which Terragrunt would not find", stored.name).into());
+            return Err(
+                anyhow!("GitHub renamed the asset to {:?}, which Terragrunt would not find", stored.name).into()
+            );
         }
         if !self.try_compare(&stored, file).await? {
             self.try_delete(&stored).await?;
-            return Err(Failure::passing(anyhow!("GitHub stored other bytes than those sent")));
+            return Err(Failure::passing(anyhow!("GitHub stored different bytes from the ones that were sent")));
         }
         Ok(())
     }
@@ -120,10 +122,10 @@ impl GitHub {
     async fn try_list(&self, release: &Release) -> Result<Vec<Asset>, Failure> {
         let (assets, are_all) =
             self.transport.get_pages(&self.url(&format!("/releases/{}/assets", release.id))).await?;
-        if are_all { Ok(assets) } else { Err(anyhow!("GitHub lists only the first {}", assets.len()).into()) }
+        if are_all { Ok(assets) } else { Err(anyhow!("GitHub lists only the first {} assets", assets.len()).into()) }
     }
 
-    /// By GitHub's digest where it gives one, else by downloading.
+    /// Compares by GitHub's digest. If GitHub gives no digest, downloads the asset.
     async fn try_compare(&self, asset: &Asset, file: &LocalFile) -> Result<bool, Failure> {
         if !asset.is_whole() || asset.size != file.size {
             return Ok(false);
@@ -144,7 +146,8 @@ impl GitHub {
 
     async fn try_delete(&self, asset: &Asset) -> Result<(), Failure> {
         match self.transport.delete(&self.asset_url(asset)).await {
-            // 404 means "gone", but also "not yours to delete": only the asset's absence tells them apart.
+            // GitHub answers 404 both if the asset is gone and if the token may not delete it. Reading the asset tells
+            // the two cases apart.
             Err(refusal @ Failure { status: Some(StatusCode::NOT_FOUND), .. }) => {
                 match self.transport.get::<Asset>(&self.asset_url(asset)).await {
                     Ok(_) => Err(refusal),

@@ -16,7 +16,7 @@ impl GitHub {
         Ok(Self { transport: Transport::new(Server::find(request)?)?, repository: request.repository.clone() })
     }
 
-    /// Goes on under GitHub's own name for the repository.
+    /// Makes later requests use the repository's name as GitHub spells it.
     pub fn rename(&mut self, repository: &Repository) {
         self.repository = repository.clone();
     }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::drafting::too_many;
 use super::{GitHub, Listing, Release};
 use crate::plan::{CommitSha, Request, Tag};
 
-/// A new draft can be missing from the list for a few seconds. These are the pauses before each further look.
+/// A new draft can be missing from the list for a few seconds. These are the pauses between requests for the list.
 const LAG_PAUSES_MS: [u64; 4] = [500, 1000, 1500, 2000];
 
 /// The only release for its tag, unpublished, and certain to be tagged at `commit`.
@@ -17,13 +17,13 @@ pub struct Draft {
     pub commit: CommitSha,
 }
 
-/// What GitHub holds for one version, not yet judged.
+/// What GitHub holds for one version, before any check.
 pub struct Found {
     pub release: Release,
     pub tagged_commit: Option<CommitSha>,
 }
 
-/// One look at everything that GitHub says about a tag.
+/// A snapshot of everything that GitHub says about a tag.
 pub struct Survey {
     pub listing: Listing,
     published: Option<Release>,
@@ -50,9 +50,8 @@ impl Survey {
 }
 
 impl Draft {
-    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found. Returns the draft
-    /// as
-    /// it is now. It is read by its id, since the list can still call a published release a draft.
+    /// Fails if somebody has retargeted, renamed, tagged or published the draft since it was found. Returns the draft's
+    /// current state. The draft is read by its id, because the list can still show a published release as a draft.
     pub async fn check_unchanged(&self, github: &GitHub, request: &Request) -> Result<Release> {
         let (mut survey, current) = tokio::try_join!(Survey::of(github, &request.tag), github.release(self.release.id))
             .context("cannot check that the draft is unchanged")?;
@@ -62,10 +61,13 @@ impl Draft {
             .choose(&request.tag)
             .and_then(|found| found.context("the draft now has a different tag")?.into_draft(request))
             .context("the draft changed during this run")?;
-        ensure!(now.release.id == self.release.id, "the draft was replaced by another meanwhile; run this again");
+        ensure!(
+            now.release.id == self.release.id,
+            "the draft was replaced by another draft during this run. Run this command again"
+        );
         ensure!(
             now.commit == self.commit,
-            "the draft was retargeted meanwhile, from {} to {}; run `cargo xtask release {}` again",
+            "the draft was retargeted during this run, from {} to {}. Run `cargo xtask release {}` again",
             self.commit,
             now.commit,
             request.tag
@@ -92,8 +94,8 @@ impl Found {
     pub fn into_draft(self, request: &Request) -> Result<Draft> {
         ensure!(
             self.release.draft,
-            "{0} is already published, and users may hold its files; release a new version instead, or check it with \
-             `cargo xtask verify {0}`",
+            "{0} is already published, and users may have downloaded its files. Release a new version instead, or \
+             check the published release with `cargo xtask verify {0}`",
             request.tag
         );
         Ok(Draft { commit: self.commit(request)?, release: self.release })
@@ -104,7 +106,7 @@ impl Found {
         let tag = &request.tag;
         let commit = if self.release.draft {
             let target = CommitSha::parse(&self.release.target_commitish).map_err(|error| {
-                anyhow::anyhow!("the draft's target {error}, and set it with `gh release edit {tag} --target SHA`")
+                anyhow!("the draft's target {error}. Change the target with `gh release edit {tag} --target SHA`")
             })?;
             check_tag(request, self.tagged_commit.as_ref(), &target)?;
             target
@@ -112,7 +114,10 @@ impl Found {
             self.tagged_commit.clone().with_context(|| format!("{tag} is published, but its tag has been deleted"))?
         };
         if let Some(wanted) = request.commit.as_ref().filter(|wanted| **wanted != commit) {
-            bail!("{tag} is at {commit}, but --commit is {wanted}; if it was retargeted, start the release again");
+            bail!(
+                "{tag} is at {commit}, but --commit is {wanted}. If the draft's target was changed, start the release \
+                 again"
+            );
         }
         Ok(commit)
     }
@@ -120,26 +125,29 @@ impl Found {
 
 async fn why_there_is_none(github: &GitHub, request: &Request, listing: &Listing) -> Result<String> {
     let Request { repository, tag, .. } = request;
-    let create = format!("create it with `cargo xtask draft {tag}`, or on the releases page");
+    let create = format!("Create the draft with `cargo xtask draft {tag}`, or on the releases page");
     if !github.transport.has_token {
         return Ok(format!(
-            "found no draft for {tag} in {repository}: there is no token, and drafts are hidden without one; set \
-             GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or run `gh auth login`. If there is none, {create}"
+            "found no draft for {tag} in {repository}: there is no token, and drafts are hidden without a token. Set \
+             GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or run `gh auth login`. If the draft does not \
+             exist, create it with `cargo xtask draft {tag}`"
         ));
     }
     if !listing.is_complete {
         let count = listing.releases.len();
         return Ok(format!(
-            "found no draft for {tag} among the first {count} releases of {repository}, and GitHub lists no more; {create}"
+            "found no draft for {tag} among the first {count} releases of {repository}, and GitHub lists no more. \
+             {create}"
         ));
     }
-    // `push` can be false for a token that can write, so its absence proves nothing.
+    // `push` can be false for a token that can write, so a visible draft also counts as proof.
     let sees_drafts = listing.releases.iter().any(|release| release.draft) || github.about().await?.permissions.push;
     Ok(if sees_drafts {
-        format!("there is no draft for {tag} in {repository}; {create}")
+        format!("there is no draft for {tag} in {repository}. {create}")
     } else {
         format!(
-            "found no draft for {tag} in {repository}; {create}. If it does exist, check that the token has `contents: write`, which seeing a draft takes"
+            "found no draft for {tag} in {repository}. {create}. If the draft does exist, check that the token has \
+             `contents: write`. GitHub hides drafts from other tokens"
         )
     })
 }
@@ -148,8 +156,9 @@ async fn why_there_is_none(github: &GitHub, request: &Request, listing: &Listing
 pub fn check_tag(request: &Request, tagged_commit: Option<&CommitSha>, target: &CommitSha) -> Result<()> {
     let Some(tagged) = tagged_commit.filter(|tagged| *tagged != target) else { return Ok(()) };
     bail!(
-        "the tag {tag} already points at {tagged}, not at the draft's target {target}, and publishing would keep it. \
-         Target that commit, choose another version, or delete the tag with `git push origin :refs/tags/{tag}`",
+        "the tag {tag} already points at {tagged}, not at the draft's target {target}. Publishing would not move the \
+         tag. Make the draft target the tag's commit, choose another version, or delete the tag with `git push \
+         origin :refs/tags/{tag}`",
         tag = request.tag
     )
 }

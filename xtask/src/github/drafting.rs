@@ -1,4 +1,4 @@
-//! Creating a draft, and ending with only one although GitHub allows any number for a tag.
+//! Creates a draft. GitHub allows several drafts for one tag, so this code makes sure that only one remains.
 
 use std::cell::Cell;
 
@@ -34,7 +34,7 @@ impl GitHub {
         Ok(persist("generate the notes", || self.transport.send::<Notes>(Method::POST, &url, &body)).await?.body)
     }
 
-    /// Returns the tag's one draft. That is another run's if that run was first; ours is then deleted again.
+    /// Returns the tag's one draft. If another run created a draft first, returns that draft and deletes ours.
     pub async fn create_draft(&self, NewDraft { tag, target, notes }: &NewDraft<'_>) -> Result<Release> {
         let url = self.url("/releases");
         let body = json!({
@@ -50,7 +50,7 @@ impl GitHub {
             Ok(Some(self.try_write_release(Method::POST, &url, &body).await?.id))
         })
         .await?;
-        persist("end with one draft", || self.try_settle(tag, ours)).await
+        persist("confirm that the tag has exactly one draft", || self.try_settle(tag, ours)).await
     }
 
     /// The oldest draft stays. A run deletes no draft but the one that it knows to be its own.
@@ -63,7 +63,7 @@ impl GitHub {
                 Ok(()) | Err(Failure { status: Some(http::StatusCode::NOT_FOUND), .. }) => {}
                 Err(failure) => return Err(failure),
             }
-            progress::note("another draft was made at the same time, so this run's own was deleted again");
+            progress::note("another draft was made at the same time, so this run deleted its own draft");
             listed.retain(|release| release.id != ours);
         }
         let not_listed = || Failure::passing(anyhow!("GitHub does not list the new draft"));
@@ -71,7 +71,7 @@ impl GitHub {
             [] => Err(not_listed()),
             [later] if ours.is_some_and(|ours| ours < later.id) => Err(not_listed()),
             [only] => Ok(only.clone()),
-            // Their makers may be about to delete them.
+            // The runs that created the newer drafts may be about to delete them.
             several => Err(Failure::passing(too_many(tag, several))),
         }
     }
@@ -85,5 +85,5 @@ impl GitHub {
 
 pub(super) fn too_many(tag: &Tag, drafts: &[Release]) -> anyhow::Error {
     let links: Vec<&str> = drafts.iter().map(|draft| draft.html_url.as_str()).collect();
-    anyhow!("there are {} drafts for {tag}; delete all but one: {}", drafts.len(), links.join(", "))
+    anyhow!("there are {} drafts for {tag}. Delete all but one: {}", drafts.len(), links.join(", "))
 }

@@ -1,4 +1,4 @@
-//! GitHub's releases API. A public call here survives passing faults, and gives up on lasting ones.
+//! GitHub's releases API. Every public call retries temporary failures, and gives up on permanent ones.
 
 mod assets;
 mod client;

@@ -1,4 +1,4 @@
-//! The way to GitHub through a company's network, by the rules that gh follows.
+//! Proxies and certificate authorities, configured by the same rules as in gh.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -33,7 +33,8 @@ fn proxy_in(name: &str) -> Result<Option<Url>> {
     url.map(Some).with_context(|| format!("{name} is not a proxy's URL, such as http://proxy.example:3128"))
 }
 
-/// Go also takes `*.example.com` and `example.com:443`, and lets `*` cover addresses. reqwest does none of that.
+/// Translates NO_PROXY for reqwest. gh accepts `*.example.com` and `example.com:443`, and lets `*` cover IP addresses.
+/// reqwest understands none of those forms.
 fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
     let list = in_either_case("NO_PROXY")?.unwrap_or_default().to_lowercase();
     let port = format!(":{}", api.port_or_known_default().unwrap_or_default());
@@ -49,7 +50,7 @@ fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
 fn tls() -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    // A file with the company's CA replaces the system's file, but for gh the system's folder still counts.
+    // SSL_CERT_FILE replaces the system's file of certificates, but gh still reads the system's folder.
     if environment::variable("SSL_CERT_FILE")?.is_some() && environment::variable("SSL_CERT_DIR")?.is_none() {
         let folder = Path::new("/etc/ssl/certs");
         roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);

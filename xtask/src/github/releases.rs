@@ -32,7 +32,7 @@ impl Release {
         Ok(self
             .html_url
             .rsplit_once("/releases/tag/")
-            .context("GitHub gave the release an address of no known form")?
+            .context("expected `/releases/tag/` in the URL that GitHub gave for the release")?
             .0)
     }
 
@@ -42,7 +42,8 @@ impl Release {
     }
 }
 
-/// Drafts are only in this list, and several can share a tag. It can lag minutes behind a change.
+/// The list of releases, which is the only place to find drafts. Several drafts can share a tag. The list can be
+/// minutes out of date.
 pub struct Listing {
     /// Drafts and the newest releases come first.
     pub releases: Vec<Release>,
@@ -81,7 +82,7 @@ impl GitHub {
         self.get_if_there("read the latest release", "/releases/latest").await
     }
 
-    /// Never a draft.
+    /// This endpoint never returns a draft.
     pub async fn published_release(&self, tag: &Tag) -> Result<Option<Release>> {
         self.get_if_there(&format!("look for a published {tag}"), &format!("/releases/tags/{}", tag.in_url())).await
     }
@@ -113,13 +114,14 @@ impl GitHub {
                     let url = self.url(&format!("/git/tags/{sha}"));
                     object = persist(&task, || self.transport.get::<Pointer>(&url)).await?.object;
                 }
-                other => bail!("the tag {tag} points at a {other:?}, not at a commit; delete it"),
+                other => bail!("the tag {tag} points at a {other:?}, not at a commit. Delete the tag"),
             }
         }
-        bail!("the tag {tag} is nested over {MAX_NESTING} tags deep; point it at a commit")
+        bail!("the tag {tag} leads through more than {MAX_NESTING} other tags. Point the tag directly at a commit")
     }
 
-    /// Returns the release as GitHub has it afterwards, since its answer can claim what did not happen.
+    /// Publishes the draft, and then reads the release again, because GitHub's answer can report a change that did not
+    /// happen.
     pub async fn publish(
         &self,
         id: u64,
@@ -129,7 +131,8 @@ impl GitHub {
         notes: &str,
     ) -> Result<Release> {
         let url = self.url(&format!("/releases/{id}"));
-        // Without `tag_name` GitHub renames the tag; with the target, a late retargeting cannot move it.
+        // Without `tag_name` GitHub renames the tag. Sending the target as well means that a last-moment edit of the
+        // draft cannot change which commit is tagged.
         let body = json!({
             "tag_name": tag, "target_commitish": target, "body": notes,
             "draft": false, "prerelease": tag.is_prerelease(), "make_latest": is_latest.to_string(),
@@ -143,11 +146,11 @@ impl GitHub {
             self.try_write_release(Method::PATCH, &url, &body).await.map(drop)
         })
         .await?;
-        let release =
-            self.release(id).await.with_context(|| format!("{tag} may be published, but that is not confirmed"))?;
+        let release = self.release(id).await.with_context(|| format!("cannot confirm that {tag} was published"))?;
         ensure!(
             !release.draft && release.tag_name == tag.to_string(),
-            "GitHub accepted the request to publish {tag}, but the release is {} now: {}. Check that page, and run this again",
+            "GitHub accepted the request to publish {tag}, but the release is {} now: {}. Check that page, and run \
+             this command again",
             if release.draft { "a draft".into() } else { format!("tagged {:?}", release.tag_name) },
             release.html_url
         );
@@ -158,8 +161,9 @@ impl GitHub {
         self.transport.send(method, url, body).await.map_err(|failure| match failure {
             Failure { status: Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND), retry: Retry::Never, ref error } => {
                 let error = anyhow!(
-                    "{error}. If the target's .github/workflows differ from the default branch's, the token also needs \
-                     the `workflow` scope: run `gh auth refresh -s workflow`. A workflow's GITHUB_TOKEN can never have it"
+                    "{error}. If the target's .github/workflows differ from the default branch's, the token also \
+                     needs the `workflow` scope: run `gh auth refresh -s workflow`. A workflow's GITHUB_TOKEN can \
+                     never have that scope"
                 );
                 Failure { error, ..failure }
             }
@@ -176,8 +180,8 @@ impl GitHub {
         let tagged = tagged.await?;
         ensure!(
             tagged == *target,
-            "{tag} is published, but its tag points at {tagged} and its binaries are of {target}; \
-             withdraw it as docs/releasing.md describes"
+            "{tag} is published, but its tag points at {tagged} and its binaries were built from {target}. Withdraw \
+             the release as docs/releasing.md describes"
         );
         Ok(())
     }

@@ -8,12 +8,12 @@ use http::{HeaderMap, StatusCode};
 
 use crate::output::progress;
 
-/// With five retries, a lasting fault ends after 15.5 s of pauses.
+/// The pause doubles after each try, so five retries wait 15.5 s in all.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const RETRIES: usize = 5;
-/// What GitHub asks for when it limits the rate and names no wait.
+/// GitHub's documentation asks for this wait when a rate limit does not say how long to wait.
 const UNNAMED_WAIT: Duration = Duration::from_secs(60);
-/// GitHub's allowances renew every hour, so no honest wait is longer.
+/// GitHub's rate limits reset every hour, so xtask does not wait any longer than that.
 const LONGEST_WAIT: Duration = Duration::from_secs(61 * 60);
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ pub enum Retry {
     Soon,
     /// The server named this wait.
     After(Duration),
-    /// For faults that cost much time to meet: a silent connection, or a rate limit of unknown length.
+    /// Retry only once, because each try is slow: a connection that timed out, or a rate limit of unknown length.
     Once(Duration),
 }
 
@@ -39,7 +39,7 @@ impl Failure {
     }
 }
 
-/// A fault on our side, such as a full disk, which asking again would not mend.
+/// A local error, such as a full disk. A retry would not help.
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Self { status: None, retry: Retry::Never, error: error.into() }
@@ -70,7 +70,7 @@ impl Retry {
     }
 }
 
-/// Runs `attempt` until it succeeds or the fault proves lasting. `attempt` must not retry by itself.
+/// Runs `attempt` until it succeeds or no retry is left. `attempt` must not retry by itself.
 pub async fn persist<T, F>(task: &str, attempt: impl FnMut() -> F) -> Result<T>
 where
     F: Future<Output = Result<T, Failure>>,
@@ -96,8 +96,8 @@ where
         .await;
     result.map_err(|Failure { retry, error, .. }| match retry {
         Retry::Never => anyhow!("cannot {task}: {error:#}"),
-        Retry::After(wait) => anyhow!("cannot {task}: {error:#}. Run this again in {} s", wait.as_secs()),
-        _ => anyhow!("cannot {task} in {tries} tries: {error:#}. Run this again later; what is done will be kept"),
+        Retry::After(wait) => anyhow!("cannot {task}: {error:#}. Run this command again in {} s", wait.as_secs()),
+        _ => anyhow!("cannot {task} in {tries} tries: {error:#}. Run this command again later. Finished work is kept"),
     })
 }
 

@@ -29,7 +29,7 @@ impl Server {
         };
         ensure!(
             api.scheme() == "https" || (api.scheme() == "http" && is_loopback(&api)),
-            "GITHUB_API_URL must start with https://, or the token would cross the network in the clear"
+            "GITHUB_API_URL must start with https://, so that the token is not sent unencrypted"
         );
         Ok(Self { token: token(&variables, &api)?, api })
     }
@@ -51,18 +51,21 @@ fn enterprise_host(request: &Request) -> Result<Option<String>> {
         return Ok(None);
     };
     let remote = request.project.as_ref().and_then(|project| Repository::host_of_origin(&project.root));
-    // ssh has a port of its own.
+    // The port is ignored, because an ssh remote's port differs from the API's.
     let is_the_remotes = remote.is_some_and(|remote| named.split(':').next() == Some(&remote));
     Ok((is_the_remotes && named != "github.com").then_some(named))
 }
 
-/// The first of the variables that is set, else what gh holds for this host and no other.
+/// The first of the variables that is set, else the token that gh has stored for this host.
 fn token(variables: &[&str], api: &Url) -> Result<Option<SecretString>> {
     for name in variables {
         if let Some(token) = secrets::read(name)? {
             let token = token.expose_secret().trim();
             let is_plain = token.bytes().all(|byte| byte.is_ascii_graphic());
-            ensure!(is_plain, "{name} holds spaces or other characters that no token has; paste it again");
+            ensure!(
+                is_plain,
+                "{name} contains spaces or other characters that a token cannot contain. Copy the token again"
+            );
             return Ok(Some(token.into()));
         }
     }

@@ -14,7 +14,7 @@ const MAX_FILE: u64 = 16 << 20;
 
 #[derive(Deserialize)]
 pub struct About {
-    /// In GitHub's own spelling.
+    /// `OWNER/NAME`, as GitHub spells it.
     full_name: String,
     pub default_branch: String,
     #[serde(default)]
@@ -34,7 +34,7 @@ struct Comparison {
 
 impl About {
     pub fn repository(&self) -> Result<Repository> {
-        self.full_name.parse().context("GitHub's name for the repository")
+        self.full_name.parse().context("cannot use the name that GitHub gave for the repository")
     }
 }
 

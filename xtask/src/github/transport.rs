@@ -1,4 +1,4 @@
-//! One try of one request. It uses octocrab's raw calls, since its typed ones ignore some statuses.
+//! Sends one request, without retries. This uses octocrab's raw calls, because the typed calls ignore some statuses.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -20,7 +20,7 @@ use super::network;
 use super::retry::{Failure, Retry};
 use super::server::Server;
 
-/// A connection is given up when no byte moves for this long. A transfer that moves may take any time.
+/// A request times out after this long without data. A transfer that makes progress has no time limit.
 const SILENCE: Duration = Duration::from_secs(15);
 /// A page of 100 releases with long notes and many assets is a few megabytes.
 const MAX_REPLY: u64 = 64 << 20;
@@ -38,7 +38,8 @@ pub struct Transport {
 
 impl Transport {
     pub fn new(Server { api, token }: Server) -> Result<Self> {
-        // octocrab sends the token to these two origins alone. Given a path, it would put it before upload URLs too.
+        // octocrab sends the token only to these two origins. The base URI has no path, because octocrab would also
+        // prepend that path to upload URLs.
         let origin = api.origin().ascii_serialization();
         let upload_origin = origin.replacen("://api.", "://uploads.", 1);
         let mut builder = Octocrab::builder().base_uri(&origin)?.upload_uri(upload_origin)?;
@@ -58,7 +59,7 @@ impl Transport {
         Ok(self.json(Method::GET, url, None).await?.0)
     }
 
-    /// Also returns whether those are all: GitHub refuses the later pages of a long list.
+    /// Returns the items, and whether the list is complete. GitHub refuses the later pages of a long list.
     pub async fn get_pages<T: DeserializeOwned>(&self, url: &str) -> Result<(Vec<T>, bool), Failure> {
         let mut all = Vec::new();
         for page in 1..=MAX_PAGES {
@@ -159,18 +160,19 @@ impl Transport {
             () = silence => Err(Failure {
                 status: None,
                 retry: Retry::Once(Duration::ZERO),
-                error: anyhow!("GitHub was silent for {} s", SILENCE.as_secs()),
+                error: anyhow!("the request timed out after {} s without data", SILENCE.as_secs()),
             }),
         }
     }
 
     fn explain(&self, error: octocrab::Error) -> Failure {
         let octocrab::Error::GitHub { source: reply, .. } = error else {
-            // octocrab's own words hold a backtrace; the innermost cause says what happened.
+            // octocrab's own message contains a backtrace. The innermost cause says what happened.
             let error = anyhow::Error::new(error);
             let cause = error.root_cause().to_string();
             if cause.contains("invalid peer certificate") {
-                let advice = "For a company's own CA, name its certificate in SSL_CERT_FILE";
+                let advice = "If your company has its own certificate authority, set SSL_CERT_FILE to that \
+                    authority's certificate";
                 return anyhow!("the connection to {} failed: {cause}. {advice}", self.api).into();
             }
             return Failure::passing(anyhow!("the connection to {} failed: {cause}", self.api));
@@ -185,16 +187,18 @@ impl Transport {
         let message: String = message.chars().filter(|character| !character.is_control()).take(300).collect();
         let advice = match status {
             _ if is_spent => {
-                ". This version is spent: an immutable release has it or once had it, and GitHub never frees such a \
-                 tag. Release a new version"
+                ". This version cannot be used again. An immutable release has or once had the tag, and GitHub never \
+                 frees such a tag. Release a new version"
             }
-            _ if status.is_redirection() => ". The repository has just moved; run this again, which will follow it",
+            _ if status.is_redirection() => {
+                ". The repository has just moved. Run this command again to use the new location"
+            }
             StatusCode::UNAUTHORIZED => {
-                ". The token is wrong or has expired; set GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or \
+                ". The token is wrong or has expired. Set GH_TOKEN (for an Enterprise Server, GH_ENTERPRISE_TOKEN) or \
                  run `gh auth login`"
             }
             StatusCode::FORBIDDEN | StatusCode::NOT_FOUND if retry == Retry::Never => {
-                ". Check the repository's name, and that the token has `contents: write` on it"
+                ". Check the repository's name, and that the token has `contents: write` on the repository"
             }
             _ => "",
         };
@@ -202,7 +206,8 @@ impl Transport {
     }
 }
 
-/// A piece of an upload. The client reads far ahead, so only dropping one shows that its bytes have left.
+/// A piece of an upload. The HTTP client reads far ahead of what it sends, so reading a chunk does not show progress.
+/// The client drops a chunk once the chunk has been sent.
 struct Chunk {
     bytes: Vec<u8>,
     sent: Arc<Notify>,
@@ -220,7 +225,7 @@ impl Drop for Chunk {
     }
 }
 
-/// A proxy's or a maintenance page can come with status 200, so this is worth another try.
+/// A proxy's error page or a maintenance page can have status 200, so a reply that is not JSON is retried.
 fn parse<T: DeserializeOwned>(reply: &[u8]) -> Result<T, Failure> {
     serde_json::from_slice(reply).map_err(|error| Failure::passing(anyhow!("the reply is not GitHub's JSON: {error}")))
 }

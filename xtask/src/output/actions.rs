@@ -1,4 +1,4 @@
-//! What xtask tells GitHub Actions. Outside a workflow these do nothing.
+//! What xtask tells GitHub Actions. Outside a workflow, these functions do nothing.
 
 use std::fs::OpenOptions;
 use std::io::Write;
@@ -16,7 +16,7 @@ pub fn add_summary(markdown: &str) -> Result<()> {
     append("GITHUB_STEP_SUMMARY", markdown)
 }
 
-/// Makes any text, such as a file's name, show as itself in a summary or in a cell of its table.
+/// Escapes text, such as a file's name, so that a job summary shows it literally, even in a table cell.
 pub fn escape_markdown(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
@@ -32,5 +32,5 @@ fn append(variable: &str, text: &str) -> Result<()> {
     let Some(path) = environment::variable(variable)? else { return Ok(()) };
     let file = OpenOptions::new().create(true).append(true).open(&path);
     file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {variable}, {path}"))
+        .with_context(|| format!("cannot write to {path}, the file that {variable} names"))
 }

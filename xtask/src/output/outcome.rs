@@ -14,7 +14,7 @@ pub struct Outcome {
     /// Empty on success.
     pub errors: Vec<String>,
     pub text: String,
-    /// An object; `ok` and `errors` are added to it.
+    /// Must be a JSON object, because [`report`] adds the keys `ok` and `errors`.
     pub json: Value,
 }
 
@@ -30,7 +30,7 @@ impl Outcome {
     }
 }
 
-/// Wrong usage that clap cannot see.
+/// A usage error that clap cannot detect. xtask exits with code 2.
 #[derive(Debug)]
 pub struct WrongUsage(pub String);
 

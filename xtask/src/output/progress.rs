@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 /// Draws nothing unless stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Not `eprintln!`, which panics once the reader has gone, as `head` does. A release must not stop half-way for that.
+/// `eprintln!` panics when the pipe is closed, for example by `head`. A closed pipe must not stop a release half-way.
 pub fn plain(text: impl Display) {
     let _ = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
 }
@@ -31,7 +31,7 @@ pub fn error(text: impl Display) {
     plain(format_args!("error: {text}"));
 }
 
-/// Counts the files of a step that works on several side by side.
+/// Counts the files of a step that works on several files in parallel.
 pub struct Counter(ProgressBar);
 
 impl Counter {

@@ -1,4 +1,4 @@
-//! A commit's name.
+//! A full commit SHA.
 
 use std::fmt;
 
@@ -15,11 +15,13 @@ impl CommitSha {
     pub fn parse(text: &str) -> Result<Self> {
         let is_hex = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = match text.len() {
-            0 => "it is empty".to_owned(),
-            _ if !is_hex => "it looks like a branch or another name, which can move".to_owned(),
-            Self::LENGTH if text.bytes().any(|byte| byte.is_ascii_uppercase()) => "it has upper-case digits".to_owned(),
+            0 => "the value is empty".to_owned(),
+            _ if !is_hex => "the value looks like a branch or another name, which can move".to_owned(),
+            Self::LENGTH if text.bytes().any(|byte| byte.is_ascii_uppercase()) => {
+                "the value has upper-case digits".to_owned()
+            }
             Self::LENGTH => return Ok(Self(text.to_owned())),
-            other => format!("it has {other} digits"),
+            other => format!("the value has {other} digits"),
         };
         bail!(
             "{text:?} is not a full commit SHA: {found}. Use the 40 lower-case hex digits that `git rev-parse` prints"

@@ -12,9 +12,9 @@ use super::{CommitSha, Platform, Repository, Tag};
 pub struct Manifest {
     /// The engine's package.
     package: String,
-    /// Of the key that Terragrunt trusts.
+    /// The fingerprint of the key that Terragrunt trusts.
     pub(super) fingerprint: String,
-    /// Each with its target in Rust's words, such as `x86_64-unknown-linux-musl`.
+    /// Each platform with its Rust target, such as `x86_64-unknown-linux-musl`.
     pub platforms: BTreeMap<Platform, String>,
     #[serde(default)]
     products: BTreeMap<String, Product>,
@@ -37,15 +37,21 @@ impl Manifest {
         let file = toml::Value::from(toml::from_str::<toml::Table>(text)?);
         let at = |path: &str| path.split('.').try_fold(&file, |table, key| table.get(key));
         let Some(table) = at("workspace.metadata.xtask") else { return Ok(None) };
-        let mut manifest: Self = table.clone().try_into().context("[workspace.metadata.xtask]")?;
-        ensure!(!manifest.platforms.is_empty(), "[workspace.metadata.xtask.platforms] is empty");
+        let mut manifest: Self =
+            table.clone().try_into().context("the table [workspace.metadata.xtask] is not valid")?;
+        ensure!(
+            !manifest.platforms.is_empty(),
+            "[workspace.metadata.xtask.platforms] is empty. Add a line such as linux_amd64 = \
+             \"x86_64-unknown-linux-musl\""
+        );
         let address = at("workspace.package.repository").or_else(|| at("package.repository"));
         manifest.repository = address.and_then(|address| Repository::from_remote(address.as_str()?));
         Ok(Some(manifest))
     }
 
     pub fn of_commit(text: &str, commit: &CommitSha) -> Result<Self> {
-        let manifest = Self::parse(text).and_then(|manifest| manifest.context("it has no [workspace.metadata.xtask]"));
+        let manifest =
+            Self::parse(text).and_then(|manifest| manifest.context("the file has no table [workspace.metadata.xtask]"));
         manifest.with_context(|| format!("cannot use the Cargo.toml of commit {commit}"))
     }
 

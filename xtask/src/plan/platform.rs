@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-/// It is spelled in Go's words, as Terragrunt asks for it: `linux_amd64`.
+/// A platform is written with Go's names, such as `linux_amd64`, because Terragrunt uses those in asset names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Platform {
@@ -78,7 +78,8 @@ impl FromStr for Platform {
     fn from_str(name: &str) -> Result<Self> {
         Self::all().find(|platform| platform.to_string() == name).with_context(|| {
             format!(
-                "there is no platform {name:?}; join darwin, linux or windows to 386, amd64 or arm64, as in linux_amd64"
+                "there is no platform {name:?}. Expected OS_ARCH, such as linux_amd64. OS is darwin, linux or \
+                 windows, and ARCH is 386, amd64 or arm64"
             )
         })
     }

@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 use super::{CommitSha, Manifest, Repository};
 use crate::system::{files, process};
 
-/// For use outside a clone. A test keeps it equal to the one in Cargo.toml.
+/// Used outside a clone. A test checks that this value equals `fingerprint` in Cargo.toml.
 const BUILT_IN_FINGERPRINT: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
 #[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
-    /// The working tree's, which may differ from that of the released commit.
+    /// The working tree's manifest. The released commit may have a different one.
     pub manifest: Manifest,
 }
 
@@ -25,7 +25,8 @@ pub struct Official {
 }
 
 impl Project {
-    /// None outside a clone. It reads the manifest itself, since a job that holds a secret has no cargo to ask.
+    /// None outside a clone. This does not use `cargo metadata`, because workflow jobs that hold a secret have no
+    /// cargo.
     pub fn find() -> Result<Option<Self>> {
         let start = env::current_dir().context("cannot read the current folder")?;
         for root in start.ancestors() {
@@ -47,7 +48,7 @@ impl Project {
         )
     }
 
-    /// A file as `commit` has it. None if git cannot give it.
+    /// The file's text at `commit`. None if the clone lacks the commit or the file.
     pub fn file_at(&self, commit: &CommitSha, path: &str) -> Option<String> {
         let args = ["--no-replace-objects", "cat-file", "blob", &format!("{commit}:{path}")];
         process::read(process::git(&self.root, &args)).ok()
@@ -60,7 +61,8 @@ impl Project {
 }
 
 impl Official {
-    /// From the working tree, else as xtask was built. Never from the commit under test, which could name its own key.
+    /// Reads the working tree, or else uses the values built into xtask. The commit being verified is never read,
+    /// because that commit could name its own key.
     pub fn of(project: Option<&Project>) -> Self {
         let manifest = project.map(|project| &project.manifest);
         let declared = manifest.and_then(|manifest| manifest.repository.clone());

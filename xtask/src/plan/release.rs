@@ -10,16 +10,16 @@ use crate::output::WrongUsage;
 #[derive(Clone)]
 pub struct Plan {
     request: Request,
-    /// Those that `--platform` chose.
+    /// The artifacts to work on: all, or the ones that `--platform` chose.
     pub artifacts: Vec<Artifact>,
-    /// Those that `--platform` left out.
+    /// The artifacts that `--platform` left out.
     pub omitted: Vec<Artifact>,
     pub sums_name: String,
     pub signature_name: String,
     pub basis: Basis,
 }
 
-/// Where the list of platforms came from. Only the released commit proves that none is missing.
+/// Where the list of platforms came from. Only the released commit's list proves that no platform is missing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Basis {
     Commit,
@@ -31,7 +31,7 @@ impl Plan {
     pub fn new(request: &Request, platforms: &[Platform], basis: Basis) -> Result<Self> {
         if let Some(unknown) = request.only.iter().find(|platform| !platforms.contains(platform)) {
             let known = Platform::list(platforms.iter().copied());
-            bail!(WrongUsage(format!("there is no platform \"{unknown}\"; choose from {known}")));
+            bail!(WrongUsage(format!("there is no platform \"{unknown}\" in this release. Choose from {known}")));
         }
         let all = platforms.iter().map(|platform| request.artifact(*platform));
         let (artifacts, omitted) = all.partition(|artifact| request.wants(artifact.platform));
@@ -49,7 +49,7 @@ impl Plan {
         Self::declared_in(&request.project()?.manifest, request, Basis::WorkingTree)
     }
 
-    /// The assets that the signature vouches for.
+    /// The assets that the signature covers: the zips and SHA256SUMS.
     pub fn signed_names(&self) -> Vec<String> {
         self.artifacts.iter().map(|artifact| &artifact.zip_name).chain([&self.sums_name]).cloned().collect()
     }
@@ -62,7 +62,7 @@ impl Plan {
         self.artifacts.iter().filter(|artifact| artifact.platform.os == Os::Darwin)
     }
 
-    /// The platforms that `--platform` left out, in words.
+    /// The platforms that `--platform` left out, as a list for a message.
     pub fn omitted_platforms(&self) -> Option<String> {
         (!self.omitted.is_empty()).then(|| Platform::list(self.omitted.iter().map(|artifact| artifact.platform)))
     }

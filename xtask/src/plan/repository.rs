@@ -21,12 +21,12 @@ impl Repository {
             return Ok(Some(repository.clone()));
         }
         if let Some(text) = environment::variable("GITHUB_REPOSITORY")? {
-            return text.parse().map(Some).context("GITHUB_REPOSITORY");
+            return text.parse().map(Some).context("cannot use GITHUB_REPOSITORY");
         }
         Ok(clone.and_then(origin).and_then(|address| Self::from_remote(&address)))
     }
 
-    /// In lower case, and without a user or a port.
+    /// The origin remote's host in lower case, without a user or a port.
     pub fn host_of_origin(clone: &Path) -> Option<String> {
         let address = origin(clone)?;
         let authority = split(&address)?.0;
@@ -44,12 +44,12 @@ impl Repository {
     }
 }
 
-/// The address is never shown, since it may hold a token.
+/// Never print this URL, because it may contain a token.
 fn origin(clone: &Path) -> Option<String> {
     process::read(process::git(clone, &["remote", "get-url", "origin"])).ok()
 }
 
-/// A remote's address as its server and its path.
+/// Splits a remote's URL into server and path. The url crate cannot read the form `git@host:owner/name`.
 fn split(address: &str) -> Option<(&str, &str)> {
     match address.split_once("://") {
         Some(("file", _)) => None,

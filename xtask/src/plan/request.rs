@@ -13,9 +13,9 @@ pub struct Request {
     pub repository: Repository,
     pub tag: Tag,
     pub dist: PathBuf,
-    /// The commit that `--commit` insists on.
+    /// The value of `--commit`. The draft and the binaries must be for this commit.
     pub commit: Option<CommitSha>,
-    /// What `--platform` names. Empty means all.
+    /// The values of `--platform`. An empty list means every platform.
     pub only: Vec<Platform>,
     pub skip_notarize: bool,
 }
@@ -24,13 +24,14 @@ pub struct Request {
 #[derive(Clone)]
 pub struct Artifact {
     pub platform: Platform,
-    /// In `bin/`.
+    /// The binary's name in `bin/`.
     pub binary_name: String,
     pub binary_path: PathBuf,
     pub zip_name: String,
     /// The binary's name inside the zip.
     pub entry_name: String,
-    /// Terragrunt checks the unpacked engine at every start, so the engine's sums list its binaries too.
+    /// Terragrunt checks the unpacked engine at every start, so the engine's SHA256SUMS lists the binaries as well as
+    /// the zips.
     pub is_binary_in_sums: bool,
 }
 
@@ -72,7 +73,8 @@ impl Request {
         if let Some(product) = self.tag.product() {
             return format!("{product}_{}", self.tag.version);
         }
-        // Terragrunt derives this from the `source` that users write, so a renamed fork has other names.
+        // Terragrunt derives the prefix from the `source` that users write, so a renamed fork has different asset
+        // names.
         let name = &self.repository.name;
         format!("terragrunt-iac-{}_rpc_{}", name.strip_prefix("terragrunt-").unwrap_or(name), self.tag)
     }

@@ -5,8 +5,8 @@ use std::fmt;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 
-/// `v` and a strict semantic version, after `NAME-` for a product other than the engine. It holds nothing that a path,
-/// a URL's path or a shell would misread.
+/// A release tag, such as `v1.2.3` for the engine or `tfmesh-v1.2.3` for another product. A tag contains no character
+/// that is special in a file path, in a URL's path or to a shell.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(into = "String")]
 pub struct Tag {
@@ -14,16 +14,16 @@ pub struct Tag {
     pub version: semver::Version,
 }
 
-/// Asset names hold the version, and file systems allow a name 255 bytes.
+/// Asset names hold the version, and file systems limit a name to 255 bytes.
 const MAX_LENGTH: usize = 100;
 
 impl Tag {
     pub fn parse(text: &str) -> Result<Self> {
         let (product, rest) = split_product(text);
         let parsed = match rest.strip_prefix('v') {
-            _ if text.len() > MAX_LENGTH => Err(format!("it is longer than {MAX_LENGTH} characters")),
+            _ if text.len() > MAX_LENGTH => Err(format!("the tag is longer than {MAX_LENGTH} characters")),
             Some(version) => version.parse().map_err(|error: semver::Error| error.to_string()),
-            None => Err("it does not start with a lower-case v".to_owned()),
+            None => Err("the version does not start with a lower-case v".to_owned()),
         };
         parsed.map(|version| Self { product: product.map(str::to_owned), version }).map_err(|cause| {
             anyhow!(
@@ -43,8 +43,8 @@ impl Tag {
         self.to_string().replace('+', "%2B")
     }
 
-    /// The release that this one follows: the same product's highest lower version. A stable one's notes should also
-    /// cover what its pre-releases brought.
+    /// The previous release: the highest lower version of the same product. A stable release prefers a stable
+    /// predecessor, so that its notes also cover the changes of its pre-releases.
     pub fn previous_among(&self, published: impl Iterator<Item = Self>) -> Option<Self> {
         let earlier = published.filter(|other| other.product == self.product && other.version < self.version);
         earlier.max_by_key(|other| (self.is_prerelease() || !other.is_prerelease(), other.version.clone()))
@@ -54,15 +54,16 @@ impl Tag {
         !self.version.pre.is_empty()
     }
 
-    /// Whether this should become "latest" beside the published stable releases. A back-port should not. Nor should a
-    /// product, since Terragrunt takes the latest release for the engine.
+    /// Whether to mark this release as GitHub's "latest", given the published stable releases. A back-port is never the
+    /// latest. Nor is another product, because Terragrunt assumes that the latest release is the engine.
     pub fn is_latest_among(&self, mut stable: impl Iterator<Item = Self>) -> bool {
         let competes = |tag: &Self| tag.product.is_none() && !tag.is_prerelease();
         competes(self) && stable.all(|other| !competes(&other) || other.version.cmp_precedence(&self.version).is_le())
     }
 }
 
-/// A name may hold `-v` too, as `tf-vault` does, so the version starts at the first `-v` that a number and a dot follow.
+/// A product's name may contain `-v`, as `tf-vault` does. The version therefore starts at the first `-v` that is
+/// followed by a number and a dot.
 fn split_product(text: &str) -> (Option<&str>, &str) {
     let is_name = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_alphabetic())

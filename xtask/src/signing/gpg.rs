@@ -1,25 +1,30 @@
 //! Signing through the user's own gpg, which may keep the key on a card or in an HSM.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use duct::Expression;
 
 use super::Trust;
 use crate::system::process;
 
-/// gpg.conf could ask for armour, text mode or a second signer, none of which Terragrunt takes.
+/// gpg.conf could ask for armour, text mode or a second signer, and Terragrunt accepts none of those.
 const OPTIONS: [&str; 2] = ["--no-options", "--batch"];
 
 /// Signs with a key that both the trusted certificate and gpg have.
 pub fn command(trust: &Trust) -> Result<Expression> {
-    let (gpg, primary) = (which::which("gpg").context("--gpg needs gpg on PATH")?, &trust.identity.fingerprint);
+    let (gpg, primary) =
+        (which::which("gpg").context("--gpg was given, but gpg is not on PATH")?, &trust.identity.fingerprint);
     let trusted = trust.signing_keys()?;
     let list = process::command(&gpg, OPTIONS.iter().chain(&["--with-colons", "--list-secret-keys", primary]));
-    let listing = process::read(list)
-        .with_context(|| format!("gpg has no secret key {primary}; for a card, run `gpg --card-status`"))?;
+    let listing = process::read(list).map_err(|error| {
+        anyhow!(
+            "gpg has no secret key {primary} ({error:#}). Import the key. If the key is on a smart card, run `gpg \
+             --card-status`"
+        )
+    })?;
     let held = usable_secret_keys(&listing).into_iter().rfind(|held| trusted.iter().any(|trusted| trusted == held));
     let held = held.with_context(|| {
         trust.blame_older_copy(format!(
-            "gpg has the secret part of no key that the trusted certificate lets sign ({})",
+            "gpg has no usable secret key for any of the trusted certificate's signing keys ({})",
             trusted.join(", ")
         ))
     })?;
@@ -49,7 +54,8 @@ fn usable_secret_keys(listing: &str) -> Vec<&str> {
     usable.collect()
 }
 
-/// gpg tells pinentry to use the terminal on its stdin, which here carries the data.
+/// Sets GPG_TTY so that pinentry can ask for a PIN. By default gpg looks for the terminal on stdin, but here stdin
+/// carries the data to sign.
 pub fn with_terminal(command: Expression) -> Expression {
     #[cfg(unix)]
     if std::env::var_os("GPG_TTY").is_none() {

@@ -15,14 +15,17 @@ pub fn unlock(trust: &Trust) -> Result<SigningKey> {
     match SigningKey::unlock(key.expose_secret(), passphrase, &trust.certificate) {
         Ok(key) => Ok(key),
         Err(KeyError::Empty) => bail!(
-            "{KEY} is not set, or {}. To leave the key where it is, pass --gpg or --sign-command",
-            KeyError::Empty
+            "{KEY} is not set or is empty. Set the variable to the output of `gpg --armor --export-secret-keys KEY`, \
+             or sign with --gpg or --sign-command"
         ),
         Err(error @ (KeyError::PassphraseMissing | KeyError::PassphraseWrong)) => {
-            bail!("{KEY}: {error}; set {PASSPHRASE} to the key's passphrase")
+            bail!("{KEY}: {error}. Set {PASSPHRASE} to the key's passphrase")
         }
         Err(error @ KeyError::OtherKey { .. }) => {
-            bail!("{KEY}: {error}. A fork names its own certificate with --cert or RELEASE_CERT")
+            bail!(
+                "{KEY}: {error}. To release a fork with its own key, give the fork's certificate in --cert or \
+                 RELEASE_CERT"
+            )
         }
         Err(error @ KeyError::CannotSign) => Err(trust.blame_older_copy(error)).context(KEY),
         Err(error) => Err(error).context(KEY),

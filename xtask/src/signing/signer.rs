@@ -30,7 +30,7 @@ pub struct SignerChoice {
 
 pub enum Signer {
     Key(Box<SigningKey>),
-    /// It reads the data on stdin, and writes the signature to stdout.
+    /// A program that reads the data on stdin and writes the signature to stdout.
     Program {
         what: &'static str,
         command: Expression,
@@ -38,7 +38,7 @@ pub enum Signer {
 }
 
 impl Signer {
-    /// A flag, else `RELEASE_SIGN_COMMAND`, else the key in the environment. Nothing is signed yet.
+    /// Chooses the signer: a flag first, then `RELEASE_SIGN_COMMAND`, then the key in the environment. Signs nothing.
     pub fn find(choice: &SignerChoice, trust: &Trust) -> Result<Self> {
         if choice.gpg {
             return Ok(Self::Program { what: "gpg", command: gpg::command(trust)? });
@@ -48,7 +48,10 @@ impl Signer {
             (None, Some(script)) => (COMMAND_VARIABLE, script),
             (None, None) => return Ok(Self::Key(Box::new(key::unlock(trust)?))),
         };
-        ensure!(!script.trim().is_empty(), "{what} is empty; give a command that signs its stdin");
+        ensure!(
+            !script.trim().is_empty(),
+            "{what} is empty. Give a command that signs its stdin, such as `gpg --detach-sign`"
+        );
         trust.signing_keys()?;
         // A variable that was typed into a web page has CRLF line ends.
         let mut command = process::command_with_stdin("/bin/sh", ["-c", &script.replace("\r\n", "\n")]);
@@ -61,8 +64,8 @@ impl Signer {
         Ok(Self::Program { what, command })
     }
 
-    /// Returns a signature that Terragrunt will accept. It asks only once, since a retry with a wrong PIN can lock a
-    /// card.
+    /// Returns a signature that Terragrunt will accept. The signer runs only once, because a retry with a wrong PIN can
+    /// lock a smart card.
     pub fn sign(&self, data: &[u8], trust: &Trust) -> Result<Vec<u8>> {
         let (what, signature) = match self {
             Self::Key(key) => (secrets::KEY, key.sign(data)?),
@@ -79,15 +82,15 @@ impl Signer {
 }
 
 fn ask(command: &Expression, data: &[u8]) -> Result<Vec<u8>> {
-    // A file, since an agent that the program starts could hold a pipe open.
+    // stdout goes to a file. The program may start an agent, which would keep a pipe open for ever.
     let mut stdout = tempfile::tempfile()?;
     let command = gpg::with_terminal(command.stdin_bytes(data).stdout_file(stdout.try_clone()?));
-    let status = process::run_relaying_stderr(command).context("it cannot be started")?.status;
-    ensure!(status.success(), "it failed ({status}), and was not tried again; its output is above");
+    let status = process::run_relaying_stderr(command).context("cannot start the command")?.status;
+    ensure!(status.success(), "the command failed ({status}) and was not tried again. Its output is above");
     let mut printed = Vec::new();
     stdout.rewind()?;
     stdout.take(files::MAX_SMALL_FILE).read_to_end(&mut printed)?;
-    ensure!(!printed.is_empty(), "it printed nothing; it must write a detached signature to stdout");
+    ensure!(!printed.is_empty(), "the command printed nothing. The command must write a detached signature to stdout");
     Ok(signed_sums::binary_signature(&printed)?)
 }
 
@@ -95,8 +98,8 @@ pub fn warn_of_expiry(signature: &[u8], trust: &Trust) {
     let left = trust.certificate.expiry_of_signer(signature).and_then(|end| end.duration_since(SystemTime::now()).ok());
     if let Some(left) = left.filter(|left| *left <= EXPIRY_NOTICE) {
         progress::warn(format!(
-            "the signing key expires in {} days, and its signatures stop verifying then; \
-             see \"Extending or rotating the key\" in docs/signing.md",
+            "the signing key expires in {} days. After that, the key's signatures no longer verify. See \"Extending \
+             or rotating the key\" in docs/signing.md",
             left.as_secs().div_ceil(DAY)
         ));
     }

@@ -8,7 +8,7 @@ use signed_sums::{Certificate, CertificateError};
 
 use crate::system::files;
 
-/// None if the file holds no certificate at all, as a version manager's shim does.
+/// None if the file holds no certificate at all, which is true of a version manager's shim.
 pub fn certificate_in(executable: &Path, fingerprint: &str) -> Result<Option<Certificate>> {
     const BEGIN: &[u8] = b"-----BEGIN PGP PUBLIC KEY BLOCK-----";
     const END: &[u8] = b"-----END PGP PUBLIC KEY BLOCK-----";
@@ -28,8 +28,9 @@ pub fn certificate_in(executable: &Path, fingerprint: &str) -> Result<Option<Cer
     }
     certificates.into_iter().find(|certificate| certificate.fingerprint() == fingerprint).map(Some).with_context(|| {
         format!(
-            "{} does not hold the certificate {fingerprint}, so it would reject that key's signatures. \
-             `fingerprint` in Cargo.toml must stay Terragrunt's; a fork names its own key with --cert or RELEASE_CERT",
+            "{} does not hold the certificate {fingerprint}, and would therefore reject that key's signatures. \
+             `fingerprint` in Cargo.toml must be the fingerprint of Terragrunt's key. To release a fork with its own \
+             key, give the fork's certificate in --cert or RELEASE_CERT",
             executable.display()
         )
     })

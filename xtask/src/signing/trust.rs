@@ -15,9 +15,9 @@ use crate::system::{environment, files, process};
 
 #[derive(Clone)]
 pub struct Trust {
-    /// Terragrunt's own copy wherever that can be read, since Terragrunt knows no subkey that was added later.
+    /// If possible, this is the copy built into Terragrunt, because Terragrunt rejects subkeys that were added later.
     pub certificate: Certificate,
-    /// The copy that the maintainer named besides. It may know of a later revocation.
+    /// A second copy, from `--cert` or `RELEASE_CERT`. This copy may contain a revocation that Terragrunt's copy lacks.
     named_too: Option<Certificate>,
     pub identity: Identity,
     pub not_checked: Option<&'static str>,
@@ -42,7 +42,7 @@ pub struct TrustOptions {
 }
 
 impl Trust {
-    /// For a release of this repository.
+    /// Loads the certificate, and checks that the request's repository may use it.
     pub fn for_release(request: &Request, options: &TrustOptions) -> Result<Self> {
         let trust = Self::load(request.project.as_ref(), options)?;
         trust.check_suits(request.project.as_ref(), &request.repository)?;
@@ -67,7 +67,8 @@ impl Trust {
                 if options.terragrunt.is_some() {
                     let source = if options.cert.is_some() { "--cert" } else { "RELEASE_CERT" };
                     progress::warn(format!(
-                        "the certificate comes from {source}, which wins over the one in --terragrunt"
+                        "the certificate comes from {source}, so the certificate inside the --terragrunt executable \
+                         is ignored"
                     ));
                 }
                 return Ok(only(forks));
@@ -81,31 +82,33 @@ impl Trust {
             (Some(inside), named_too, _) => Ok(Self { named_too, ..only(inside) }),
             (None, Some(named), _) if options.terragrunt.is_none() => Ok(Self {
                 not_checked: Some(
-                    "that the copy of the certificate inside Terragrunt knows the signing key, since no Terragrunt \
-                     was found; pass --terragrunt PATH",
+                    "that the copy of the certificate inside Terragrunt includes the signing key, because no \
+                     Terragrunt was found. Pass --terragrunt PATH",
                 ),
                 ..only(named)
             }),
             (None, _, Some(shim)) => bail!(
-                "{} does not hold the certificate {official}. A version manager's shim holds no key: \
-                 pass --terragrunt with the real executable, or --cert FILE",
+                "{} does not hold the certificate {official}. The file may be a version manager's shim, and a shim \
+                 holds no key. Pass --terragrunt with the real executable, or pass --cert FILE",
                 shim.display()
             ),
             (None, _, None) => bail!(
-                "no Terragrunt to read the trusted certificate from; run `make tools`, or pass --terragrunt PATH or --cert FILE"
+                "found no Terragrunt to read the trusted certificate from. Run `make tools`, or pass --terragrunt \
+                 PATH or --cert FILE"
             ),
         }
     }
 
-    /// Users of the official repository get no checksum-pinned URL, so any other key would lock them all out.
+    /// The official repository must sign with Terragrunt's key. Its users rely on Terragrunt's signature check, which
+    /// rejects every other key.
     pub fn check_suits(&self, project: Option<&Project>, repository: &Repository) -> Result<()> {
         let official = Official::of(project);
         if !self.identity.is_terragrunts && official.repository.is_some_and(|official| official.is_same_as(repository))
         {
             bail!(
-                "{repository} is the official repository, whose users accept only Terragrunt's key {}, but the \
-                 certificate is {}. Drop --cert and unset RELEASE_CERT. A fork passes its own name with --repo, and \
-                 leaves `repository` in Cargo.toml as it is",
+                "{repository} is the official repository, whose users accept only Terragrunt's key {}, but the given \
+                 certificate is {}. Remove --cert and unset RELEASE_CERT. To release a fork, pass the fork's name \
+                 with --repo, and do not change `repository` in Cargo.toml",
                 official.fingerprint,
                 self.identity.fingerprint
             );
@@ -133,13 +136,13 @@ impl Trust {
         Ok(keys)
     }
 
-    /// Explains a refusal that the named copy of the certificate would not have given.
+    /// Adds advice for a key that the maintainer's copy of the certificate accepts but Terragrunt's older copy rejects.
     pub(super) fn blame_older_copy(&self, error: impl fmt::Display) -> anyhow::Error {
         match self.named_too {
             None => anyhow!("{error}"),
             Some(_) => anyhow!(
-                "{error}. Terragrunt knows only the subkeys and the expiry in its own copy of the certificate; \
-                 sign with a key that `cargo xtask cert | gpg --show-keys` lists"
+                "{error}. Terragrunt knows only the subkeys and the expiry date in its own copy of the certificate. \
+                 Sign with a key that `cargo xtask cert | gpg --show-keys` lists"
             ),
         }
     }
@@ -148,10 +151,10 @@ impl Trust {
 fn named_certificate(options: &TrustOptions) -> Result<Option<Certificate>> {
     if let Some(path) = &options.cert {
         let bytes = files::read_small(path)?;
-        return Certificate::parse(&bytes).map(Some).with_context(|| format!("--cert {}", path.display()));
+        return Certificate::parse(&bytes).map(Some).with_context(|| format!("cannot use --cert {}", path.display()));
     }
     let text = environment::variable("RELEASE_CERT")?;
-    text.map(|text| Certificate::parse(text.as_bytes()).context("RELEASE_CERT")).transpose()
+    text.map(|text| Certificate::parse(text.as_bytes()).context("cannot use RELEASE_CERT")).transpose()
 }
 
 impl fmt::Display for Identity {
@@ -159,7 +162,7 @@ impl fmt::Display for Identity {
         let whose = if self.is_terragrunts {
             "Terragrunt's key"
         } else {
-            "not Terragrunt's key: the engine's users need the checksum-pinned URL"
+            "not Terragrunt's key, so the engine's users need a source URL with a checksum"
         };
         write!(formatter, "certificate {} ({whose})", self.fingerprint)
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::sandbox::Sandbox;
 use crate::plan::{Arch, Os, Platform};
 
-/// These say which Wine to use, and hold no secret.
+/// The variables that select a Wine installation. They hold no secret, so they are passed on.
 const WINE_SETTINGS: [&str; 5] = ["WINEPREFIX", "WINEPATH", "WINEARCH", "WINELOADER", "WINESERVER"];
 
 pub enum Launcher {
@@ -18,9 +18,11 @@ pub enum Launcher {
 }
 
 impl Launcher {
-    /// The error is the reason why there is none.
+    /// The error explains why this machine cannot run the platform's binary.
     pub fn find(platform: Platform, emulate: bool) -> Result<Self, String> {
-        let Some(host) = Platform::of_this_machine() else { return Err("this machine is of no released kind".into()) };
+        let Some(host) = Platform::of_this_machine() else {
+            return Err("this machine's OS or architecture is not a release platform".into());
+        };
         let runs_386_too = host.arch == Arch::Amd64 && host.os != Os::Darwin;
         if platform == host || (runs_386_too && platform == Platform { arch: Arch::I386, ..host }) {
             return Ok(Self::Native);
@@ -33,7 +35,7 @@ impl Launcher {
             _ => return Err(format!("this machine is {host}")),
         };
         if !emulate {
-            return Err(format!("this machine is {host}; `smoke --emulate` tries {emulator}"));
+            return Err(format!("this machine is {host}. `smoke --emulate` can try the binary under {emulator}"));
         }
         let found = which::which(emulator).or_else(|_| which::which(format!("{emulator}-static")));
         found.map(launcher).map_err(|_| format!("this machine is {host}, and {emulator} is not on PATH"))

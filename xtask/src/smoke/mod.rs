@@ -1,6 +1,7 @@
 //! Runs the binaries that will ship, since no check of their bytes shows that they work.
 //!
-//! A binary gets a private folder, a time limit and no secret, but it runs as the user.
+//! Each binary runs in a private folder, with a time limit and without secrets in its environment. This is not a
+//! security boundary: the binary runs as the current user.
 
 mod launcher;
 mod sandbox;

@@ -12,16 +12,16 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::system::files;
 
-/// For each of stdout and stderr. A good run prints a few kilobytes.
+/// The size limit for each of stdout and stderr. A good run prints a few kilobytes.
 const MAX_OUTPUT: u64 = 1 << 20;
 const POLL: Duration = Duration::from_millis(5);
 
 pub struct Sandbox(TempDir);
 
-/// The process is killed when this is dropped, and on Unix so is all that it started.
+/// The process is killed when this is dropped, and on Unix so are its descendants.
 pub struct Running {
     child: Child,
-    /// Files, since a pipe would stay open for as long as any descendant lives.
+    /// stdout and stderr. They are files, because a pipe would stay open for as long as any descendant lives.
     outputs: [NamedTempFile; 2],
     started: Instant,
     limit: Duration,
@@ -63,11 +63,11 @@ impl Sandbox {
         Ok(Running { child, outputs, started: Instant::now(), limit })
     }
 
-    /// Runs the command to its end, and returns its stdout. It must succeed.
+    /// Runs the command to its end, and returns its stdout. Fails if the command fails.
     pub fn read(&self, command: &mut Command, limit: Duration) -> Result<String> {
         let mut running = self.start(command, limit)?;
         let status = running.wait()?;
-        ensure!(status.success(), "it ended with {status}{}", running.last_words());
+        ensure!(status.success(), "the program ended with {status}{}", running.output_tail());
         Ok(running.stdout())
     }
 }
@@ -81,7 +81,7 @@ impl Running {
     pub fn first_line(&mut self) -> Result<String> {
         self.wait_for("print a line", |running| {
             if let Some(status) = running.child.try_wait()? {
-                bail!("it ended with {status}{}", running.last_words());
+                bail!("the program ended with {status}{}", running.output_tail());
             }
             Ok(running.stdout().split_once('\n').map(|(line, _)| line.trim_end().to_owned()))
         })
@@ -96,8 +96,9 @@ impl Running {
         self.outputs.iter().map(text_of).collect()
     }
 
-    /// The end of the output, to follow an error. Each line gets a prefix, so that none passes for a workflow command.
-    pub fn last_words(&self) -> String {
+    /// The last lines of the output, to append to an error. Each line gets a prefix, so that GitHub Actions cannot
+    /// mistake the line for a workflow command.
+    pub fn output_tail(&self) -> String {
         const LINES: usize = 12;
 
         let output = self.output();
@@ -110,13 +111,17 @@ impl Running {
     fn wait_for<T>(&mut self, what: &str, mut look: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
         loop {
             for output in &self.outputs {
-                ensure!(files::size(output.path())? <= MAX_OUTPUT, "it printed over {} MiB", MAX_OUTPUT >> 20);
+                ensure!(files::size(output.path())? <= MAX_OUTPUT, "the program printed over {} MiB", MAX_OUTPUT >> 20);
             }
             if let Some(found) = look(self)? {
                 return Ok(found);
             }
             let seconds = self.limit.as_secs();
-            ensure!(self.started.elapsed() < self.limit, "it did not {what} within {seconds} s{}", self.last_words());
+            ensure!(
+                self.started.elapsed() < self.limit,
+                "the program did not {what} within {seconds} s{}",
+                self.output_tail()
+            );
             thread::sleep(POLL);
         }
     }
@@ -124,7 +129,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // These fail only when nothing is left to end.
+        // These calls fail only if the processes have already ended.
         #[cfg(unix)]
         {
             use rustix::process::{Pid, Signal, kill_process_group};
@@ -154,7 +159,10 @@ mod tests {
 
     #[test]
     fn a_program_that_never_ends_or_never_stops_printing_is_ended() {
-        assert!(run("sleep 600 & wait", Duration::ZERO).starts_with("it did not end within 0 s"));
-        assert_eq!(run("while :; do printf '%1000s' x; done", Duration::from_secs(600)), "it printed over 1 MiB");
+        assert!(run("sleep 600 & wait", Duration::ZERO).starts_with("the program did not end within 0 s"));
+        assert_eq!(
+            run("while :; do printf '%1000s' x; done", Duration::from_secs(600)),
+            "the program printed over 1 MiB"
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Takes each binary as far as this machine allows.
+//! Tests each binary as thoroughly as this machine allows.
 
 use std::cell::OnceCell;
 use std::io;
@@ -31,7 +31,9 @@ impl<'a> Smoker<'a> {
     pub fn try_binary(&self, platform: Platform, binary: &Path) -> Trial {
         let launcher = match Launcher::find(platform, self.emulate) {
             Err(reason) => return Trial::not_run(platform, reason),
-            Ok(_) if !binary.is_file() => return Trial::not_run(platform, format!("there is no {}", binary.display())),
+            Ok(_) if !binary.is_file() => {
+                return Trial::not_run(platform, format!("{} does not exist", binary.display()));
+            }
             Ok(launcher) => launcher,
         };
         progress::note(format!("running {platform}"));
@@ -58,7 +60,11 @@ impl<'a> Smoker<'a> {
         }
         start::check_handshake(&sandbox, launcher, &name)?;
         if let Some(emulator) = launcher.emulator() {
-            return Ok(Trial::passed(platform, Ran::Start, Some(format!("it ran under {}", emulator.display()))));
+            return Ok(Trial::passed(
+                platform,
+                Ran::Start,
+                Some(format!("the binary ran under {}", emulator.display())),
+            ));
         }
         let root = self.request.project.as_ref().map(|project| project.root.as_path());
         match self.tools.get_or_init(|| Tools::find(root, self.named_terragrunt)) {
@@ -69,7 +75,7 @@ impl<'a> Smoker<'a> {
     }
 }
 
-/// Some amd64 kernels are built without it, and so are sandboxes such as gVisor.
+/// Some amd64 kernels are built without support for 32-bit programs, and so are sandboxes such as gVisor.
 fn lacks_32_bit_support(platform: Platform, error: &anyhow::Error) -> bool {
     const ENOEXEC: i32 = 8;
 

@@ -1,4 +1,4 @@
-//! What a binary must do with no other program at hand.
+//! The checks that need neither Terragrunt nor Terraform.
 
 use std::net::{SocketAddr, TcpStream};
 
@@ -13,7 +13,7 @@ pub fn check_version(sandbox: &Sandbox, launcher: &Launcher, name: &str, stamp: 
     let printed = sandbox.read(launcher.command(sandbox, name).arg("--version"), launcher.time_limit());
     let printed = printed.context("`--version` failed")?;
     let shown = String::from_iter(printed.trim().chars().take(200));
-    ensure!(agrees(&printed, stamp), "`--version` prints {shown:?}, but the stamp is {stamp}");
+    ensure!(agrees(&printed, stamp), "`--version` prints {shown:?}, but the binary's release stamp is {stamp}");
     Ok(())
 }
 
@@ -28,7 +28,7 @@ fn agrees(printed: &str, stamp: &Stamp) -> bool {
     }
 }
 
-/// Starts the engine as Terragrunt does. It must say where it listens, and listen there.
+/// Starts the engine as Terragrunt does. The engine must print an address, and accept a connection there.
 pub fn check_handshake(sandbox: &Sandbox, launcher: &Launcher, name: &str) -> Result<()> {
     let mut command = launcher.command(sandbox, name);
     command.env("engine", "terragrunt").env("PLUGIN_PROTOCOL_VERSIONS", "1");
@@ -42,11 +42,18 @@ fn connect(handshake: &str) -> Result<()> {
         ["1", "1", "unix", path, "grpc", ..] => std::os::unix::net::UnixStream::connect(path).map(drop),
         ["1", "1", "tcp", address, "grpc", ..] => {
             let on_loopback = address.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
-            TcpStream::connect(on_loopback.with_context(|| format!("{address:?} is not on loopback"))?).map(drop)
+            TcpStream::connect(
+                on_loopback
+                    .with_context(|| format!("the engine listens on {address:?}, which is not a loopback address"))?,
+            )
+            .map(drop)
         }
-        _ => bail!("it printed {:?}, not 1|1|NETWORK|ADDRESS|grpc", String::from_iter(handshake.chars().take(200))),
+        _ => bail!(
+            "expected 1|1|NETWORK|ADDRESS|grpc, but the engine printed {:?}",
+            String::from_iter(handshake.chars().take(200))
+        ),
     };
-    connected.with_context(|| format!("nothing listens where it says, {handshake:?}"))
+    connected.with_context(|| format!("the engine printed {handshake:?}, but nothing listens at that address"))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! An engine at its real work, between Terragrunt and Terraform.
+//! Tests an engine with a real Terragrunt and a real Terraform.
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
@@ -11,7 +11,7 @@ use super::sandbox::Sandbox;
 use crate::system::{files, process};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-/// Terraform works the value out, so it stands in no file that a faulty engine could merely echo.
+/// Terraform computes the value. No input file contains the value, so a faulty engine cannot pass by echoing a file.
 const OUTPUT: &str = "output \"proof\" {\n  value = upper(\"smoke-tested\")\n}\n";
 const PROOF: &str = "SMOKE-TESTED";
 const UNDECLARED: &str = "broken_on_purpose";
@@ -22,12 +22,12 @@ pub struct Tools {
 }
 
 impl Tools {
-    /// The error says why an engine can only be started.
+    /// The error explains why the test with Terragrunt cannot be run.
     pub fn find(root: Option<&Path>, named_terragrunt: Option<&Path>) -> Result<Self> {
         let usable = |name: &str, named: Option<&Path>| {
             let found = named.map(PathBuf::from).or_else(|| process::find_tool(root, name));
-            let program = path::absolute(found.with_context(|| format!("there is no {name}; run `make tools`"))?)?;
-            // A version manager's shim needs the user's home folder, which no run here has.
+            let program = path::absolute(found.with_context(|| format!("{name} is not installed. Run `make tools`"))?)?;
+            // A version manager's shim needs the user's home folder, but the smoke test runs with an empty one.
             let sandbox = Sandbox::new()?;
             let probe =
                 sandbox.read(sandbox.command(&program).arg("--version").env("CHECKPOINT_DISABLE", "1"), TIME_LIMIT);
@@ -49,23 +49,31 @@ impl Tools {
         read(&["apply", "-auto-approve"])?;
         let has_state = files::read_text(&state).is_ok_and(|state| state.contains(PROOF));
         ensure!(has_state, "`terragrunt apply` succeeded, but wrote no state");
-        ensure!(read(&["output", "proof"])?.contains(PROOF), "`terragrunt output` did not print what the state holds");
+        ensure!(
+            read(&["output", "proof"])?.contains(PROOF),
+            "`terragrunt output` did not print the value in the state"
+        );
 
         let unit =
             write_unit(sandbox, "broken", engine, &format!("output \"x\" {{\n  value = var.{UNDECLARED}\n}}\n"))?;
         let mut plan = sandbox.start(&mut self.command(sandbox, &unit, &["plan"]), TIME_LIMIT)?;
         ensure!(!plan.wait()?.success(), "`terragrunt plan` succeeded with a broken configuration");
         let shows_why = plan.output().contains(UNDECLARED);
-        ensure!(shows_why, "a broken configuration failed without Terraform's error{}", plan.last_words());
+        ensure!(
+            shows_why,
+            "`terragrunt plan` rejected a broken configuration, but did not show Terraform's error{}",
+            plan.output_tail()
+        );
 
-        // Terragrunt can ignore an `engine` block without a word. Then a unit would work with no engine at all.
+        // Terragrunt can silently ignore an `engine` block. The checks above would then pass without the engine. To
+        // rule that out, a unit whose engine is an empty file must fail.
         fs::write(sandbox.path("no-engine"), "")?;
         let unit = write_unit(sandbox, "control", "no-engine", OUTPUT)?;
         let ignores_the_block =
             sandbox.start(&mut self.command(sandbox, &unit, &["plan"]), TIME_LIMIT)?.wait()?.success();
         ensure!(
             !ignores_the_block,
-            "{} ignores the `engine` block, so the engine took no part; use Terragrunt 0.99.0 or later",
+            "{} ignores the `engine` block, so the engine was not tested. Use Terragrunt 0.99.0 or later",
             self.terragrunt.display()
         );
         Ok(())
@@ -91,7 +99,7 @@ fn write_unit(sandbox: &Sandbox, name: &str, engine: &str, main_tf: &str) -> Res
     Ok(unit)
 }
 
-/// A string in HCL, in which the path stays text.
+/// The path as an HCL string, with `${` and `%{` escaped.
 fn quoted(path: &Path) -> Result<String> {
     Ok(serde_json::to_string(path)?.replace("${", "$${").replace("%{", "%%{"))
 }

@@ -1,4 +1,4 @@
-//! What became of one platform's binary.
+//! The result of the smoke test for one platform's binary.
 
 use serde::Serialize;
 
@@ -7,9 +7,9 @@ use crate::plan::Platform;
 #[derive(Serialize)]
 pub struct Trial {
     pub platform: Platform,
-    /// How far the binary was proved. None if it was not run, or failed.
+    /// The most thorough test that the binary passed. None if the binary was not run, or failed.
     pub ran: Option<Ran>,
-    /// Why it got no further.
+    /// Why the binary failed, or was not tested further.
     pub reason: Option<String>,
     #[serde(skip)]
     pub has_failed: bool,
@@ -18,8 +18,9 @@ pub struct Trial {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ran {
-    /// It served a real Terragrunt and Terraform.
+    /// The binary worked as the engine between a real Terragrunt and a real Terraform.
     Terragrunt,
+    /// The binary started and printed its version. An engine also completed the plugin handshake.
     Start,
 }
 

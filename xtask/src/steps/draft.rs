@@ -25,7 +25,7 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     }
     let found = match survey.choose(tag)? {
         Some(existing) => {
-            progress::note("a release for this tag exists already; it and its notes are left as they are");
+            progress::note("a release for this tag already exists. The release and its notes are not changed");
             existing
         }
         None => create(&remote, &survey, &commit, notes).await?,
@@ -33,7 +33,8 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     let Draft { release, commit: target } = found.into_draft(&remote.request)?;
     ensure!(
         target == commit,
-        "a draft for {tag} already targets {target}; to move it, run `gh release edit {tag} --target {commit}`"
+        "a draft for {tag} already targets {target}. To change the target, run `gh release edit {tag} --target \
+         {commit}`"
     );
     doubts::warn(&remote, &commit).await;
     let text = format!("the draft for {tag} targets {commit}: {}", release.html_url);
@@ -50,17 +51,17 @@ async fn create(remote: &Remote, survey: &Survey, target: &CommitSha, notes: Opt
             let previous = tag.previous_among(published.filter_map(|release| Tag::parse(&release.tag_name).ok()));
             let generated = github.generate_notes(tag, target, previous.as_ref()).await;
             generated
-                .inspect_err(|error| progress::warn(format!("the draft gets no notes: {error:#}")))
+                .inspect_err(|error| progress::warn(format!("the draft will have no release notes: {error:#}")))
                 .unwrap_or_default()
         }
     };
     let release = github.create_draft(&NewDraft { tag, target, notes: &notes }).await;
     let release =
-        release.with_context(|| format!("drafting {tag} at {target}, which must have been pushed, failed"))?;
+        release.with_context(|| format!("cannot draft {tag} at {target} (the commit must already be pushed)"))?;
     Ok(Found { release, tagged_commit: survey.tagged_commit.clone() })
 }
 
 fn head(request: &Request) -> Result<CommitSha> {
     let head = process::read(process::git(&request.project()?.root, &["rev-parse", "--verify", "HEAD"]));
-    CommitSha::parse(&head.context("cannot read HEAD; pass --commit SHA")?)
+    CommitSha::parse(&head.context("--commit was not given, and git cannot read HEAD")?)
 }

@@ -16,7 +16,7 @@ pub fn plan_of_binaries(request: &Request) -> Result<Plan> {
     of_commit(request, stamp)?.map_or_else(|| Plan::of_working_tree(request), Ok)
 }
 
-/// For the steps that read the zips and the sums.
+/// For the steps that read the zips and SHA256SUMS.
 pub fn plan_of_assets(request: &Request) -> Result<Plan> {
     let stamp = || {
         let artifact = newest(request, |artifact| request.dist.join(&artifact.zip_name))?;
@@ -31,8 +31,8 @@ pub fn plan_of_assets(request: &Request) -> Result<Plan> {
     }
 }
 
-/// The commit is that of `--commit`, else that of a stamp. None if git does not have it. A stamp only says where to
-/// look here; the steps check every stamp themselves.
+/// The plan from the Cargo.toml of `--commit`, or else of the commit in a binary's stamp. None if the clone lacks that
+/// commit. The stamp is not trusted here: each step checks every stamp itself.
 fn of_commit(request: &Request, stamp: impl FnOnce() -> Option<Stamp>) -> Result<Option<Plan>> {
     let Some(project) = &request.project else { return Ok(None) };
     let Some(commit) = request.commit.clone().or_else(|| Some(stamp()?.commit)) else { return Ok(None) };
@@ -40,7 +40,7 @@ fn of_commit(request: &Request, stamp: impl FnOnce() -> Option<Stamp>) -> Result
     Plan::declared_in(&Manifest::of_commit(&text, &commit)?, request, Basis::Commit).map(Some)
 }
 
-/// An older file may be left from a commit that had other platforms.
+/// The artifact whose file is newest. Older files may be left over from a commit with different platforms.
 fn newest(request: &Request, path_of: impl Fn(&Artifact) -> PathBuf) -> Option<Artifact> {
     let artifacts = Platform::all().filter(|platform| request.wants(*platform)).map(|each| request.artifact(each));
     let dated =
@@ -48,11 +48,11 @@ fn newest(request: &Request, path_of: impl Fn(&Artifact) -> PathBuf) -> Option<A
     dated.max_by_key(|(modified, _)| *modified).map(|(_, artifact)| artifact)
 }
 
-/// The signature is checked later, with everything else.
+/// The plan from the names in SHA256SUMS. The caller checks the signature later.
 fn of_sums(request: &Request) -> Result<Plan> {
     let path = request.dist.join(request.sums_name());
     let sums = files::read_small(&path).and_then(|bytes| Ok(Sums::parse(&bytes)?));
-    let sums = sums.context("outside a clone, only the sums say which platforms the release has")?;
+    let sums = sums.context("outside a clone, xtask needs SHA256SUMS to learn the release's platforms")?;
     let is_listed =
         |platform: &Platform| request.artifact(*platform).names_in_sums().any(|name| sums.get(name).is_some());
     let platforms: Vec<Platform> = Platform::all().filter(is_listed).collect();

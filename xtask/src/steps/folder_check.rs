@@ -24,11 +24,11 @@ impl FolderCheck {
         self.plan.asset_names() == plan.asset_names() && omitted(&self.plan) == omitted(plan)
     }
 
-    /// Fails unless the folder verifies, and its binaries are of `commit`.
+    /// Fails unless the folder verifies, and its binaries were built from `commit`.
     pub async fn finish(self, commit: &CommitSha) -> Result<()> {
         let (dist, tag) = (self.plan.dist.display(), &self.plan.tag);
-        let remedy = format!("run `cargo xtask release {tag}`, or its steps from `build` to `sign`");
-        ensure!(self.plan.dist.is_dir(), "there is no {dist} to upload; {remedy}");
+        let remedy = format!("Run `cargo xtask release {tag}`, or run the steps from `build` to `sign`");
+        ensure!(self.plan.dist.is_dir(), "cannot upload, because the folder {dist} does not exist. {remedy}");
         let report = self.report.await??;
         let mut faults = report.all_faults();
         // The report has checked that all the stamps agree.
@@ -36,7 +36,7 @@ impl FolderCheck {
         faults.extend(stamp.and_then(|stamp| stamp.check(tag, Some(commit)).err()).map(|error| error.to_string()));
         ensure!(
             faults.is_empty(),
-            "nothing was uploaded, since {dist} is not right; {remedy}:\n- {}",
+            "nothing was uploaded, because {dist} failed verification. {remedy}. The faults are:\n- {}",
             faults.join("\n- ")
         );
         Ok(())

@@ -1,6 +1,7 @@
-//! One module a command. Each has a `command` for the command line; those that `release` chains also have a `run`.
+//! One module per command. Each has a function `command` for the command line. The steps of `release` also have a
+//! function `run`.
 //!
-//! The private modules make the plan that a step works from.
+//! The private modules hold what several steps share, such as working out the plan.
 
 pub mod build;
 pub mod cert;

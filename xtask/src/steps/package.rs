@@ -1,4 +1,4 @@
-//! Makes the zips and the sums from `bin/`, and from nothing else.
+//! Makes the zips and SHA256SUMS from `bin/`, and from nothing else.
 
 use std::fs;
 use std::path::PathBuf;
@@ -26,7 +26,7 @@ pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
     let sums = sums.to_string().into_bytes();
     staging.write(&plan.sums_name, &sums)?;
 
-    // A signature of other sums would make the folder look finished.
+    // If SHA256SUMS changes, the old signature is invalid, but would make the folder look finished.
     if fs::read(plan.dist.join(&plan.sums_name)).ok() != Some(sums) {
         files::remove_if_present(&plan.dist.join(&plan.signature_name))?;
     }
@@ -40,8 +40,12 @@ fn check_binaries(plan: &Plan) -> Result<()> {
     });
     let mut faults = Vec::from_iter(binary::mixed_commits(examined.iter().flatten().flat_map(|found| &found.commit)));
     for (artifact, found) in plan.artifacts.iter().zip(examined) {
-        let missing =
-            || vec![format!("it is missing; run `cargo xtask build {} --platform {}`", plan.tag, artifact.platform)];
+        let missing = || {
+            vec![format!(
+                "the binary is missing. Run `cargo xtask build {} --platform {}`",
+                plan.tag, artifact.platform
+            )]
+        };
         let own = found.map_or_else(missing, |found| found.faults);
         faults.extend(own.iter().map(|fault| format!("{}: {fault}", &artifact.binary_name)));
     }
@@ -49,7 +53,7 @@ fn check_binaries(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Returns the artifact's lines of the sums.
+/// Returns the artifact's lines of SHA256SUMS.
 fn zip(artifact: &Artifact, staging: &Staging, counter: &Counter) -> Result<Vec<(String, Digest)>> {
     let zip = staging.path(&artifact.zip_name);
     let binary_digest = archive::create(&zip, &artifact.entry_name, &artifact.binary_path, artifact.platform.arch)

@@ -15,23 +15,29 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
     let (github, tag) = (&remote.github, &plan.tag);
     if let Some(omitted) = plan.omitted_platforms() {
-        bail!("a release needs every platform, and --platform leaves out {omitted}");
+        bail!("a published release needs every platform, but --platform leaves out {omitted}. Remove --platform");
     }
     let trust = Trust::for_release(&plan, &flags.trust)?;
     doubts::warn(&remote, &draft.commit).await;
 
     let verified_assets = github.assets(&draft.release).await?;
     let mut report = verify::draft(&plan, github, &draft, &trust).await?;
-    report.add_not_run("`verify --run` does that");
+    report.add_not_run("only `verify --run` runs them");
     let (extras, strays): (Vec<_>, _) = report.strays.drain(..).partition(|name| flags.allow_extra.contains(name));
     report.strays = strays;
-    report.not_checked.extend(extras.iter().map(|name| format!("{name:?}, which --allow-extra admits unsigned")));
+    report
+        .not_checked
+        .extend(extras.iter().map(|name| format!("{name:?}, an unsigned file that --allow-extra accepts")));
     progress::plain(&report);
-    ensure!(report.is_ok(), "{tag} was not published, since it does not verify");
+    ensure!(
+        report.is_ok(),
+        "{tag} was not published, because the draft failed verification. The faults are listed above"
+    );
     if let Some(stray) = report.strays.first() {
         bail!(
-            "{tag} was not published, since it holds files that nobody signed: {:?}. Delete each, as with \
-             `gh release delete-asset {tag} {stray:?}`, or accept a file of your own with `--allow-extra {stray:?}`",
+            "{tag} was not published, because the draft has files that the signature does not cover: {:?}. Delete \
+             each file, for example with `gh release delete-asset {tag} {stray:?}`. To keep a file of your own, pass \
+             `--allow-extra {stray:?}`",
             report.strays
         );
     }
@@ -41,26 +47,31 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
         github.assets(&draft.release),
         draft.check_unchanged(github, &plan)
     )?;
-    ensure!(assets == verified_assets, "{tag} was not published, since its files changed meanwhile; run this again");
+    ensure!(
+        assets == verified_assets,
+        "{tag} was not published, because the draft's files changed during verification. Run this command again"
+    );
     if let Some(asset) = assets.iter().find(|asset| !asset.is_whole()) {
-        bail!("{tag} was not published, since the upload of {:?} never finished; upload it again", asset.name);
+        bail!("{tag} was not published, because the upload of {:?} never finished. Upload that file again", asset.name);
     }
 
     progress::step("publish");
-    // The list may lag, or be cut short.
+    // The list of releases may be out of date or incomplete, so the latest release is added to it.
     let stable = listing.releases.iter().chain(&latest).filter(|release| !release.draft && !release.prerelease);
     let is_latest = tag.is_latest_among(stable.filter_map(|release| Tag::parse(&release.tag_name).ok()));
     let notes = verify::notes_with_instructions(&plan, &trust, &report, &current)?;
     let block = plan.is_engine().then(|| verify::engine_block(&plan, &trust, &report, &current)).transpose()?;
     let release = github.publish(draft.release.id, tag, &draft.commit, is_latest, &notes).await?;
     github.check_tag_arrived(tag, &draft.commit).await?;
-    verify::check_not_latest(&plan, github).await.with_context(|| format!("{tag} is published, but needs mending"))?;
+    verify::check_not_latest(&plan, github)
+        .await
+        .with_context(|| format!("{tag} is published, but the check of the latest release failed"))?;
 
     let kind = match (tag.is_prerelease(), is_latest) {
         (true, _) => "a pre-release",
         (false, true) => "the latest release",
-        (false, false) if plan.is_engine() => "a back-port, so not the latest release",
-        (false, false) => "a product, so not the latest release",
+        (false, false) if plan.is_engine() => "a back-port, which is not marked as the latest release",
+        (false, false) => "a product release, which is not marked as the latest release",
     };
     progress::note(format!("published {tag} as {kind}: {}", release.html_url));
     let json = json!({

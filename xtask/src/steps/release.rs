@@ -20,7 +20,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 
     test::run(&compiler.rust, &checkout, flags.skip_tests)?;
     build::run(&plan, &compiler, &checkout)?;
-    // Apple's signature changes the bytes, so it comes before the smoke test, the zips and the sums.
+    // Apple's signature changes the bytes, so notarizing comes before the smoke test and packaging.
     notarize::run(&plan, notary.as_ref())?;
     let trials = smoke::run(&plan, flags)?;
     package::run(&plan)?;
@@ -52,7 +52,7 @@ struct Ready {
     notary: Option<Notary>,
 }
 
-/// Names everything that is missing at once, before the slow part.
+/// Reports everything that is missing in one error, before the slow steps start.
 async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
     progress::step(format!("validate {} of {}", request.tag, request.repository));
     let (project, mut faults) = (request.project()?, Faults::default());

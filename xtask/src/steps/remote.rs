@@ -9,7 +9,7 @@ use crate::plan::{Basis, CommitSha, Manifest, Plan, Request};
 /// The repository, once GitHub has said what it is called.
 pub struct Remote {
     pub github: GitHub,
-    /// With GitHub's name for the repository.
+    /// The request, with the repository's name as GitHub spells it.
     pub request: Request,
     pub default_branch: String,
 }
@@ -22,16 +22,16 @@ pub struct Drafted {
 }
 
 impl Remote {
-    /// Runs `first` at the same time, which saves a round trip.
+    /// Asks GitHub for the repository's name. The caller's request `first` runs in parallel, to save a round trip.
     pub async fn open<T>(request: &Request, first: impl AsyncFnOnce(&GitHub) -> Result<T>) -> Result<(Self, T)> {
         let mut github = GitHub::new(request)?;
         let (about, found) = tokio::try_join!(github.about(), first(&github))?;
         let repository = about.repository()?;
-        // Terragrunt derives the assets' names from the name that users write, and they write GitHub's.
+        // Terragrunt derives asset names from the repository name that users write, and users copy GitHub's spelling.
         if repository.name != request.repository.name || !repository.is_same_as(&request.repository) {
             progress::warn(format!(
-                "GitHub calls {} {repository}, and this run uses that name. Correct the origin remote or --repo, \
-                 since the offline steps cannot ask GitHub how to name the assets",
+                "the repository {} is named {repository} on GitHub, so this run uses that name. Correct the origin \
+                 remote or --repo, because the offline steps derive asset names from the name that you give",
                 request.repository
             ));
         }
@@ -40,26 +40,27 @@ impl Remote {
         Ok((Self { github, request, default_branch: about.default_branch }, found))
     }
 
-    /// With the release for the request's tag.
+    /// Also finds the release, draft or published, for the request's tag.
     pub async fn find(request: &Request) -> Result<(Self, Found)> {
         let (remote, found) = Self::open(request, async |github| Found::on(github, request).await).await?;
         let tag = &request.tag;
         if found.release.draft && tag.is_prerelease() && !found.release.prerelease {
             progress::warn(format!(
                 "the draft {tag} is not marked as a pre-release, so publishing it on the web page would make it the \
-                 latest release; run `gh release edit {tag} --prerelease`"
+                 latest release. Run `gh release edit {tag} --prerelease`"
             ));
         }
         Ok((remote, found))
     }
 
-    /// From git, else from GitHub.
+    /// Reads the file from the local clone, or else from GitHub.
     pub async fn file_at(&self, commit: &CommitSha, path: &str) -> Result<String> {
         match self.request.project.as_ref().and_then(|project| project.file_at(commit, path)) {
             Some(text) => Ok(text),
             None => self.github.file_at(commit, path).await.with_context(|| {
                 format!(
-                    "commit {commit} is not in a clone here; run `git fetch origin {commit}`. Asking GitHub failed too"
+                    "commit {commit} is not in a local clone; run `git fetch origin {commit}`. Reading the commit \
+                     from GitHub also failed"
                 )
             }),
         }

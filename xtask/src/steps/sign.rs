@@ -1,8 +1,8 @@
-//! Signs the sums.
+//! Signs SHA256SUMS.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use signed_sums::Sums;
 
 use crate::cli::Flags;
@@ -20,15 +20,14 @@ pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {
     progress::step("sign");
     trust.not_checked.inspect(|gap| progress::note(format!("not checked: {gap}")));
-    let again = || format!("cannot sign; run `cargo xtask package {}` first", plan.tag);
-    let sums = files::read_small(&plan.dist.join(&plan.sums_name)).with_context(again)?;
-    check_sums(plan, &sums).with_context(again)?;
+    let sums = read_checked_sums(plan)
+        .map_err(|error| anyhow!("cannot sign: {error:#}. Run `cargo xtask package {}` first", plan.tag))?;
 
-    // Signatures are salted, so a new one would differ and a rerun would have something to upload.
+    // Each signature has a random salt. Keeping a valid signature means that a rerun has nothing to upload.
     let (name, path) = (plan.signature_name.clone(), plan.dist.join(&plan.signature_name));
     if let Some(kept) = files::read_small(&path).ok().filter(|existing| trust.check_signature(&sums, existing).is_ok())
     {
-        progress::note(format!("kept the signature, which still verifies with {}", trust.identity));
+        progress::note(format!("kept the existing signature, which still verifies with {}", trust.identity));
         warn_of_expiry(&kept, trust);
         return Ok(path);
     }
@@ -41,13 +40,14 @@ pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {
     staging.install(&name)
 }
 
-/// The key vouches only for sums that describe the zips beside them.
-fn check_sums(plan: &Plan, bytes: &[u8]) -> Result<()> {
-    let sums = Sums::parse(bytes).with_context(|| plan.sums_name.clone())?;
+/// Reads SHA256SUMS, which may be signed only if it matches the zips in the same folder.
+fn read_checked_sums(plan: &Plan) -> Result<Vec<u8>> {
+    let bytes = files::read_small(&plan.dist.join(&plan.sums_name))?;
+    let sums = Sums::parse(&bytes).with_context(|| format!("cannot parse {}", plan.sums_name))?;
     for artifact in &plan.artifacts {
         let (zip, binary) = (&artifact.zip_name, &artifact.binary_name);
-        ensure!(sums.get(zip) == Some(files::digest(&plan.dist.join(zip))?), "the sums do not match {zip}");
-        ensure!(!artifact.is_binary_in_sums || sums.get(binary).is_some(), "the sums do not list {binary}");
+        ensure!(sums.get(zip) == Some(files::digest(&plan.dist.join(zip))?), "SHA256SUMS does not match {zip}");
+        ensure!(!artifact.is_binary_in_sums || sums.get(binary).is_some(), "SHA256SUMS does not list {binary}");
     }
-    Ok(())
+    Ok(bytes)
 }

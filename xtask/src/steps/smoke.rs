@@ -14,7 +14,7 @@ pub fn command(version: &str, emulate: bool, flags: &Flags) -> Result<Outcome> {
     let trials = try_all(&plan, emulate, flags);
     let mut errors = failures(&trials);
     if errors.is_empty() && trials.iter().all(|trial| trial.ran.is_none()) {
-        errors.push("this machine could run none of the binaries, so nothing was proved".into());
+        errors.push("this machine could run none of the binaries, so nothing was tested".into());
     }
     let lines: Vec<String> = trials.iter().map(Trial::describe).collect();
     let summary = String::from_iter(lines.iter().map(|line| format!("- {}\n", actions::escape_markdown(line))));
@@ -25,10 +25,11 @@ pub fn command(version: &str, emulate: bool, flags: &Flags) -> Result<Outcome> {
     Ok(Outcome { errors, text: lines.join("\n"), json: json!({ "platforms": trials }) })
 }
 
-/// Fails if a binary does. None if the step is skipped. Being able to run nothing is no failure here.
+/// Fails if any binary fails. Returns None if the step is skipped. Unlike the command, this step only warns if this
+/// machine can run none of the binaries.
 pub fn run(plan: &Plan, flags: &Flags) -> Result<Option<Vec<Trial>>> {
     if flags.skip_smoke {
-        progress::step("smoke: skipped, as --skip-smoke asks");
+        progress::step("smoke: skipped, because --skip-smoke was given");
         return Ok(None);
     }
     let trials = try_all(plan, false, flags);
@@ -36,7 +37,10 @@ pub fn run(plan: &Plan, flags: &Flags) -> Result<Option<Vec<Trial>>> {
     ensure!(failures.is_empty(), "the smoke test failed, so nothing was signed:\n- {}", failures.join("\n- "));
     trials.iter().for_each(|trial| progress::note(trial.describe()));
     if trials.iter().all(|trial| trial.ran.is_none()) {
-        progress::warn("this machine could run none of the binaries; run `cargo xtask verify --run` on one that can");
+        progress::warn(format!(
+            "this machine could run none of the binaries. Run `cargo xtask verify {} --run` on a machine that can",
+            plan.tag
+        ));
     }
     Ok(Some(trials))
 }

@@ -1,6 +1,7 @@
-//! Brings the draft's assets in line with the dist folder.
+//! Makes the draft's assets match the dist folder.
 //!
-//! The signature goes first and comes back last, so that a half-done draft never looks whole.
+//! The old signature is deleted first and the new signature is uploaded last. An interrupted upload therefore never
+//! leaves a draft that lists all nine assets.
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
@@ -25,7 +26,8 @@ pub struct Uploaded {
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let request = flags.request(version)?;
     let trust = Trust::load(request.project.as_ref(), &flags.trust)?;
-    // Unpacking every zip takes as long as asking GitHub twice, so it starts now, with a guess at the plan.
+    // Unpacking every zip takes as long as two requests to GitHub. The check therefore starts now, with the working
+    // tree's platforms. It starts again if the draft's commit turns out to have different platforms.
     let early = Plan::of_working_tree(&request).ok().map(|guess| FolderCheck::start(guess, &trust));
     let Drafted { remote, draft, plan } = Drafted::find(&request).await?;
     trust.check_suits(plan.project.as_ref(), &plan.repository)?;
@@ -51,8 +53,8 @@ pub async fn run(
         plan.omitted.iter().map(|artifact| &artifact.zip_name).find(|zip| Asset::named(&assets, zip).is_some())
     {
         bail!(
-            "nothing was uploaded, since the new sums would leave out {zip}, while the draft would still look whole; \
-             drop --platform, or delete the other platforms' zips"
+            "nothing was uploaded, because the draft has {zip} and the new SHA256SUMS would not list that file. \
+             Remove --platform, or delete the other platforms' zips from the draft"
         );
     }
     let ours = plan.asset_names();
@@ -60,7 +62,8 @@ pub async fn run(
         assets.iter().map(|asset| asset.name.clone()).filter(|name| !ours.contains(name)).collect();
     for name in &others {
         progress::warn(format!(
-            "the draft also holds {name:?}; it stays, but `publish` will refuse it without --allow-extra"
+            "the draft also holds {name:?}, which is not part of the release. The file is kept, but `publish` accepts \
+             it only with --allow-extra"
         ));
     }
 
@@ -75,15 +78,15 @@ pub async fn run(
     if !foreign.is_empty() {
         withdraw_signature_unless_whole(plan, github, draft, trust).await;
         bail!(
-            "the draft does not hold this run's {}, so another upload ran at the same time; \
-             let it end, and run this again if this build is the one to release",
+            "the draft does not hold this run's {}, so another upload ran at the same time. Wait for the other upload \
+             to end. If this build is the one to release, run this command again",
             foreign.join(", ")
         );
     }
     Ok(Uploaded { sent, others })
 }
 
-/// Our names under which the draft now has nothing, or something else.
+/// The names of this run's assets that are now missing from the draft, or that have different bytes there.
 async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Vec<String>> {
     let assets = github.assets(&draft.release).await?;
     let mut foreign: Vec<String> = differing(plan, github, &assets).await?.into_iter().map(|file| file.name).collect();
@@ -95,7 +98,7 @@ async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Tru
     Ok(foreign)
 }
 
-/// The zips and the sums that `assets` lack, or hold with other bytes.
+/// The local zips and SHA256SUMS that are missing from `assets`, or that have different bytes there.
 async fn differing(plan: &Plan, github: &GitHub, assets: &[Asset]) -> Result<Vec<LocalFile>> {
     let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
         let file = LocalFile::read(&plan.dist, &name)?;
@@ -144,7 +147,7 @@ async fn replace_what_differs(
     Ok(differing.into_iter().map(|file| file.name).collect())
 }
 
-/// Signatures are salted: one made by another run differs from ours and is just as good.
+/// Each signature has a random salt, so another run's signature differs from ours but can be equally valid.
 async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: &Asset) -> Result<bool> {
     if !signature.is_whole() || signature.size > files::MAX_SMALL_FILE {
         return Ok(false);
@@ -158,7 +161,7 @@ async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: 
     Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok())
 }
 
-/// The other upload may have left a sound draft, which is not ours to spoil.
+/// Keeps the signature if the draft verifies, because a concurrent upload may have completed the draft.
 async fn withdraw_signature_unless_whole(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) {
     let is_unsigned = |assets: Vec<Asset>| Asset::named(&assets, &plan.signature_name).is_none();
     let is_harmless = github.assets(&draft.release).await.is_ok_and(is_unsigned)
@@ -168,15 +171,20 @@ async fn withdraw_signature_unless_whole(plan: &Plan, github: &GitHub, draft: &D
     }
 }
 
-/// Makes a draft that failed a check look unfinished. The caller has an error of its own to report, so this only warns.
+/// Deletes the signature, so that a draft that failed a check looks unfinished. The caller has its own error to report,
+/// so a failure here is only a warning.
 pub async fn withdraw_signature(plan: &Plan, github: &GitHub, draft: &Draft) {
     let name = &plan.signature_name;
     let withdrawal = async {
         let (release, assets) = tokio::try_join!(github.release(draft.release.id), github.assets(&draft.release))?;
-        ensure!(release.draft, "it has been published; check it with `cargo xtask verify {}`", plan.tag);
+        ensure!(
+            release.draft,
+            "the release has been published. Check the release with `cargo xtask verify {}`",
+            plan.tag
+        );
         if let Some(signature) = Asset::named(&assets, name) {
             github.delete(signature).await?;
-            progress::warn(format!("removed {name} from the draft, so that it does not look finished"));
+            progress::warn(format!("removed {name} from the draft, so that the draft does not look finished"));
         }
         Ok(())
     };

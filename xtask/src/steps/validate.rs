@@ -11,7 +11,7 @@ use crate::plan::{CommitSha, Os, Project, Tag};
 use crate::signing::{Signer, Trust};
 use crate::system::secrets;
 
-/// No list of checksums, so that a signature of it vouches for nothing.
+/// The test message is not a list of checksums, so nobody can pass its signature off as a release's.
 const PROBE: &[u8] = b"A probe by `xtask validate key`.\n";
 
 pub fn version(version: &str) -> Result<Outcome> {
@@ -36,8 +36,8 @@ pub async fn draft(version: &str, reachable_from: Option<&str>, flags: &Flags) -
     if let Some(tip) = reachable_from {
         ensure!(
             remote.github.is_reachable(&commit, tip).await?,
-            "the draft's target {commit} is not in the history of {tip:?}, so that branch does not vouch for it; \
-             run the workflow from a branch that holds the commit, or retarget the draft"
+            "the draft's target {commit} is not in the history of {tip:?}. Run the workflow from a branch that \
+             contains the commit, or change the draft's target"
         );
     }
     doubts::warn(&remote, &commit).await;
@@ -57,13 +57,15 @@ pub fn key(flags: &Flags) -> Result<Outcome> {
     match flags.repository(project.as_ref())? {
         Some(repository) => trust.check_suits(project.as_ref(), &repository)?,
         None if trust.identity.is_terragrunts => {}
-        None => not_checked.push("that the repository is a fork, which may use its own key; pass --repo OWNER/NAME"),
+        None => {
+            not_checked.push("that the repository is a fork. Only a fork may use its own key. Pass --repo OWNER/NAME")
+        }
     }
     // Only a real signature shows that the key can make one.
     Signer::find(&flags.signer, &trust)?.sign(PROBE, &trust)?;
     let gaps = String::from_iter(not_checked.iter().map(|gap| format!("\nnot checked: {gap}")));
     let json = json!({ "certificate": trust.identity, "not_checked": not_checked });
-    Ok(Outcome::success(format!("the key signs for {}{gaps}", trust.identity), json))
+    Ok(Outcome::success(format!("the key makes valid signatures for {}{gaps}", trust.identity), json))
 }
 
 pub fn apple(flags: &Flags) -> Result<Outcome> {
@@ -72,7 +74,7 @@ pub fn apple(flags: &Flags) -> Result<Outcome> {
     let has_macos = declared.keys().any(|each| each.os == Os::Darwin && (only.is_empty() || only.contains(each)));
     if flags.skip_notarize || !has_macos {
         return Ok(Outcome::success(
-            "nothing is to be notarized, so no secret is needed",
+            "there is nothing to notarize, so no secret is needed",
             json!({ "notarize": false }),
         ));
     }

@@ -27,11 +27,11 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
     if rebuild {
         verify::rebuild(&plan, &evidence, &mut report);
     } else {
-        report.not_checked.push("that the binaries are what the commit builds: pass --rebuild".into());
+        report.not_checked.push("that building the commit gives these binaries. Pass --rebuild to check".into());
     }
     match (run, report.is_ok()) {
-        (false, _) => report.add_not_run("pass --run"),
-        // Bytes that failed a check could be anybody's.
+        (false, _) => report.add_not_run("--run was not given"),
+        // A binary that failed a check could be malicious, so it is not run.
         (true, false) => report.add_not_run("another check failed"),
         (true, true) => {
             progress::step("run");
@@ -55,7 +55,8 @@ async fn download(request: &Request, flags: &Flags) -> Result<(Plan, Trust, veri
     let (remote, found) = Remote::find(request).await?;
     let trust = Trust::for_release(&remote.request, &flags.trust)?;
     let commit = found.commit(&remote.request);
-    // Without the commit's platforms the release fails, but the working tree's still let its other faults show.
+    // If the commit's list of platforms cannot be read, verification fails. The working tree's list is then used, so
+    // that the report can still show the release's other faults.
     let (plan, fault) = match &commit {
         Ok(commit) => match remote.plan_at(commit).await {
             Ok(plan) => (plan, None),

@@ -9,7 +9,7 @@ pub fn variable(name: &str) -> Result<Option<String>> {
     match env::var(name) {
         Ok(value) => Ok(Some(value).filter(|value| !value.trim().is_empty())),
         Err(VarError::NotPresent) => Ok(None),
-        // Not the error's own words, which quote the value.
+        // The original error quotes the value, which may be a secret.
         Err(VarError::NotUnicode(_)) => bail!("{name} is not UTF-8 text"),
     }
 }

@@ -11,12 +11,13 @@ impl Faults {
         result.map_err(|error| self.0.push(format!("{error:#}"))).ok()
     }
 
-    /// Fails if any check did. Otherwise `values`, gathered from [`Self::keep`], is whole.
+    /// Fails if any check did. Otherwise `values`, which the caller built from the results of [`Self::keep`], is `Some`
+    /// and is returned.
     pub fn finish<T>(self, values: Option<T>) -> Result<T> {
         match (self.0.as_slice(), values) {
             ([], Some(values)) => Ok(values),
             ([only], _) => bail!("{only}"),
-            (several, _) => bail!("{} things to mend:\n- {}", several.len(), several.join("\n- ")),
+            (several, _) => bail!("{} problems to fix:\n- {}", several.len(), several.join("\n- ")),
         }
     }
 }

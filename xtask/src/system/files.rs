@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use memchr::memmem::Finder;
 use signed_sums::Digest;
 
-/// For sums, signatures, certificates, notes and manifests, which are a few kilobytes.
+/// The size limit for checksum lists, signatures, certificates, notes and manifests. Real ones are a few kilobytes.
 pub const MAX_SMALL_FILE: u64 = 1 << 20;
 
 pub fn open(path: &Path) -> Result<File> {
@@ -91,10 +91,15 @@ pub fn find_marked(path: &Path, marker: &[u8], length: u64) -> Result<Vec<Vec<u8
     };
     let finder = Finder::new(marker);
     let (mut found, mut chunk, mut start) = (Vec::new(), Vec::new(), 0);
-    // Chunks overlap by one byte less than the marker, so each marker is whole in exactly one.
+    // Chunks overlap by one byte less than the marker, so each marker is whole in exactly one chunk.
     while read_at(start, CHUNK + marker.len() as u64 - 1, &mut chunk)? > 0 {
         for offset in finder.find_iter(&chunk) {
-            ensure!(found.len() < MAX_PLACES, "{} holds a marker over {MAX_PLACES} times", path.display());
+            ensure!(
+                found.len() < MAX_PLACES,
+                "{} contains the text {:?} more than {MAX_PLACES} times, which is over the limit",
+                path.display(),
+                String::from_utf8_lossy(marker)
+            );
             let mut text = Vec::new();
             read_at(start + offset as u64, length, &mut text)?;
             found.push(text);

@@ -17,7 +17,7 @@ pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl I
     command_with_stdin(program, args).stdin_null()
 }
 
-/// The caller says what it reads.
+/// Like [`command`], but the caller sets stdin.
 pub fn command_with_stdin(
     program: impl AsRef<OsStr>,
     args: impl IntoIterator<Item = impl Into<OsString>>,
@@ -26,13 +26,13 @@ pub fn command_with_stdin(
     secrets::all_names().fold(bare, |command, name| command.env_remove(name))
 }
 
-/// git in `folder`, also when xtask was started by a git hook that points at another repository.
+/// Runs git in `folder`. Git's location variables are removed, because a git hook sets them to its own repository.
 pub fn git(folder: &Path, args: &[&str]) -> Expression {
     let locators = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
     locators.iter().fold(command("git", args).dir(folder), |command, name| command.env_remove(name))
 }
 
-/// The command's stdout, trimmed. A failure gives its stderr.
+/// The command's stdout, trimmed. If the command fails, the error is its stderr.
 pub fn read(command: Expression) -> Result<String> {
     let output = command.stdout_capture().stderr_capture().run()?;
     if !output.status.success() {
@@ -48,15 +48,15 @@ pub fn read(command: Expression) -> Result<String> {
 pub fn show(command: Expression, what: &str) -> Result<()> {
     let status =
         run_relaying_stderr(command.stdout_to_stderr()).with_context(|| format!("cannot start {what}"))?.status;
-    ensure!(status.success(), "{what} failed ({status}); its output is above");
+    ensure!(status.success(), "{what} failed ({status}). Its output is above");
     Ok(())
 }
 
-/// The program writes to a pipe of ours, so that it does not fail when our own stderr loses its reader. A terminal is
-/// passed on as it is, for colours and prompts.
+/// Relays the program's stderr through a pipe, so that the program does not fail if xtask's own stderr is closed. A
+/// terminal is passed on directly, so that colours and prompts work.
 pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
-    /// A daemon that the program started may hold the pipe open for ever.
-    const LAST_WORDS: Duration = Duration::from_secs(1);
+    /// How long to wait for the rest of stderr. A daemon that the program started may keep the pipe open for ever.
+    const DRAIN_TIME: Duration = Duration::from_secs(1);
 
     if io::stderr().is_terminal() {
         return command.run();
@@ -67,7 +67,7 @@ pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
         done.send(())
     });
     let output = command.stderr_file(writer).run();
-    let _ = is_done.recv_timeout(LAST_WORDS);
+    let _ = is_done.recv_timeout(DRAIN_TIME);
     output
 }
 
@@ -75,16 +75,18 @@ pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
 pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf> {
     let pins = files::read_toml(&pinned_in.join("mise.toml"))?;
     let entry = pins.get("tools").and_then(|tools| tools.get(tool));
-    // A pin for some platforms only is a table.
+    // A tool that is pinned for only some platforms has a table instead of a string.
     let version = entry.and_then(|entry| entry.get("version").unwrap_or(entry).as_str());
     let pin = format!("{tool}@{}", version.with_context(|| format!("mise.toml pins no version of {tool}"))?);
     let mise = which::which("mise").unwrap_or_else(|_| root.join(".tools/node_modules/.bin/mise"));
-    // Outside any project, so that mise has no configuration to ask trust for.
+    // mise runs outside any project, so that it does not ask whether to trust a configuration file.
     let folder = read(command(mise, ["where", &pin]).dir("/").env("MISE_OFFLINE", "1"));
-    folder.map(PathBuf::from).ok().with_context(|| format!("{pin} is not installed; run `make tools` at that commit"))
+    folder.map(PathBuf::from).ok().with_context(|| {
+        format!("{pin} is not installed. Check out the commit that is being released, and run `make tools`")
+    })
 }
 
-/// Terragrunt or Terraform: the one that the clone at `root` pins, else the one on PATH.
+/// Finds Terragrunt or Terraform: the version that the clone at `root` pins, else the one on PATH.
 pub fn find_tool(root: Option<&Path>, name: &str) -> Option<PathBuf> {
     // mise.toml takes each from conda-forge on amd64, and from its maker on arm64.
     let maker = if name == "terragrunt" { "gruntwork-io" } else { "hashicorp" };

@@ -7,7 +7,7 @@ use super::environment;
 
 pub const KEY: &str = "GW_ENGINE_GPG_KEY";
 pub const PASSPHRASE: &str = "GW_ENGINE_GPG_KEY_PW";
-/// For a signing command, and for nothing else.
+/// Only the signing command gets this variable.
 pub const SIGN_CREDENTIAL: &str = "RELEASE_SIGN_CREDENTIAL";
 pub const ENTERPRISE_TOKENS: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 pub const TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];

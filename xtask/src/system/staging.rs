@@ -10,11 +10,11 @@ use super::files;
 
 const PREFIX: &str = ".staging-";
 
-/// A hidden folder in which files are made and checked before they take their place, each by one rename.
+/// A hidden folder in which files are written and checked. Each file is then moved into place by one rename.
 pub struct Staging {
     folder: TempDir,
     destination: PathBuf,
-    /// A shared lock on the destination, which ends with the process however that ends.
+    /// A shared lock on the destination. The operating system releases the lock even if xtask is killed.
     _in_use: Option<File>,
 }
 
@@ -28,8 +28,8 @@ impl Staging {
         Ok(Self { folder, destination: destination.to_owned(), _in_use: in_use })
     }
 
-    /// Removes what killed runs left in `destination`, unless another run is at work there. It is only tidying, so
-    /// whatever cannot be removed stays.
+    /// Removes the staging folders that killed runs left in `destination`, unless another run is working there. This is
+    /// only clean-up, so errors are ignored.
     pub fn clear_abandoned(destination: &Path) {
         let Some(_alone) = File::open(destination).ok().filter(|folder| folder.try_lock().is_ok()) else { return };
         for entry in fs::read_dir(destination).into_iter().flatten().flatten() {

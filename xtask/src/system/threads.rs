@@ -1,6 +1,6 @@
 //! Work on several files at once.
 
-/// Runs `work` on a thread an item, and returns the results in the items' order.
+/// Runs `work` on one thread per item, and returns the results in the items' order.
 pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     std::thread::scope(|scope| {
         let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();

@@ -26,15 +26,16 @@ pub fn folder(plan: &Plan, trust: &Trust) -> Result<Report> {
 }
 
 pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
-    // The zips are compared with the sums even if the signature is bad, so that every fault shows.
+    // The zips are compared with SHA256SUMS even if the signature is bad, so that every fault shows.
     let mut sums = None;
     let sums_row = row(evidence, plan.sums_name.clone(), |row, _| {
         let parsed = Sums::parse(&files::read_small(evidence.file(&row.name)?)?)?;
-        row.facts.push(format!("{} sums", parsed.names().count()));
+        row.facts.push(format!("{} checksums", parsed.names().count()));
         check_nothing_foreign(plan, sums.insert(parsed))
     });
     let signature_row = row(evidence, plan.signature_name.clone(), |row, _| {
-        let signed = evidence.file(&plan.sums_name).ok().context("it cannot be checked without the sums")?;
+        let signed =
+            evidence.file(&plan.sums_name).ok().context("the signature cannot be checked without SHA256SUMS")?;
         trust.check_signature(&files::read_small(signed)?, &files::read_small(evidence.file(&row.name)?)?)?;
         row.facts.push("signed by the trusted key".into());
         Ok(())
@@ -64,7 +65,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
     }
 }
 
-/// Starts an asset's row and lets `check` add to it. An error ends that asset's checks, and no other's.
+/// Starts an asset's row and lets `check` add to it. An error ends only this asset's checks.
 fn row(evidence: &Evidence, name: String, check: impl FnOnce(&mut Row, Digest) -> Result<()>) -> Row {
     let mut row = Row { name, ..Row::default() };
     let checked = evidence.file(&row.name).and_then(|path| {
@@ -78,26 +79,27 @@ fn row(evidence: &Evidence, name: String, check: impl FnOnce(&mut Row, Digest) -
 
 fn zip_row(plan: &Plan, artifact: &Artifact, evidence: &Evidence, sums: Option<&Sums>) -> Row {
     row(evidence, artifact.zip_name.clone(), |row, digest| {
-        row.record(check_listed(sums, &row.name, digest, "it"));
+        row.record(check_listed(sums, &row.name, digest, "the zip"));
 
         let (name, unpacked) = (&artifact.binary_name, evidence.unpacked(&artifact.binary_name));
         let extracted = archive::extract(evidence.file(&row.name)?, &artifact.entry_name, &unpacked)?;
         row.faults.extend(extracted.faults);
         if sums.is_some() && artifact.is_binary_in_sums {
-            row.record(check_listed(sums, name, extracted.digest, "its binary"));
+            row.record(check_listed(sums, name, extracted.digest, "the binary"));
         }
 
         let found = binary::examine(&unpacked, plan, artifact.platform, evidence.commit.as_ref());
-        row.faults.extend(found.faults.iter().map(|fault| format!("its binary: {fault}")));
+        row.faults.extend(found.faults);
         (row.facts, row.commit) = (found.facts, found.commit);
         Ok(())
     })
 }
 
 fn check_listed(sums: Option<&Sums>, name: &str, digest: Digest, what: &str) -> Result<()> {
-    let sums = sums.context("there are no readable sums to compare it with")?;
-    let listed = sums.get(name).with_context(|| format!("{what} is not listed in the sums, as {name}"))?;
-    ensure!(listed == digest, "{what} has the checksum {digest}, but the sums say {listed}");
+    let sums = sums.context("the checksum cannot be checked without a readable SHA256SUMS")?;
+    let listed =
+        sums.get(name).with_context(|| format!("{what} is not listed in SHA256SUMS. Expected a line for {name}"))?;
+    ensure!(listed == digest, "{what} has the checksum {digest}, but SHA256SUMS lists {listed}");
     Ok(())
 }
 
@@ -105,29 +107,34 @@ fn check_nothing_foreign(plan: &Plan, sums: &Sums) -> Result<()> {
     let artifacts = plan.artifacts.iter().chain(&plan.omitted);
     let ours: Vec<&str> = artifacts.flat_map(Artifact::names_in_sums).collect();
     let foreign: Vec<&str> = sums.names().filter(|name| !ours.contains(name)).take(20).collect();
-    ensure!(foreign.is_empty(), "it lists names that are no part of this release: {foreign:?}");
+    ensure!(foreign.is_empty(), "the file lists names that are not part of this release: {foreign:?}");
     Ok(())
 }
 
 fn not_checked(plan: &Plan, evidence: &Evidence) -> Vec<String> {
     let mut gaps = Vec::new();
     if evidence.commit.is_none() {
-        gaps.push("that the stamps name the tag's commit; for a folder, pass --commit SHA".into());
+        gaps.push(
+            "that the binaries are stamped with the tag's commit. To check that in a folder, pass --commit SHA".into(),
+        );
     }
-    let whence = match plan.basis {
+    let source = match plan.basis {
         Basis::Commit => None,
         Basis::WorkingTree => Some("the working tree's Cargo.toml"),
-        Basis::Sums => Some("the signed sums"),
+        Basis::Sums => Some("the signed SHA256SUMS"),
     };
-    gaps.extend(whence.map(|whence| {
-        format!("that the release is complete: its commit could not be read, so the platforms were taken from {whence}")
+    gaps.extend(source.map(|source| {
+        format!(
+            "that the release is complete. The release's commit could not be read, so the platforms were taken from \
+             {source}"
+        )
     }));
     gaps.extend(plan.omitted_platforms().map(|omitted| format!("the platforms that --platform leaves out: {omitted}")));
     if plan.macos_artifacts().next().is_some() {
         gaps.push(if plan.skip_notarize {
-            "that the macOS binaries have a Developer ID signature, as --skip-notarize asks".into()
+            "that the macOS binaries have a Developer ID signature, because --skip-notarize was given".into()
         } else {
-            "that Apple issued the Developer ID certificate and notarized the binaries; on a Mac, run \
+            "that Apple issued the Developer ID certificate and notarized the binaries. To check on a Mac, run \
              `codesign --verify --strict --check-notarization -R=notarized BINARY`"
                 .into()
         });

@@ -31,7 +31,8 @@ pub fn engine_block(plan: &Plan, trust: &Trust, report: &Report, release: &Relea
     Ok(format!("{PREAMBLE}\nengine {{\n  version = \"{}\"\n  source  = {source}\n}}\n", plan.tag))
 }
 
-/// Terragrunt accepts no other key's signature, but for a direct URL it enforces a checksum.
+/// Terragrunt accepts signatures only from its own key. A fork's users therefore get direct URLs with a checksum, which
+/// Terragrunt also enforces.
 fn pinned_urls(plan: &Plan, report: &Report, release: &Release) -> Result<String> {
     let mut table = String::new();
     for Artifact { platform, zip_name, .. } in &plan.artifacts {

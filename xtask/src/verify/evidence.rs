@@ -15,17 +15,17 @@ use crate::plan::{CommitSha, Plan};
 use crate::system::files;
 
 pub struct Evidence {
-    /// What was examined, in words.
+    /// What was examined, such as "the draft in acme/engine".
     pub subject: String,
     /// The commit that the stamps must name, where it is known.
     pub commit: Option<CommitSha>,
     /// What is wrong with the release itself.
     pub faults: Vec<String>,
-    /// Every file's name, ours or not.
+    /// The name of every file, including files that are not part of the release.
     pub names: Vec<String>,
     /// The release, if it is public.
     pub published: Option<Release>,
-    /// For each of our files that is there: where to read it, or why it can't be read.
+    /// For each of the release's assets that exists: the local path, or the reason why the asset cannot be read.
     files: BTreeMap<String, Result<PathBuf, String>>,
     scratch: TempDir,
 }
@@ -42,7 +42,7 @@ impl Evidence {
         names.sort();
         let locate = |name: String| {
             let path = plan.dist.join(&name);
-            let checked = files::size(&path).and_then(|size| archive::check_size("it", size));
+            let checked = files::size(&path).and_then(|size| archive::check_size("the file", size));
             (name, checked.map(|()| path).map_err(|error| format!("{error:#}")))
         };
         Ok(Self {
@@ -70,8 +70,8 @@ impl Evidence {
         if !release.draft && plan.tag.is_prerelease() && !release.prerelease {
             let tag = &plan.tag;
             faults.push(format!(
-                "it is not marked as a pre-release, so users who pin no version may get it; \
-                 run `gh release edit {tag} --prerelease`"
+                "{tag} is not marked as a pre-release, so users who pin no version may get this release. Run `gh \
+                 release edit {tag} --prerelease`"
             ));
         }
         if !release.draft {
@@ -90,7 +90,7 @@ impl Evidence {
     }
 
     pub fn file(&self, name: &str) -> Result<&Path> {
-        self.files.get(name).context("it is missing")?.as_deref().map_err(|cause| anyhow!("{cause}"))
+        self.files.get(name).context("the file is missing")?.as_deref().map_err(|cause| anyhow!("{cause}"))
     }
 
     /// Where the binary of that name is unpacked to.
@@ -99,13 +99,14 @@ impl Evidence {
     }
 }
 
-/// Terragrunt takes the repository's latest release for the engine, so no other product may be that.
+/// Terragrunt assumes that the repository's latest release is the engine, so another product must never be the latest.
 pub async fn check_not_latest(plan: &Plan, github: &GitHub) -> Result<()> {
     let tag = &plan.tag;
     ensure!(
         plan.is_engine() || github.latest_release().await?.is_none_or(|latest| latest.tag_name != tag.to_string()),
-        "{tag} is the repository's latest release, where Terragrunt looks for the engine; publish a release of the \
-         engine, or give the mark back to one with `gh release edit vX.Y.Z --latest`"
+        "{tag} is the repository's latest release, but Terragrunt expects the latest release to be the engine. \
+         Publish a release of the engine, or mark an existing engine release as the latest with `gh release edit \
+         vX.Y.Z --latest`"
     );
     Ok(())
 }
@@ -115,8 +116,8 @@ fn scratch_folder() -> Result<TempDir> {
 }
 
 async fn fetch(github: &GitHub, asset: &Asset, folder: &Path) -> Result<PathBuf> {
-    ensure!(asset.is_whole(), "its upload never finished; run `cargo xtask upload` again");
-    archive::check_size("it", asset.size)?;
+    ensure!(asset.is_whole(), "the file's upload never finished. Run `cargo xtask upload` again");
+    archive::check_size("the file", asset.size)?;
     let path = folder.join(&asset.name);
     github.download(asset, &path).await?;
     Ok(path)

@@ -11,10 +11,11 @@ use crate::signing::Trust;
 
 const START: &str = "<!-- xtask: start of the install section -->";
 const END: &str = "<!-- xtask: end of the install section -->";
-/// GitHub's limit, in characters.
+/// GitHub's limit for release notes, in characters.
 const MAX_NOTES: usize = 125_000;
 
-/// The release's notes, with the section in place of an earlier one or else at the end.
+/// The release's notes, with the install section. The section replaces an earlier install section, or else goes at the
+/// end.
 pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, release: &Release) -> Result<String> {
     let steps = match plan.tag.product() {
         None => format!("Put this in `terragrunt.hcl`:\n\n```hcl\n{}```", engine_block(plan, trust, report, release)?),
@@ -30,7 +31,10 @@ pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, rele
     let old = release.body.as_deref().unwrap_or_default();
     let new = replace_section(old, &section);
     if new.chars().count() > MAX_NOTES {
-        progress::warn(format!("the notes get no install section, since GitHub allows only {MAX_NOTES} characters"));
+        progress::warn(format!(
+            "the install section was not added to the release notes, because the notes would exceed GitHub's limit of \
+             {MAX_NOTES} characters"
+        ));
         return Ok(old.to_owned());
     }
     Ok(new)
@@ -41,9 +45,10 @@ fn download_steps(product: &str, plan: &Plan, release: &Release) -> Result<Strin
     let zips = plan.artifacts.iter().map(|artifact| Ok(format!("- {}\n", link(&artifact.zip_name)?)));
     let Plan { sums_name, signature_name, .. } = plan;
     Ok(format!(
-        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder. Import the key that is named below into gpg, and run this there:\n\n\
-         ```sh\ngpg --verify {signature_name} {sums_name} &&\n  shasum -a 256 --ignore-missing -c {sums_name} &&\n  \
-         unzip {product}_*.zip\n```\n\nThen move `{product}` into a folder on your PATH.",
+        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder. Import the key that is \
+         named below into gpg. Then run these commands in that folder:\n\n```sh\ngpg --verify {signature_name} \
+         {sums_name} &&\n  shasum -a 256 --ignore-missing -c {sums_name} &&\n  unzip \
+         {product}_*.zip\n```\n\nFinally, move `{product}` into a folder on your PATH.",
         zips.collect::<Result<String>>()?,
         link(sums_name)?,
         link(signature_name)?

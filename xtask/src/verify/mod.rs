@@ -1,6 +1,6 @@
-//! Proves that a release's bytes are those that its users will accept, built from the commit that the tag names.
+//! Checks that users' tools will accept a release's files, and that the binaries are for the commit that the tag names.
 //!
-//! It writes nothing to GitHub or to the dist folder, and reports every fault, not just the first.
+//! Verification writes nothing to GitHub or to the dist folder. It reports every fault, not just the first.
 
 mod check;
 mod engine_block;

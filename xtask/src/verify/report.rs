@@ -17,14 +17,14 @@ pub struct Report {
     pub subject: String,
     pub commit: Option<CommitSha>,
     pub certificate: Identity,
-    /// The zips in the order of the plan's platforms, then the sums and the signature.
+    /// The zips in the order of the plan's platforms, then SHA256SUMS and the signature.
     pub assets: Vec<Row>,
-    /// Those that belong to no one asset.
+    /// The faults of the release as a whole. Each asset's own faults are in its row.
     pub faults: Vec<String>,
-    /// Files that are no part of a release. Terragrunt never reads them, so they are no fault.
+    /// Files that are not part of the release. Terragrunt never reads them, so they do not count as faults.
     pub strays: Vec<String>,
     pub not_checked: Vec<String>,
-    /// What users write to get it, once it is published and verifies.
+    /// The `engine` block for users. Only a published engine release that verifies has one.
     pub engine_block: Option<String>,
 }
 
@@ -69,11 +69,11 @@ impl Report {
         self.assets.iter().find(|row| row.name == name)?.sha256.as_deref()
     }
 
-    /// Says what running the binaries showed. The trials are in the order of the zips' rows.
+    /// Adds the results of the smoke test. The trials are in the order of the zips' rows.
     pub fn add_trials(&mut self, trials: &[Trial]) {
         for (row, trial) in self.assets.iter_mut().zip(trials) {
             if trial.has_failed {
-                row.faults.push(format!("its binary does not work: {}", trial.reason.as_deref().unwrap_or_default()));
+                row.faults.push(format!("the binary does not work: {}", trial.reason.as_deref().unwrap_or_default()));
                 continue;
             }
             row.facts.extend(trial.ran.map(|_| trial.verdict().to_owned()));
@@ -82,7 +82,7 @@ impl Report {
     }
 
     pub fn add_not_run(&mut self, why: &str) {
-        self.not_checked.push(format!("that the binaries work, since they were not run: {why}"));
+        self.not_checked.push(format!("that the binaries work. The binaries were not run, because {why}"));
     }
 
     pub fn into_outcome(self) -> Result<Outcome> {
@@ -96,7 +96,7 @@ impl Report {
     fn remarks(&self) -> Vec<String> {
         let mut remarks = vec![self.certificate.to_string()];
         remarks.extend(self.not_checked.iter().map(|gap| format!("not checked: {gap}")));
-        remarks.extend(self.strays.iter().map(|name| format!("stray file, no part of the release: {name:?}")));
+        remarks.extend(self.strays.iter().map(|name| format!("stray file, not part of the release: {name:?}")));
         remarks.extend(self.all_faults().iter().map(|fault| format!("fault: {fault}")));
         remarks
     }

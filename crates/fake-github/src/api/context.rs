@@ -29,7 +29,7 @@ impl Api<'_> {
         }
     }
 
-    /// Those that the caller may see, newest first.
+    /// The releases that the caller may see, newest first.
     pub fn releases(&self) -> impl Iterator<Item = &Release> {
         self.store.releases.values().rev().filter(|release| self.can_see(release))
     }

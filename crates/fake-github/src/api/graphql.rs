@@ -17,7 +17,7 @@ impl Api<'_> {
                 json!({ "repository": { "release": release } })
             }
             "RepositoryReleaseList" => json!({ "repository": { "releases": self.release_connection(variables) } }),
-            // gh probes for optional fields. Told of none, it asks only for those below.
+            // gh probes for optional fields. An empty answer makes gh ask only for the fields below.
             "Release_fields" => json!({ "Release": { "fields": [] } }),
             _ => {
                 let message = format!("the fake GitHub does not know the query {name:?}");
@@ -27,7 +27,7 @@ impl Api<'_> {
         Ok(Reply::json(200, json!({ "data": data })))
     }
 
-    /// In one page, since gh stops at its limit by itself.
+    /// Returns every release in one page, because gh stops at its limit by itself.
     fn release_connection(&self, variables: &Value) -> Value {
         let nodes = self.releases().map(|release| {
             json!({

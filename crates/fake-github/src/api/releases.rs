@@ -18,7 +18,7 @@ impl Api<'_> {
         })
     }
 
-    /// They say only what was asked for.
+    /// The notes only repeat the two tags, so that a test can see which range the client asked for.
     pub fn generate_notes(&self) -> Answer {
         let fields = self.json_body()?;
         let since = fields["previous_tag_name"].as_str().unwrap_or("the start");

@@ -16,7 +16,7 @@ impl Api<'_> {
         )
     }
 
-    /// Only in the raw form.
+    /// Serves only the raw media type, and not the JSON one.
     pub fn contents(&self, path: &str) -> Answer {
         if !self.call.header(ACCEPT).is_some_and(|accepted| accepted.contains("vnd.github.raw")) {
             return Err(Reply::error(415, "the fake GitHub serves only raw contents"));

@@ -1,4 +1,4 @@
-//! Releases and assets as JSON, with links that lead back the way the client came.
+//! Releases and assets as JSON, with links that use the host and the URL layout of the client's request.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

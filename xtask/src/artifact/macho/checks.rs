@@ -18,13 +18,16 @@ pub fn check(binary: &Path, platform: Platform, skip_notarize: bool) -> Result<S
     let signature = Signature::read(&Layout::read(binary)?)?;
     ensure!(
         signature != Signature::Absent || platform.arch != Arch::Arm64,
-        "it has no signature at all, not even the linker's, so an Apple silicon Mac would kill it; build it again"
+        "the binary has no signature at all, not even the linker's. An Apple silicon Mac refuses to run such a \
+         binary. Build the binary again"
     );
     let lack = match &signature {
         _ if skip_notarize => return Ok(signature),
         Signature::DeveloperId { hardened: true, .. } => return Ok(signature),
-        Signature::DeveloperId { .. } => "its signature lacks the hardened runtime, which notarization needs".into(),
-        other => format!("it has no Developer ID signature ({other})"),
+        Signature::DeveloperId { .. } => {
+            "the binary's signature lacks the hardened runtime, which notarization needs".into()
+        }
+        other => format!("the binary has no Developer ID signature ({other})"),
     };
-    bail!("{lack}; run `cargo xtask notarize` on a Mac, or pass --skip-notarize")
+    bail!("{lack}. Run `cargo xtask notarize` on a Mac, or pass --skip-notarize")
 }

@@ -13,7 +13,8 @@ use signed_sums::Digest;
 
 use crate::system::files;
 
-/// Load commands are a few kilobytes; so is the padding before a signature.
+/// How much to read at each end of the code. The load commands at the start and the padding before the signature are
+/// each a few kilobytes.
 const EDGE: u64 = 64 << 10;
 /// A signature holds 32 bytes for each 4 KiB of code, and a few certificates.
 const MAX_SIGNATURE: u64 = 8 << 20;
@@ -34,7 +35,8 @@ impl Layout {
         let mut layout =
             Self { path: path.to_owned(), file: files::open(path)?, size, code_end: size, neutral_start: Vec::new() };
         let start = layout.bytes(0..size.min(EDGE))?;
-        let header = MachHeader64::<LittleEndian>::parse(&*start, 0).context("it is not a 64-bit Mach-O file")?;
+        let header =
+            MachHeader64::<LittleEndian>::parse(&*start, 0).context("the binary is not a 64-bit Mach-O file")?;
         let header_size = size_of_val(header);
 
         let (mut kept, mut count) = (Vec::new(), 0_u32);
@@ -44,7 +46,10 @@ impl Layout {
                 let place: &LinkeditDataCommand<LittleEndian> = command.data()?;
                 layout.code_end = place.dataoff.get(LittleEndian).into();
                 let end = layout.code_end + u64::from(place.datasize.get(LittleEndian));
-                ensure!(end == size, "its signature does not end the file, so bytes were added or cut after signing");
+                ensure!(
+                    end == size,
+                    "the code signature does not end where the file ends, so bytes were added or cut after signing"
+                );
                 continue;
             }
             let mut bytes = command.raw_data().to_vec();
@@ -74,7 +79,11 @@ impl Layout {
     }
 
     pub fn signature(&self) -> Result<Vec<u8>> {
-        ensure!(self.size - self.code_end <= MAX_SIGNATURE, "its signature is over {} MiB", MAX_SIGNATURE >> 20);
+        ensure!(
+            self.size - self.code_end <= MAX_SIGNATURE,
+            "the code signature is over the limit of {} MiB",
+            MAX_SIGNATURE >> 20
+        );
         self.bytes(self.code_end..self.size)
     }
 
