@@ -1,4 +1,4 @@
-//! Whoever asked for a run, as the code that knows nothing of gRPC sees them.
+//! The caller of a run. This trait lets `run` and `process` send output to Terragrunt without knowing of gRPC.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -6,14 +6,14 @@ pub enum Stream {
     Stderr,
 }
 
-/// The engine's own words, apart from the child's.
+/// A log message of the engine itself, as opposed to the child's output.
 pub enum Notice {
     Info(String),
     Warning(String),
 }
 
 pub trait Caller {
-    /// Takes a piece of output. Waiting here slows the child down, which keeps memory flat.
+    /// Takes a piece of the child's output. If this waits, the child waits too, so output never piles up in memory.
     async fn output(&self, stream: Stream, text: String);
 
     async fn notify(&self, notice: Notice);

@@ -1,4 +1,4 @@
-//! The variables that a child is to run with.
+//! The environment variables that the child process runs with.
 
 use std::collections::HashMap;
 use std::env;
@@ -8,7 +8,7 @@ use std::env;
 pub struct Environment(HashMap<String, String>);
 
 impl Environment {
-    /// This process's own, without those that are not UTF-8.
+    /// This process's variables, except those that are not UTF-8.
     pub fn current() -> Self {
         Self(env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect())
     }

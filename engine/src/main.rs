@@ -1,11 +1,12 @@
 //! A Terragrunt engine that runs Terraform or OpenTofu.
 //!
-//! `plugin` speaks to Terragrunt, `choice` decides what to run, `run` has the order of one run, and `process` sees the
-//! child to its end. Only `plugin` knows of gRPC. Four things always hold:
+//! `plugin` talks to Terragrunt over gRPC, and no other module knows of gRPC. `cli` is the command line. `settings`
+//! reads what the user set, `choice` decides which binary to run, `run` has the steps of one run, and `process` starts
+//! the child process (Terraform or OpenTofu) and waits for it. Four things always hold:
 //!
-//! - A run reads as a success only if the child exited with 0.
+//! - Terragrunt sees a run as a success only if the child exited with 0.
 //! - A cancelled child gets one interrupt and as long as it needs to save its state.
-//! - One tool never stands in for the other.
+//! - OpenTofu never runs in place of Terraform, nor Terraform in place of OpenTofu.
 //! - No value from the environment is logged.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
@@ -29,13 +30,13 @@ use crate::stamp::NAME;
 
 fn main() -> ExitCode {
     start().unwrap_or_else(|error| {
-        // Not `eprintln!`, which panics once Terragrunt has closed the pipe.
+        // `eprintln!` would panic if Terragrunt has closed the pipe.
         let _ = writeln!(io::stderr(), "{NAME}: {error:#}");
         ExitCode::FAILURE
     })
 }
 
-/// Terragrunt starts an engine for each unit, so that path doesn't pay for building a command line parser.
+/// Terragrunt starts an engine for each unit, so the command line parser is built only when it is needed.
 fn start() -> Result<ExitCode> {
     if let Some(link) = cli::Link::of_this_process() {
         return link.run();

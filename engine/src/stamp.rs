@@ -4,12 +4,12 @@ use std::hint::black_box;
 
 pub const NAME: &str = env!("CARGO_PKG_NAME");
 
-/// `MARKER VERSION commit SHA`, set by the release build and found again by scanning the binary's bytes.
+/// `MARKER VERSION commit SHA`. The release build sets it, and xtask finds it again by scanning the binary's bytes.
 const RELEASE_STAMP: Option<&str> = option_env!("RELEASE_STAMP");
 
 /// What `--version` prints after the program's name.
 pub fn version() -> &'static str {
-    // Otherwise the optimizer may keep only the part that is printed.
+    // Without `black_box`, the optimizer may drop the marker, which is never printed.
     describe(black_box(RELEASE_STAMP))
 }
 

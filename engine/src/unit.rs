@@ -1,5 +1,8 @@
-//! A unit's own folder. Terragrunt names only its working copy, `DOWNLOADS/HASH/HASH`, whose first hash is that of the
-//! own folder's path. For a dependency that has no working copy yet, it names a scratch folder, `DOWNLOADS/NUMBER`.
+//! Finds a unit's own folder, the one that holds its terragrunt.hcl. Terragrunt tells the engine only the folder to run
+//! in, which is usually one of these:
+//!
+//! - A working copy, `DOWNLOADS/HASH/HASH`. The first hash is that of the path of the unit's own folder.
+//! - A scratch folder, `DOWNLOADS/NUMBER`, to read the outputs of a dependency that has no working copy yet.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,12 +18,14 @@ use crate::environment::Environment;
 
 const CACHE: &str = ".terragrunt-cache";
 const HASH_LENGTH: usize = 27;
-/// How many files and folders are looked at to find a unit whose copy is kept elsewhere.
+/// The search for a unit gives up after this many files and folders.
 const MAX_SEARCHED: usize = 500_000;
-/// A scratch folder's name is a random 32-bit number. One in 400,000 is less than this.
+/// A scratch folder's name is a random 32-bit number. Only one such number in 400,000 is less than this, so a folder
+/// with a smaller number is taken for one of the user's, such as `2024`.
 const LEAST_SCRATCH_NUMBER: u32 = 10_000;
 
-/// `folder` itself, unless it is in a working copy or is a scratch folder.
+/// The folder of the unit that runs in `folder`. That is `folder` itself, unless it is a working copy or a scratch
+/// folder.
 pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     if let [only] = &scratch_owners(folder, environment)?[..] {
         return Ok(only.clone());
@@ -42,18 +47,18 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     }
     let start = start(environment)?;
     let found = [&start, repository(&start)].into_iter().flat_map(folders_below).find(|path| is_the_unit(path));
-    // In case a later Terragrunt hashes another way. Last, since a root folder can hold the cache of all its units.
-    let above_cache = hashed.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent);
-    found.or(above_cache.filter(|unit| is_unit(unit)).map(Path::to_owned)).with_context(|| {
+    // If no hash matched, as with a later Terragrunt that hashes another way, take the folder above the cache. This
+    // guess comes last, because a root folder can hold the cache of all its units.
+    found.or(unit_above_cache(hashed).map(Path::to_owned)).with_context(|| {
         format!(
-            "cannot tell which unit {} is a copy of; start Terragrunt in the unit's repository, or leave \
+            "cannot tell which unit {} is a copy of. Start Terragrunt in the unit's repository, or leave \
              `download_dir` at its default",
             folder.display()
         )
     })
 }
 
-/// The file that TG_CONFIG puts in the place of this unit's terragrunt.hcl, if it does.
+/// The file that TG_CONFIG names, if that file replaces this unit's terragrunt.hcl.
 pub fn other_config(unit: &Path, environment: &Environment) -> Result<Option<PathBuf>> {
     let Some(given) = environment.get("TG_CONFIG").or(environment.get("TERRAGRUNT_CONFIG")) else { return Ok(None) };
     let start = start(environment)?;
@@ -70,6 +75,7 @@ pub fn other_config(unit: &Path, environment: &Environment) -> Result<Option<Pat
 /// The units whose outputs Terragrunt may be reading in `folder`. Empty unless that is a scratch folder.
 pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
     let Some(backend) = scratch_backend(folder) else { return Ok(Vec::new()) };
+    // Whether the unit's state key is the one in the scratch folder's backend. `None` if either key is unknown.
     let has_this_state = |unit: &Unit| {
         let key = unit.state_key().filter(|_| !backend.is_empty())?;
         Some(backend.contains(&format!("\"{key}\"")) || backend.contains(&format!("{key:?}")))
@@ -80,8 +86,7 @@ pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<Pa
 
     // By default a unit has its own cache, but `download_dir` can name one unit's cache for all.
     let is_moved = environment.get("TG_DOWNLOAD_DIR").is_some_and(|moved| Path::new(moved).is_absolute());
-    let above = folder.parent().filter(|downloads| downloads.ends_with(CACHE)).and_then(Path::parent);
-    let above = above.filter(|unit| is_unit(unit) && !is_moved);
+    let above = unit_above_cache(folder).filter(|_| !is_moved);
     let verdict = above.and_then(read).and_then(|unit| has_this_state(&unit));
     if let (Some(unit), Some(true)) = (above, verdict) {
         return Ok(vec![unit.to_owned()]);
@@ -94,7 +99,7 @@ pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<Pa
         if let Some(unit) = above.filter(|unit| verdict.is_none() && (is_a_dependency(unit) || !may_be_shared(unit))) {
             return Ok(vec![unit.to_owned()]);
         }
-        // A dependency whose path is computed can be any unit.
+        // A dependency whose path is computed can be any unit, so search the whole repository.
         let all = folders_below(repository(&start)).filter_map(|folder| read(&folder));
         let (proved, others): (Vec<_>, Vec<_>) = all.partition(is_proved);
         candidates.extend(if proved.is_empty() && !is_complete { others } else { proved });
@@ -103,14 +108,15 @@ pub fn scratch_owners(folder: &Path, environment: &Environment) -> Result<Vec<Pa
     let owners: BTreeSet<_> = candidates.iter().map(|unit| unit.folder().to_owned()).collect();
     ensure!(
         !owners.is_empty(),
-        "cannot tell whose outputs Terragrunt is reading in {}, as no unit's `remote_state` matches it; run \
-         `terragrunt init` in the dependencies first, or leave `download_dir` at its default",
+        "cannot tell whose outputs Terragrunt is reading in {}, because no unit's `remote_state` matches the backend \
+         there. Run `terragrunt init` in the dependencies first, or leave `download_dir` at its default",
         folder.display()
     );
     Ok(owners.into_iter().collect())
 }
 
-/// The dependencies whose outputs may be read in a scratch folder: they have `remote_state`, and no copy in their cache.
+/// The dependencies whose outputs Terragrunt may read in a scratch folder: those with `remote_state` and no working
+/// copy.
 pub fn uncached_dependencies(unit: &Unit, configs: &Configs) -> impl Iterator<Item = PathBuf> {
     let has_a_copy = |folder: &Path| {
         fs::read_dir(folder.join(CACHE))
@@ -124,7 +130,8 @@ pub fn uncached_dependencies(unit: &Unit, configs: &Configs) -> impl Iterator<It
     uncached.filter(move |folder| configs.unit(folder).ok().flatten().is_some_and(has_state))
 }
 
-/// The backend that Terragrunt generated in a scratch folder, which may be empty. None for any other folder.
+/// The text of the backend file that Terragrunt generated in a scratch folder, or empty text if there is no such file.
+/// `None` if the folder is not a scratch folder.
 fn scratch_backend(folder: &Path) -> Option<String> {
     let name = folder.file_name()?.to_str()?;
     let number = name.parse::<u32>().ok().filter(|number| number.to_string() == name)?;
@@ -139,7 +146,7 @@ fn scratch_backend(folder: &Path) -> Option<String> {
     let backend = files.first().and_then(read).unwrap_or_default();
     let is_generated = match &files[..] {
         [] => true,
-        // JSON has no comments, and so no signature.
+        // JSON has no comments, so the file lacks Terragrunt's "Generated by" line.
         [file] if file.extension().is_some_and(|extension| extension == "json") => backend.contains("\"backend\""),
         [_] => backend.contains("Generated by Terragrunt") && backend.contains("backend"),
         _ => false,
@@ -148,7 +155,8 @@ fn scratch_backend(folder: &Path) -> Option<String> {
     (is_in_a_cache || is_scratch).then_some(backend)
 }
 
-/// Every unit that one at or below `start` depends on, also through others, and whether all could be worked out.
+/// The direct and indirect dependencies of the units at or below `start`. The boolean is false if some dependency's
+/// path could not be worked out.
 fn dependencies_below(start: &Path, configs: &Configs) -> (Vec<Unit>, bool) {
     let (mut seen, mut found, mut is_complete) = (BTreeSet::new(), Vec::new(), true);
     let mut read = |folder: &Path| {
@@ -167,6 +175,12 @@ fn dependencies_below(start: &Path, configs: &Configs) -> (Vec<Unit>, bool) {
     (found, is_complete)
 }
 
+/// `UNIT` for the path `UNIT/.terragrunt-cache/NAME`.
+fn unit_above_cache(path: &Path) -> Option<&Path> {
+    path.parent().filter(|downloads| downloads.ends_with(CACHE))?.parent().filter(|unit| is_unit(unit))
+}
+
+/// The root of the git repository, or the parent of `start` outside a repository.
 fn repository(start: &Path) -> &Path {
     start.ancestors().find(|path| path.join(".git").exists()).or(start.parent()).unwrap_or(start)
 }
@@ -175,15 +189,16 @@ fn is_same(one: &Path, other: &Path) -> bool {
     same_file::is_same_file(one, other).unwrap_or(false)
 }
 
-/// Where Terragrunt was started, as the shell spelled it: Terragrunt hashes that path, links and all.
+/// The folder where Terragrunt was started, as the shell spells it. Terragrunt hashes that path without resolving
+/// links.
 fn start(environment: &Environment) -> Result<PathBuf> {
     // On Windows, Git Bash leaves a PWD such as /c/work, which is not absolute there.
     let shell = environment.get("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
     Ok(shell.map_or_else(env::current_dir, Ok)?.join(environment.get("TG_WORKING_DIR").unwrap_or_default()))
 }
 
-/// On Windows, Terragrunt hashes a path with backslashes since 1.0.0, and with slashes before. A drive's letter is as the
-/// user typed it, and `\\?\` comes only from resolving a path here.
+/// Each spelling of the path that Terragrunt may have hashed. On Windows, Terragrunt uses backslashes since 1.0.0, and
+/// slashes before. It keeps the case of the drive letter as the user typed it, and never writes the prefix `\\?\`.
 fn spellings(path: &str, is_windows: bool) -> Vec<String> {
     if !is_windows {
         return vec![path.into()];

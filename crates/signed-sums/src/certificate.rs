@@ -18,15 +18,18 @@ pub struct Certificate(pub(crate) Cert);
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CertificateError {
-    #[error("it is not an OpenPGP certificate ({0}); make one with `gpg --armor --export KEY`")]
+    #[error("the data is not an OpenPGP certificate ({0}); export one with `gpg --armor --export KEY`")]
     Unreadable(String),
-    #[error("it is UTF-16, as PowerShell's `>` writes; export it with gpg's `--output FILE`")]
+    #[error("the certificate is UTF-16, as PowerShell's `>` writes; export it with gpg's `--output FILE`")]
     Utf16,
-    #[error("it holds a secret key; give only the public half, from `gpg --armor --export KEY`")]
+    #[error(
+        "the certificate is refused, because it holds a secret key; give only the public half, from `gpg --armor \
+         --export KEY`"
+    )]
     Secret,
-    #[error("it holds several keys ({0}); export only the one that signs")]
+    #[error("the text holds several keys ({0}); export only the key that signs")]
     Several(String),
-    #[error("key {0} is revoked; nobody should trust what it signs, so replace it")]
+    #[error("key {0} is revoked, so nobody should trust its signatures; use another key")]
     Revoked(String),
     #[error("key {0} has expired; extend it with `gpg --quick-set-expire`, and give consumers the new certificate")]
     Expired(String),
@@ -58,7 +61,8 @@ impl std::ops::Deref for VerifiedSums {
 }
 
 impl Certificate {
-    /// Reads one key, armoured or binary. Several copies of it are merged: an old signature may need an old binding.
+    /// Reads one key, armoured or binary. Several copies of the key are merged, because verifying an old signature may
+    /// need a self-signature that only an old copy has.
     pub fn parse(bytes: &[u8]) -> Result<Self, CertificateError> {
         let cert = read_one_key(bytes, SystemTime::now())?;
         if cert.is_tsk() {
@@ -67,7 +71,7 @@ impl Certificate {
         Ok(Self(cert))
     }
 
-    /// With everything that either copy of the key knows.
+    /// Merges two copies of one key, with the subkeys, signatures and revocations of both.
     pub fn merge(self, other: Self) -> Result<Self, CertificateError> {
         self.0.merge_public(other.0).map(Self).map_err(|error| CertificateError::Unreadable(error.to_string()))
     }
@@ -99,7 +103,8 @@ impl Certificate {
         Err(cause)
     }
 
-    /// Why a key or subkey that its owner has no doubt about is unusable here. Sequoia only says that it has no binding.
+    /// Explains why a key or subkey that works in gpg is unusable here: a wrong clock, or an unsupported curve. Sequoia
+    /// reports both only as a missing self-signature.
     pub(crate) fn obstacle(&self) -> Option<CertificateError> {
         self.0.keys().find_map(|key| {
             let (key, fingerprint) = (key.key(), key.key().fingerprint().to_hex());
@@ -121,7 +126,8 @@ impl Certificate {
         Ok(signing_keys(&self.0).iter().map(Fingerprint::to_hex).collect())
     }
 
-    /// When the key or subkey that a binary signature names stops being valid. None if never, or if it is not ours.
+    /// When the key or subkey that made a binary signature expires. `None` if it never expires, or is not in this
+    /// certificate.
     pub fn expiry_of_signer(&self, signature: &[u8]) -> Option<SystemTime> {
         let Packet::Signature(signature) = Packet::from_bytes(signature).ok()? else { return None };
         let valid = self.0.with_policy(POLICY, None).ok()?;
@@ -129,13 +135,14 @@ impl Certificate {
         signer.key_expiration_time().into_iter().chain(valid.primary_key().key_expiration_time()).min()
     }
 
-    /// Checks a detached signature of `sums`. The key is judged as of the time of signing.
+    /// Checks a detached signature of `sums`. The key must have been valid at the time of signing.
     pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         SignedBy { cert: &self.0, only_by: None, data: sums }.verify(signature)?;
         Ok(VerifiedSums(Sums::parse_leniently(sums)?))
     }
 
-    /// The same, but as Terragrunt does it: the signature is binary, its key is still valid now, and each line is plain.
+    /// Like [`Self::verify_sums`], but by Terragrunt's stricter rules: the signature must be binary, the key must still
+    /// be valid now, and each line of `sums` must be `DIGEST  NAME`.
     pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
         SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), data: sums }.verify(signature)?;
@@ -145,7 +152,7 @@ impl Certificate {
     }
 }
 
-/// Those that may sign now.
+/// The fingerprints of the key and the subkeys that may sign now.
 pub(crate) fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
     let usable = cert.keys().with_policy(POLICY, None).supported().alive().revoked(false).for_signing();
     usable.map(|key| key.key().fingerprint()).collect()

@@ -1,4 +1,4 @@
-//! A signature as another program printed it.
+//! Converts the signature that another program printed, such as gpg, to the binary form.
 
 use sequoia_openpgp::parse::Parse;
 use sequoia_openpgp::serialize::SerializeInto;
@@ -9,7 +9,7 @@ use crate::SignatureError;
 
 /// Takes one detached signature of exact bytes, armoured or not, and returns its binary form. It verifies nothing.
 pub fn binary_signature(printed: &[u8]) -> Result<Vec<u8>, SignatureError> {
-    // The parser's own words may quote the input, and a signer that was set up wrongly may have printed a secret.
+    // The parser's error is dropped because it may quote the input. A wrongly set up signer may have printed a secret.
     let unreadable = |why: &str| SignatureError::Unreadable(why.to_owned());
     let packets =
         PacketPile::from_bytes(printed).map_err(|_| unreadable("neither binary nor armoured OpenPGP data"))?;
@@ -19,7 +19,9 @@ pub fn binary_signature(printed: &[u8]) -> Result<Vec<u8>, SignatureError> {
             SignatureType::Text => Err(SignatureError::TextMode),
             other => Err(unreadable(&format!("its type is {other}"))),
         },
-        [Packet::Signature(_), Packet::Signature(_), ..] => Err(unreadable("it is several; sign with one key only")),
-        _ => Err(unreadable("it holds something other than one detached signature")),
+        [Packet::Signature(_), Packet::Signature(_), ..] => {
+            Err(unreadable("the data holds several signatures; sign with one key only"))
+        }
+        _ => Err(unreadable("the data holds something other than one detached signature")),
     }
 }

@@ -42,7 +42,7 @@ impl fmt::Debug for Digest {
     }
 }
 
-/// Hashes what passes through it, so that a file is read once.
+/// A writer that hashes the bytes as it writes them, so that a file need not be read again for its digest.
 pub struct HashingWriter<W> {
     inner: W,
     hasher: Sha256,

@@ -19,25 +19,30 @@ pub struct SigningKey(KeyPair);
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum KeyError {
-    #[error("it is empty; set it to the output of `gpg --armor --export-secret-keys KEY`")]
+    #[error(
+        "the key cannot be read, because it is empty; set it to the output of `gpg --armor --export-secret-keys KEY`"
+    )]
     Empty,
     #[error(
-        "it is not an OpenPGP key, armoured or in base64; it may be cut short or have lost its line breaks. \
-         Set it to the output of `gpg --armor --export-secret-keys KEY | base64`"
+        "the text is not an OpenPGP key, armoured or in base64. It may be cut short or have lost its line breaks. Set \
+         it to the output of `gpg --armor --export-secret-keys KEY | base64`"
     )]
     Unreadable,
-    #[error("it is only the public half of key {0}; export it with `gpg --armor --export-secret-keys`")]
+    #[error("the text is only the public half of key {0}; export the key with `gpg --armor --export-secret-keys`")]
     PublicHalf(String),
-    #[error("it is key {found}, but consumers trust {trusted} and would reject the release; use that key")]
+    #[error(
+        "the secret key is the wrong one: it is key {found}, but consumers trust {trusted} and would reject the \
+         release; sign with the trusted key"
+    )]
     OtherKey { found: String, trusted: String },
     #[error(transparent)]
     Unusable(#[from] CertificateError),
     #[error(
-        "it lacks the secret part of any key that the trusted certificate lets sign; \
-         check that its signing subkey is exported, and neither expired nor revoked"
+        "the key lacks the secret part of any key that the trusted certificate lets sign. Check that the signing \
+         subkey is exported, and that it is neither expired nor revoked"
     )]
     CannotSign,
-    #[error("it is protected by a passphrase, and none was given")]
+    #[error("the key is protected by a passphrase, and none was given")]
     PassphraseMissing,
     #[error("the passphrase is wrong: it does not unlock the key")]
     PassphraseWrong,
@@ -57,7 +62,8 @@ impl SigningKey {
             return Err(KeyError::OtherKey { found, trusted: trusted.fingerprint() });
         }
 
-        // Consumers know only their copy, and the owner's copy may know of a later revocation: both must agree.
+        // The key must be valid in both copies. Consumers have only the trusted certificate, and the owner's copy may
+        // hold a later revocation.
         let merged = Certificate(secret.merge_public(trusted.0.clone()).map_err(|_| KeyError::Unreadable)?);
         merged.check_current()?;
         trusted.check_current()?;
@@ -103,7 +109,7 @@ fn decode(pasted: &str) -> Result<Cert, KeyError> {
     };
     read_one_key(&bytes, SystemTime::now()).map_err(|error| match error {
         CertificateError::Several(_) | CertificateError::Utf16 | CertificateError::ClockOutOfRange => error.into(),
-        // The parser's own words may quote the input.
+        // The parser's error is dropped because it may quote the secret key.
         _ => KeyError::Unreadable,
     })
 }

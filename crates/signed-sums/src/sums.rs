@@ -3,16 +3,16 @@ use std::fmt;
 
 use crate::Digest;
 
-/// The lines of a `SHA256SUMS` file. It is shown as Terragrunt reads it: `HEX  NAME`, sorted by name.
+/// The lines of a `SHA256SUMS` file. `Display` writes the form that Terragrunt reads: `HEX  NAME`, sorted by name.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Sums(BTreeMap<String, Digest>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SumsError {
-    #[error("it is not UTF-8 text")]
+    #[error("the file is not UTF-8 text")]
     NotText,
-    #[error("it starts with a byte order mark, which hides its first digest")]
+    #[error("the file starts with a byte order mark, which hides its first digest")]
     ByteOrderMark,
     #[error("line {line} is not 64 lower-case hex digits, spaces and a file name")]
     Malformed { line: usize },
@@ -23,7 +23,7 @@ pub enum SumsError {
 }
 
 impl Sums {
-    /// Names are taken as they stand: `*NAME` and `./NAME` are not `NAME`, for Terragrunt either.
+    /// Parses by Terragrunt's rules. Names are kept as they are written, so `*NAME` and `./NAME` are not `NAME`.
     pub fn parse(bytes: &[u8]) -> Result<Self, SumsError> {
         let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
         if text.starts_with('\u{feff}') {
@@ -41,8 +41,8 @@ impl Sums {
         Ok(sums)
     }
 
-    /// For sums that Terragrunt never reads. It also takes what `sha256sum --check` does: upper-case digests, comments,
-    /// `--tag` lines and names with spaces.
+    /// Parses checksums that Terragrunt never reads. Like `sha256sum --check`, this also accepts upper-case digests,
+    /// comments, `--tag` lines and names with spaces.
     pub(crate) fn parse_leniently(bytes: &[u8]) -> Result<Self, SumsError> {
         let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
         let mut sums = Self::default();

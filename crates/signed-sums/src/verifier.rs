@@ -15,25 +15,26 @@ use crate::policy::POLICY;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SignatureError {
-    #[error("it is not an OpenPGP signature ({0})")]
+    #[error("the data is not an OpenPGP signature ({0})")]
     Unreadable(String),
-    #[error("it is armoured, and Terragrunt reads only a binary signature")]
+    #[error("Terragrunt cannot read the signature, because it is armoured; Terragrunt reads only a binary signature")]
     Armored,
-    #[error("it was made in text mode, which does not sign the exact bytes; turn `textmode` off")]
+    #[error("the signature was made in text mode, which does not sign the exact bytes; turn `textmode` off")]
     TextMode,
-    #[error("it was made by key {found}, not by the trusted key {trusted}")]
+    #[error("the signature was made by key {found}, not by the trusted key {trusted}")]
     OtherSigner { found: String, trusted: String },
-    #[error("it does not match the checksums, so one of them was altered or replaced ({0})")]
+    #[error("the signature does not match the checksums, so one of the two was altered or replaced ({0})")]
     Mismatch(String),
-    #[error("its key is not valid for signing ({0})")]
+    #[error("the signature's key is not valid for signing ({0})")]
     UnusableKey(String),
-    #[error("it is good, but the file that it signs is not a list of checksums: {0}")]
+    #[error("the signature is good, but the signed file is not a list of checksums: {0}")]
     Sums(#[from] SumsError),
 }
 
 /// Accepts a file if any of its signatures is a good one by this key.
 pub struct SignedBy<'a> {
     pub cert: &'a Cert,
+    /// If set, only these keys or subkeys of `cert` count.
     pub only_by: Option<Vec<Fingerprint>>,
     pub data: &'a [u8],
 }
@@ -75,8 +76,9 @@ impl SignedBy<'_> {
             .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))
     }
 
-    /// gpg drops a key's old self-signatures when it extends it, and Sequoia then finds none for the time of an old
-    /// signature. As for gpg, today's count, if the key was within its lifetime then and has never been revoked.
+    /// When gpg extends a key's lifetime, it drops the key's old self-signatures. Sequoia then finds no self-signature
+    /// for the time of an old signature, and refuses it. Like gpg, this accepts today's self-signatures instead, if the
+    /// key had not expired at that time and has never been revoked.
     fn signer_by_todays_bindings(&self, signature: &Signature) -> Option<Fingerprint> {
         POLICY.signature(signature, HashAlgoSecurity::CollisionResistance).ok()?;
         signature.signature_alive(None, None).ok()?;

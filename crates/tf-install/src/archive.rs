@@ -13,7 +13,7 @@ use crate::Error;
 const MAX_BINARY: u64 = 2 << 30;
 const BUFFER: usize = 256 << 10;
 
-/// The entry that is wanted has `destination`'s file name.
+/// Extracts the entry that has the same file name as `destination`.
 pub fn extract(archive: &Path, archive_name: &str, destination: &Path) -> Result<(), Error> {
     let wanted = destination.file_name().unwrap_or_default().to_string_lossy();
     let unpack = || {
@@ -34,7 +34,7 @@ pub fn extract(archive: &Path, archive_name: &str, destination: &Path) -> Result
     };
     unpack().map_err(|cause| match cause.raw_os_error() {
         Some(_) => Error::Store { path: destination.into(), cause },
-        None => Error::Invalid(format!("cannot take `{wanted}` out of {archive_name}: {cause}")),
+        None => Error::Invalid(format!("cannot extract `{wanted}` from {archive_name}: {cause}")),
     })
 }
 
@@ -44,8 +44,8 @@ fn save(entry: impl Read, destination: &Path) -> io::Result<()> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
     let mut file = options.write(true).create_new(true).open(destination)?;
     if io::copy(&mut BufReader::with_capacity(BUFFER, entry.take(MAX_BINARY + 1)), &mut file)? > MAX_BINARY {
-        return Err(io::Error::other(format!("it is over the limit of {} GiB", MAX_BINARY >> 30)));
+        return Err(io::Error::other(format!("the unpacked file is over the limit of {} GiB", MAX_BINARY >> 30)));
     }
-    // Otherwise a power cut could leave the name without the bytes.
+    // Without this, a power cut after the rename could leave an empty binary in the store.
     file.sync_all()
 }

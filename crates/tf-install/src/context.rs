@@ -1,4 +1,4 @@
-//! What every part of an install works with: the caller's options, the store's shelf and the HTTP client.
+//! What the steps of an install share: the caller's options, the folder in the store and the HTTP client.
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -17,7 +17,7 @@ pub struct Options<'a> {
     /// A certificate to trust in place of the vendor's.
     pub signing_key: Option<&'a Path>,
     pub offline: bool,
-    /// Looks up the environment, for proxies and certificates.
+    /// Looks up an environment variable, such as HTTPS_PROXY or SSL_CERT_FILE.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
     pub progress: Progress<'a>,
 }
@@ -33,13 +33,13 @@ impl<'a> Context<'a> {
         Self { options, shelf, client: OnceCell::new() }
     }
 
-    /// A whole file, of at most `limit` bytes.
+    /// Downloads a file of at most `limit` bytes into memory.
     pub fn fetch(&self, url: &Url, limit: u64) -> Result<Vec<u8>, Error> {
         let get = Get { url, bearer_token: None, limit };
         Ok(self.client()?.stream_with_progress(&get, |_| Ok(Vec::new()), self.options.progress)?)
     }
 
-    /// Made on first use, since most runs need none.
+    /// The client is made on first use, because most runs download nothing.
     pub fn client(&self) -> Result<&Client, Error> {
         match self.client.get() {
             Some(client) => Ok(client),

@@ -12,7 +12,7 @@ pub fn basic(url: &Url) -> Option<String> {
 
 pub fn without_credentials(url: &Url) -> Url {
     let mut bare = url.clone();
-    // These fail only for a URL that can hold none.
+    // These calls fail only for a URL that cannot hold credentials.
     let _ = (bare.set_username(""), bare.set_password(None));
     bare
 }

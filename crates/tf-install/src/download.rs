@@ -1,4 +1,5 @@
-//! One release, in order: the sums, their signature, the archive against the sums, and only then its binary.
+//! Downloads one release. The steps are: fetch the checksums, verify their signature, check the archive against the
+//! checksums, and only then unpack the binary.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -50,7 +51,7 @@ impl Download<'_> {
         format!("{}_{}_{end}", self.context.options.tool.program(), self.version)
     }
 
-    /// Returns their URL too, since the release's other files are beside them.
+    /// Returns the URL of the checksums too, because the release's other files are in the same folder.
     fn fetch_sums(&self) -> Result<(Url, Vec<u8>), Error> {
         let (name, version, options) = (self.name("SHA256SUMS"), self.version, &self.context.options);
         let (address, tofudl_path) =
@@ -59,7 +60,7 @@ impl Download<'_> {
             self.vendor().find(&address, &tofudl_path, options.mirror, &|url| self.context.fetch(url, MAX_SMALL_FILE));
         found.map_err(|error| match error.is_absent() {
             true => Error::Unavailable(format!(
-                "found no {} {version}; check the version and any `mirror` ({error})",
+                "found no {} {version}; check the version, and the `mirror` setting if you use one ({error})",
                 options.tool
             )),
             false => error,
@@ -84,23 +85,25 @@ impl Download<'_> {
             }
         }
         let (url, ends) = (without_credentials(sums_url), self.vendor().signatures.join(" or "));
-        Err(refusal.unwrap_or_else(|| Error::Unverified(format!("{url} has no signature ({ends}) beside it"))))
+        Err(refusal.unwrap_or_else(|| {
+            Error::Unverified(format!("{url} has no signature: no file of that name followed by {ends} exists"))
+        }))
     }
 
-    /// Returns the name of the archive that it has saved and checked.
+    /// Saves the archive at `path`, checks its checksum, and returns the archive's name.
     fn fetch_archive(&self, sums: &VerifiedSums, sums_url: &Url, path: &Path) -> Result<String, Error> {
         let (tool, progress) = (self.context.options.tool, self.context.options.progress);
         let platform = platform();
         let build = self.vendor().build_for(&platform, self.version);
         if build != platform {
             progress(format!(
-                "{tool} {} has no build for {platform}; taking {build}, which needs Rosetta",
+                "{tool} {} has no build for {platform}; installing the build for {build}, which needs Rosetta",
                 self.version
             ));
         }
         let mut absence = None;
         for name in self.vendor().archives.iter().map(|end| self.name(&format!("{build}{end}"))) {
-            // As `sha256sum --binary` and `sha256sum ./*` write it too.
+            // `sha256sum --binary` writes `*` before a name, and `sha256sum ./*` writes `./`.
             let listed = ["", "*", "./", "*./"].iter().find_map(|before| sums.get(&format!("{before}{name}")));
             let Some(expected) = listed else { continue };
             let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
@@ -114,7 +117,7 @@ impl Download<'_> {
             };
             if found != expected {
                 let cause = format!("{name} has the checksum {found}, but the signed sums say {expected}");
-                return Err(Error::Unverified(format!("{cause}, so it was altered or cut short")));
+                return Err(Error::Unverified(format!("{cause}, so the archive was altered or cut short")));
             }
             return Ok(name);
         }
@@ -123,6 +126,7 @@ impl Download<'_> {
     }
 }
 
+/// The URL of another file in the same folder.
 fn beside(sibling: &Url, name: &str) -> Url {
     let (mut url, folder) = (sibling.clone(), sibling.path().rsplit_once('/').unwrap_or_default().0);
     url.set_path(&format!("{folder}/{name}"));

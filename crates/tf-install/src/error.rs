@@ -10,10 +10,10 @@ use crate::http_error;
 pub enum Error {
     #[error(transparent)]
     Http(#[from] http_error::Error),
-    /// What was asked for does not exist.
+    /// The version or the file does not exist.
     #[error("{0}")]
     Unavailable(String),
-    /// It exists, but cannot be trusted.
+    /// The release exists, but its signature or its checksum is missing or wrong.
     #[error("{0}; nothing was installed")]
     Unverified(String),
     /// A setting, or a server's answer, makes no sense.

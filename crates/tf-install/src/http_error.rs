@@ -1,4 +1,5 @@
-//! Why a request failed. It is outside `http`, because `http` returns the crate's `Error`, which holds this one.
+//! Why a request failed. This file is outside `http` to avoid an import circle: `http` returns the crate's `Error`, and
+//! that error holds this one.
 
 use std::io;
 
@@ -21,13 +22,13 @@ pub enum Cause {
     Status(u16),
     #[error("the connection failed or was cut short ({0}); check the network and any proxy, and try again")]
     Connection(String),
-    #[error("the server went silent; try again")]
+    #[error("the server went silent, so the request timed out; try again")]
     Silence,
-    #[error("it is over the limit of {} MiB", .0 >> 20)]
+    #[error("the file is over the limit of {} MiB", .0 >> 20)]
     TooLarge(u64),
     #[error("{0}")]
     Refused(String),
-    #[error("it cannot be saved ({0}); check the free space")]
+    #[error("the file cannot be saved ({0}); check the free space")]
     Write(io::Error),
 }
 
@@ -43,7 +44,7 @@ impl Error {
 }
 
 impl Cause {
-    /// Without the advice, for a request that is about to be tried again.
+    /// The cause without advice on how to fix it, for a request that is about to be tried again.
     pub(crate) fn in_short(&self) -> String {
         match self {
             Self::Status(status) => format!("the server answered {status}"),
@@ -58,8 +59,8 @@ fn advice(status: u16) -> &'static str {
     match status {
         203 => " with a sign-in page: the credentials are missing or malformed",
         401 => " Unauthorized: the credentials are missing, wrong or expired",
-        403 => " Forbidden: the credentials don't allow it, or it does not exist",
-        404 => " Not Found: it does not exist, or it is private and the credentials are missing",
+        403 => " Forbidden: the credentials don't allow access, or the address does not exist",
+        404 => " Not Found: the address does not exist, or it is private and the credentials are missing",
         429 | 500.. => "; try again later",
         _ => "",
     }
@@ -75,7 +76,9 @@ impl From<ureq::Error> for Cause {
             )),
             ureq::Error::Io(error) => Self::Connection(error.to_string()),
             ureq::Error::Other(cause) => Self::Refused(cause.to_string()),
-            ureq::Error::Http(_) => Self::Refused("the token holds characters that no header can".into()),
+            ureq::Error::Http(_) => {
+                Self::Refused("the token holds characters that an HTTP header cannot hold, such as a line break".into())
+            }
             other => Self::Connection(other.to_string()),
         }
     }

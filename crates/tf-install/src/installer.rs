@@ -1,4 +1,4 @@
-//! From a request to a binary in the store.
+//! Turns a request such as `~> 1.5.0` into a version, and installs that version in the store.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use crate::signer::Signer;
 use crate::vendor::{Vendor, list, locate};
 use crate::{Error, usage};
 
-/// How long `latest` keeps its meaning.
+/// How long the list of releases is cached. `latest` means the same version for this long.
 const LIST_LIFETIME: Duration = Duration::from_secs(60 * 60);
 
 pub struct Installer<'a> {
@@ -29,12 +29,13 @@ impl<'a> Installer<'a> {
         Ok(Self { context: Context::new(options, shelf), signer })
     }
 
-    /// Where the version is, or will be.
+    /// The path of the version's binary, whether or not the version is installed.
     pub fn program(&self, version: &Version) -> PathBuf {
         self.context.shelf.program(version)
     }
 
-    /// Prefers what is installed, and then asks nobody.
+    /// The version for a request. If an installed version satisfies a range, that version is taken and no server is
+    /// asked.
     pub fn resolve(&self, request: &Request) -> Result<Version, Error> {
         let Context { options, shelf, .. } = &self.context;
         if let Request::Exact(version) = request {
@@ -47,7 +48,7 @@ impl<'a> Installer<'a> {
         }
         self.check_online(request)?;
 
-        // Mirrors can differ in what they hold.
+        // Each mirror gets its own cached list, because mirrors can hold different releases.
         let source = without_credentials(&locate(Vendor::of(options.tool).list, options.mirror)?);
         let name = format!("releases-{:.16}", Digest::of(source.as_str().as_bytes()));
         let from_memory = || {
@@ -72,7 +73,7 @@ impl<'a> Installer<'a> {
         })
     }
 
-    /// Returns the binary's path, and downloads it first unless it is there.
+    /// Downloads the version unless it is installed, and returns the path of its binary.
     pub fn install(&self, version: &Version) -> Result<PathBuf, Error> {
         let Context { options, shelf, .. } = &self.context;
         let program = self.program(version);
@@ -88,11 +89,12 @@ impl<'a> Installer<'a> {
         Ok(program)
     }
 
-    /// As [`Self::install`], and records the use. No `prune` removes the version while the file stays open.
+    /// Like [`Self::install`], but also records the use. `prune` leaves the version alone while the returned file is
+    /// open.
     pub fn install_and_hold(&self, version: &Version) -> Result<(PathBuf, Option<File>), Error> {
         self.install(version)?;
         let hold = usage::hold(&self.context.shelf, version);
-        // A `prune` may have come between the two.
+        // A `prune` may have removed the version before the lock was taken.
         Ok((self.install(version)?, hold))
     }
 
@@ -102,8 +104,8 @@ impl<'a> Installer<'a> {
             return Ok(());
         }
         Err(Error::Unavailable(format!(
-            "{} {wanted} is not installed in {}, and `offline` forbids a download; run `install` where there is a \
-             network, with the same `signing_key` if any, and copy the store",
+            "{} {wanted} is not installed in {}, and `offline` forbids a download. Run `install` on a machine with a \
+             network, and copy its store here. If you set `signing_key`, use the same key on both machines",
             options.tool,
             shelf.folder.display()
         )))

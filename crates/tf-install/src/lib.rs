@@ -1,7 +1,8 @@
-//! Gets a Terraform or OpenTofu into a store on disk, and never one whose signature and checksum it has not checked.
+//! Installs releases of Terraform and OpenTofu in a store on disk. A release is installed only if its signature and its
+//! checksum are right.
 //!
-//! A release is staged, verified and then renamed, so whatever the store lists is whole. Any number of processes may
-//! share a store.
+//! A release is unpacked in a staging folder, verified and then renamed into place, so the store never lists a partial
+//! release. Any number of processes may share a store.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod archive;
@@ -12,6 +13,7 @@ mod error;
 pub mod http;
 mod http_error;
 mod installer;
+mod limited;
 mod signer;
 mod store;
 mod usage;
@@ -24,5 +26,5 @@ pub use store::{Entry, Store};
 pub use usage::Pruned;
 pub use vendor::{Mirror, published};
 
-/// A line for the user about what is going on.
+/// A function that shows one line of progress to the user.
 pub type Progress<'a> = &'a dyn Fn(String);

@@ -1,20 +1,18 @@
-//! Whose signature makes a release trustworthy.
+//! The key that must have signed a release: the vendor's key, or the one in `signing_key`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
 use signed_sums::Certificate;
 
-use crate::Error;
 use crate::context::Context;
 use crate::vendor::{Vendor, locate};
+use crate::{Error, limited};
 
-/// For sums, signatures and certificates, which are some kilobytes.
+/// The size limit for checksums, signatures and certificates, which are normally a few kilobytes.
 pub const MAX_SMALL_FILE: u64 = 1 << 20;
 const CACHED: &str = "certificate";
-/// After this, the certificate is fetched again before a download, to learn of a revocation.
+/// A cached certificate that is older than this is fetched again before a download, in case the key was revoked.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub enum Signer {
@@ -25,12 +23,10 @@ pub enum Signer {
 
 impl Signer {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let invalid =
-            |cause: &dyn std::fmt::Display| Error::Invalid(format!("`signing_key`, {}: {cause}", path.display()));
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_SMALL_FILE).read_to_end(&mut bytes))
-            .map_err(|error| invalid(&error))?;
+        let invalid = |cause: &dyn std::fmt::Display| {
+            Error::Invalid(format!("cannot use `signing_key`, {}: {cause}", path.display()))
+        };
+        let bytes = limited::read(path, MAX_SMALL_FILE).map_err(|error| invalid(&error))?;
         Ok(Self::Own(Certificate::parse(&bytes).map_err(|error| invalid(&error))?.into()))
     }
 
@@ -41,7 +37,8 @@ impl Signer {
         }
     }
 
-    /// Runs `check` with the signer's certificate. If a cached one fails it, a new one gets a try.
+    /// Runs `check` with the signer's certificate. If the cached certificate fails the check, the certificate is
+    /// fetched again and the check is repeated.
     pub fn with_certificate<T>(
         &self,
         context: &Context<'_>,
@@ -57,7 +54,7 @@ impl Signer {
             return Ok(checked);
         }
         let certificate = match (fetch_certificate(vendor, context), cached) {
-            // Merged, so that no server can take back a revocation.
+            // The two copies are merged, so that a server cannot undo a revocation by sending an older copy.
             (Ok(fetched), Some((known, _))) => {
                 known.merge(fetched).map_err(|error| Error::Invalid(error.to_string()))?
             }
@@ -72,7 +69,7 @@ impl Signer {
     }
 }
 
-/// Any server will do, since the fingerprint decides.
+/// Asks the mirror, and then the vendor. Neither needs to be trusted, because the fingerprint is checked.
 fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certificate, Error> {
     let mut failures = Vec::new();
     for mirror in context.options.mirror.map(Some).into_iter().chain([None]) {
@@ -80,7 +77,7 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
         match context.fetch(url, MAX_SMALL_FILE) {
             Ok(bytes) => match pinned(&bytes, vendor) {
                 Ok(certificate) => return Ok(certificate),
-                // The server has answered, and with something else: that is for the user to look into.
+                // The server sent another key. The user should look into that, so no other server is asked.
                 Err(cause @ Refusal::OtherKey(_)) => {
                     failures.push(format!("{}: {cause}", url.path()));
                     break;
@@ -91,9 +88,10 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
         }
     }
     Err(Error::Unverified(format!(
-        "there is no certificate of {}'s key to check the release with ({}). Save {} as a file, from any machine or a \
-         key server, and check that `gpg --show-keys FILE` shows the fingerprint {}. Then name the file in \
-         TF_ENGINE_SIGNING_KEY, `signing_key` or --signing-key. For a mirror of your own builds, name your own certificate",
+        "there is no certificate of {}'s key to check the release with ({}). Download {} on any machine, or get the \
+         key from a key server. Check that `gpg --show-keys FILE` shows the fingerprint {}. Then name the file in \
+         TF_ENGINE_SIGNING_KEY, `signing_key` or --signing-key. If the mirror holds your own builds, name your own \
+         certificate instead",
         context.options.tool,
         failures.join("; "),
         vendor.certificate,
@@ -103,12 +101,13 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
 
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
-    #[error("it is key {0}")]
+    #[error("the file is key {0}")]
     OtherKey(String),
-    #[error("it is not a certificate")]
+    #[error("the file is not a certificate")]
     Unreadable,
 }
 
+/// Parses a certificate, and accepts it only if it has the vendor's fingerprint.
 fn pinned(bytes: &[u8], vendor: &Vendor) -> Result<Certificate, Refusal> {
     let certificate = Certificate::parse(bytes).map_err(|_| Refusal::Unreadable)?;
     let found = certificate.fingerprint();

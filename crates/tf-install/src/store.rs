@@ -1,4 +1,4 @@
-//! The store's layout, which is a stored format; docs/versions.md describes it.
+//! The store's layout on disk, which docs/versions.md describes. Later releases must be able to read it.
 
 use std::env::consts;
 use std::fs::{self, File};
@@ -18,18 +18,18 @@ pub struct Store(PathBuf);
 pub struct Entry {
     pub tool: Tool,
     pub version: Version,
-    /// The fingerprint of the key that signed it.
+    /// The fingerprint of the key that signed the release.
     pub signer: String,
     pub program: PathBuf,
 }
 
-/// One signer's releases of one tool, for this platform.
+/// One folder of the store: the releases of one tool that one key signed, for this platform.
 pub(crate) struct Shelf {
     pub folder: PathBuf,
     tool: Tool,
 }
 
-/// In Go's words, as the vendors name their files.
+/// This machine's platform as the vendors' file names spell it, such as `linux_amd64`.
 pub(crate) fn platform() -> String {
     let os = if consts::OS == "macos" { "darwin" } else { consts::OS };
     let arch = match consts::ARCH {
@@ -46,7 +46,7 @@ impl Store {
         Self(folder.join(FORMAT))
     }
 
-    /// All that is installed for this platform.
+    /// Every version that is installed for this platform.
     pub fn entries(&self) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
         for tool in Tool::BOTH {
@@ -80,7 +80,7 @@ impl Shelf {
         Ok(versions.filter(|version| self.program(version).is_file()).collect())
     }
 
-    /// Held until the file is dropped or the process ends, however it ends.
+    /// The lock is held until the returned file is dropped or the process ends, even by a crash.
     pub fn lock(&self, name: &str, progress: Progress<'_>) -> Result<File, Error> {
         let path = self.lock_path(name);
         let lock = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).map_err(Error::store(&path))?;
@@ -99,30 +99,32 @@ impl Shelf {
         self.folder.join(format!(".{name}.lock"))
     }
 
-    /// A small file that saves a request, and its age. Without it, the request is made again.
+    /// Reads a cached file, such as the list of releases, and returns its age too.
     pub fn recall(&self, name: &str) -> Option<(Vec<u8>, Duration)> {
         let path = self.folder.join(name);
         let age = fs::metadata(&path).and_then(|file| file.modified()).ok()?.elapsed().unwrap_or(Duration::MAX);
         Some((fs::read(path).ok()?, age))
     }
 
-    /// The caller holds the lock of that name.
+    /// Writes a cached file. The caller must hold the lock of the same name.
     pub fn remember(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let (staged, path) = (self.folder.join(format!(".{name}.partial")), self.folder.join(name));
         fs::write(&staged, bytes).and_then(|()| fs::rename(&staged, &path)).map_err(Error::store(&path))
     }
 
-    /// The version vanishes by one rename, so nobody finds half of it. The caller holds the version's lock.
+    /// The version is first renamed away, so that no other process finds a part of it. The caller must hold the
+    /// version's lock.
     pub fn remove(&self, version: &Version) -> Result<(), Error> {
         let (folder, staging) = (self.folder.join(version.to_string()), self.stage(version)?);
         match fs::rename(&folder, staging.folder.join("removed")) {
-            // Another `prune` was first.
+            // Another `prune` has removed the version already.
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             moved => moved.and_then(|()| fs::remove_dir_all(&staging.folder)).map_err(Error::store(&folder)),
         }
     }
 
-    /// The caller holds the version's lock, so anything that is there was left by a killed process.
+    /// Makes an empty staging folder. The caller must hold the version's lock, so an existing staging folder can only
+    /// be the remains of a killed process.
     pub fn stage(&self, version: &Version) -> Result<Staging, Error> {
         let folder = self.folder.join(format!(".{version}.partial"));
         let _ = fs::remove_dir_all(&folder);
@@ -139,7 +141,7 @@ pub(crate) struct Staging {
 
 impl Staging {
     pub fn install(self) -> Result<(), Error> {
-        // A folder that has lost its program would be in the way.
+        // The version's folder may exist without its binary, and the rename would then fail.
         let _ = fs::remove_dir_all(&self.destination);
         fs::rename(&self.folder, &self.destination).map_err(Error::store(&self.destination))
     }
@@ -151,7 +153,7 @@ impl Drop for Staging {
     }
 }
 
-/// A store that travels in a zip or as a CI artifact loses its executable bits.
+/// Makes the binary executable again. A store that was copied in a zip or as a CI artifact loses its executable bits.
 #[cfg(unix)]
 pub(crate) fn restore_mode(program: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;

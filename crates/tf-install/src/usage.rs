@@ -1,6 +1,7 @@
 //! Which versions are in use, and removing those that are not.
 //!
-//! Each version has one more lock file. A run holds a shared lock on it, and its modification time is the last use.
+//! Each version has a lock file that records its use. A run holds a shared lock on that file, and sets the file's
+//! modification time.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -15,9 +16,9 @@ use crate::store::{Entry, Shelf, Store};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pruned {
-    /// In a dry run, it only would be.
+    /// The version was removed, or would be removed if this were not a dry run.
     Removed,
-    /// It is running, or being installed.
+    /// The version is running, or is being installed.
     InUse,
     UsedLately,
 }
@@ -26,25 +27,25 @@ fn record_of(shelf: &Shelf, version: &Version) -> PathBuf {
     shelf.lock_path(&format!("{version}.used"))
 }
 
-/// It is never truncated or removed, since others may hold a lock on it.
+/// A lock file is never removed or replaced, because other processes may hold a lock on it.
 fn open_or_create(lock: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(lock)
 }
 
-/// Records a use, and keeps the version from being pruned while the file is open. A store that cannot be written or
-/// locked still serves runs.
+/// Records a use, and keeps the version from being pruned while the returned file is open. Returns `None` if the store
+/// cannot be written or locked, because a run must work with such a store too.
 pub(crate) fn hold(shelf: &Shelf, version: &Version) -> Option<File> {
     let path = record_of(shelf, version);
     let record = open_or_create(&path).or_else(|_| File::open(&path)).ok()?;
     record.lock_shared().ok()?;
-    // Only a file's owner may set its time, but whoever may write it can truncate it, which sets the time too.
+    // Only a file's owner may set its time. Any user who may write the file can truncate it, which sets the time too.
     let _ = record.set_len(0).and_then(|()| record.set_modified(SystemTime::now()));
     Some(record)
 }
 
 impl Store {
-    /// Removes the entry unless it is in use, or was used within `unused_for`. An entry with no record of a use gets
-    /// one now. A dry run changes nothing.
+    /// Removes the entry unless it is in use, or was used within `unused_for`. An entry without a record of its last
+    /// use is recorded as used now. A dry run changes nothing.
     pub fn prune(&self, entry: &Entry, unused_for: Duration, dry_run: bool) -> Result<Pruned, Error> {
         let (shelf, version) = (self.shelf(&entry.signer, entry.tool), &entry.version);
         let record = record_of(&shelf, version);
@@ -60,7 +61,8 @@ impl Store {
                 Err(TryLockError::Error(error)) => return Err(Error::store(path)(error)),
             }
         }
-        // An older engine may have installed the version again, and recorded nothing.
+        // The binary's own age counts too, because an older engine may have installed the version again without a
+        // record.
         let age = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().ok();
         if age(&record).min(age(&entry.program)).unwrap_or_default() < unused_for {
             return Ok(Pruned::UsedLately);

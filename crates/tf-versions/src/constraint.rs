@@ -8,10 +8,11 @@ use crate::{Error, MAX_LENGTH, Tool, Version};
 /// Terraform has three dialects of constraint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rules {
-    /// `required_version`. It cannot name a prerelease, and judges one as its release.
+    /// For `required_version`. The constraint cannot name a prerelease, and 1.6.0-rc1 is compared as if it were 1.6.0.
     Core,
     Module(Tool),
-    /// `~> 1` stays below 2, where the others have no ceiling; no `v`, and at most three numbers.
+    /// For a provider. `~> 1` stays below 2, whereas it has no upper bound in the other dialects. A version has no `v`,
+    /// and at most three numbers.
     Provider,
 }
 
@@ -29,7 +30,7 @@ pub struct Constraint {
 pub struct Clause {
     pub operator: Operator,
     pub version: Version,
-    /// Whether space stands between the two, which keeps a module's prerelease from being selected.
+    /// Whether there is a space after the operator. With a space, a module's prerelease is never selected.
     has_gap: bool,
 }
 
@@ -45,7 +46,7 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// Each before those that it starts with.
+    /// In the order of parsing: `>=` must be tried before `>`.
     const ALL: [Self; 7] = [
         Self::NotEqual,
         Self::GreaterOrEqual,
@@ -90,7 +91,7 @@ impl Constraint {
         Self { clauses: Vec::new(), rules: Rules::Core, pattern: None, selects_lowest: true }
     }
 
-    /// The word of a version file that it was made from, if that was more than a constraint.
+    /// The keyword in a version file that this constraint was made from: `latest:REGEX` or `min-required`.
     pub(crate) fn keyword(&self) -> Option<String> {
         let lowest = self.selects_lowest.then(|| "min-required".into());
         self.pattern.as_ref().map(|pattern| format!("latest:{pattern}")).or(lowest)
@@ -100,14 +101,14 @@ impl Constraint {
         &self.clauses
     }
 
-    /// Both together, under this one's rules.
+    /// A constraint with the clauses of both, under the rules of `self`.
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         self.clauses.extend(other.clauses.iter().cloned());
         self
     }
 
-    /// Whether the version is within the bounds. That is less than being selected: see [`Self::select`].
+    /// Whether the version is within the bounds. An allowed prerelease may still not be selected: see [`Self::select`].
     pub fn allows(&self, version: &Version) -> bool {
         self.clauses_allow(version) && self.pattern.as_ref().is_none_or(|regex| regex.is_match(&version.to_string()))
     }
@@ -123,7 +124,7 @@ impl Constraint {
         if self.selects_lowest { allowed.min() } else { allowed.max() }
     }
 
-    /// The lowest release that it allows, published or not. None means that its clauses contradict each other.
+    /// The lowest release that the constraint allows, published or not. `None` if the clauses contradict each other.
     pub fn lowest_allowed(&self) -> Option<Version> {
         let next = |[major, minor, patch]: [u64; 3]| (patch < i64::MAX as u64).then(|| [major, minor, patch + 1]);
         let (mut lowest, mut excluded) = ([0; 3], BTreeSet::new());
@@ -139,7 +140,7 @@ impl Constraint {
         while excluded.contains(&lowest) {
             lowest = next(lowest)?;
         }
-        // Only a ceiling can refuse this one, and it then refuses every later one too.
+        // Only an upper bound can refuse this version, and that bound then refuses every later version too.
         Some(Version::release(lowest)).filter(|lowest| self.clauses_allow(lowest))
     }
 
@@ -149,7 +150,7 @@ impl Constraint {
         match self.rules {
             Rules::Core => false,
             Rules::Provider => is_named,
-            // For this, both tools parse a module's constraint again, with a stricter parser.
+            // To select a prerelease, both tools parse a module's constraint again, with a stricter parser.
             Rules::Module(tool) => {
                 let is_plain = |clause: &Clause| !clause.has_gap && (tool == Tool::OpenTofu || !clause.has_prefix());
                 is_named && self.clauses.iter().all(is_plain)

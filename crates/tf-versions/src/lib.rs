@@ -1,4 +1,4 @@
-//! Versions and constraints as Terraform and OpenTofu judge them, which is not as Cargo or npm would. No I/O.
+//! Versions and constraints by the rules of Terraform and OpenTofu, which differ from Cargo's and npm's. No I/O.
 //!
 //! `1.2` is exactly 1.2.0, a range never selects a prerelease, and build metadata never makes a version newer.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
@@ -27,9 +27,9 @@ pub enum Error {
     Prerelease,
     #[error("builds with a `+`, such as Terraform Enterprise's, are never installed")]
     Metadata,
-    #[error("it is longer than {MAX_LENGTH} characters")]
+    #[error("the value is longer than {MAX_LENGTH} characters")]
     TooLong,
-    #[error("it must be terraform or opentofu")]
+    #[error("the tool must be terraform or opentofu")]
     Tool,
     #[error("what follows `latest:` is not a regular expression, such as `^1\\.9\\.`")]
     Pattern,

@@ -3,12 +3,12 @@ use std::str::FromStr;
 
 use crate::{Constraint, Error, Operator, Rules, Version};
 
-/// Which Terraform or OpenTofu somebody wants.
+/// A user's request for a version of Terraform or OpenTofu.
 #[derive(Debug, Clone)]
 pub enum Request {
-    /// The only way to get a prerelease.
+    /// Exactly this version. No other kind of request selects a prerelease.
     Exact(Version),
-    /// Any release in it will do.
+    /// Any release that the constraint allows.
     Range(Constraint),
     /// The newest release, within the constraint if there is one.
     Latest(Option<Constraint>),
@@ -25,7 +25,7 @@ impl Request {
         Constraint::matching(pattern).map(|constraint| Self::Latest(Some(constraint)))
     }
 
-    /// The newest that satisfies it, or for [`Self::min_required`] the lowest.
+    /// The newest version that satisfies the request, or the lowest one for [`Self::min_required`].
     pub fn select<'a>(&self, versions: &'a [Version]) -> Option<&'a Version> {
         let mut plain = versions.iter().filter(|version| !version.has_metadata());
         match self {
@@ -35,7 +35,7 @@ impl Request {
         }
     }
 
-    /// What satisfies this and the constraint too; none if nothing could.
+    /// Narrows the request by a constraint. `None` if no version could satisfy both.
     pub fn within(self, constraint: &Constraint) -> Option<Self> {
         let (both, is_latest) = match self {
             Self::Exact(ref exact) => return constraint.allows(exact).then_some(self),

@@ -12,7 +12,7 @@ pub enum Tool {
 impl Tool {
     pub const BOTH: [Self; 2] = [Self::Terraform, Self::OpenTofu];
 
-    /// As settings spell it.
+    /// The name in the `tool` setting and in the store.
     pub fn name(self) -> &'static str {
         match self {
             Self::Terraform => "terraform",
@@ -28,7 +28,7 @@ impl Tool {
         }
     }
 
-    /// The host of an address that names none.
+    /// The registry for a provider or module address that names no host.
     pub fn registry(self) -> &'static str {
         match self {
             Self::Terraform => "registry.terraform.io",

@@ -4,11 +4,11 @@ use std::str::FromStr;
 
 use crate::{Error, MAX_LENGTH};
 
-/// Compared by precedence, so `v1.2`, `1.2.0` and `1.2.0+x` are equal. It is shown in the usual form, `1.2.0`, which
-/// holds nothing that a path or a URL would misread.
+/// Versions are compared by precedence, so `v1.2`, `1.2.0` and `1.2.0+x` are equal. `Display` writes the usual form,
+/// `1.2.0`, which is safe to put in a path or a URL.
 #[derive(Debug, Clone)]
 pub struct Version {
-    /// As many as were written.
+    /// As many numbers as were written.
     pub(crate) numbers: Vec<u64>,
     pub(crate) prerelease: String,
     pub(crate) metadata: String,
@@ -16,7 +16,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// As it was written.
+    /// The version as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -30,7 +30,7 @@ impl Version {
         !self.prerelease.is_empty()
     }
 
-    /// Whether it has a `+`, as `1.5.7+ent` does.
+    /// Whether the version has a `+`, as `1.5.7+ent` does.
     pub fn has_metadata(&self) -> bool {
         !self.metadata.is_empty()
     }

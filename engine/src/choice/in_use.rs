@@ -1,4 +1,4 @@
-//! Keeping `prune` away from a version for as long as this process, or the tool that it starts, may need it.
+//! Locks an installed version, so that `prune` cannot remove it while the engine or the tool may still need it.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -14,7 +14,8 @@ static HELD: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
 pub fn install(installer: &Installer<'_>, version: &Version) -> Result<PathBuf> {
     let (program, hold) = installer.install_and_hold(version)?;
     if let Some(hold) = hold {
-        // The tool inherits the lock, since it may replace this process, and Terraform starts its own file again.
+        // The tool must inherit the lock: `exec` replaces this process with the tool, and Terraform later starts its
+        // own executable again.
         #[cfg(unix)]
         rustix::io::fcntl_setfd(&hold, rustix::io::FdFlags::empty())?;
         HELD.lock().unwrap_or_else(PoisonError::into_inner).insert(program.clone(), hold);

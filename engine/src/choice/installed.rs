@@ -10,10 +10,12 @@ use tf_versions::{Request, Tool, Version};
 
 use super::question::{Choice, Question};
 
-/// What each request has meant so far. Another unit's install must not change a version between `init` and `apply`.
+/// The version that was chosen for each request. Without this memory, another unit could install a newer version
+/// between this unit's `init` and its `apply`, and the two would run different versions.
 static SETTLED: Mutex<BTreeMap<String, Version>> = Mutex::new(BTreeMap::new());
 
 impl Question<'_> {
+    /// `asker` names the setting or the files that hold the request.
     pub(super) fn installed(&self, tool: Tool, request: &Request, asker: &str) -> Result<Choice> {
         let signing_key = self.settings.signing_key.as_deref().map(|path| self.beside_the_unit(path)).transpose()?;
         let (store, variable) = (self.store()?, |name: &str| self.environment.owned(name));
@@ -43,8 +45,8 @@ impl Question<'_> {
         let version = installer.resolve(request)?;
         if !matches!(request, Request::Exact(_)) {
             (self.progress)(format!(
-                "using {tool} {version} for `{request}`. Another machine may choose another; to pin it, write {version} \
-                 in .{}-version or in `version`",
+                "using {tool} {version} for `{request}`. Another machine may choose a different version. To pin this \
+                 one, write {version} in .{}-version or in the `version` setting",
                 tool.name()
             ));
         }
@@ -58,7 +60,10 @@ impl Question<'_> {
         }
         let variable = |name| self.environment.get(name).map(Path::new).filter(|path| path.is_absolute());
         let cache = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" }).map(Path::to_owned);
-        let cache = cache.or_else(|| Some(variable("HOME")?.join(".cache")));
-        Ok(Store::at(&cache.context("HOME is not set; set it, or `install_dir`")?.join("terragrunt-engine-terraform")))
+        let cache = cache.or_else(|| Some(variable("HOME")?.join(".cache"))).context(
+            "cannot find the cache folder, because HOME is not set to an absolute path. Set HOME, or set \
+             `install_dir` (TF_ENGINE_INSTALL_DIR)",
+        )?;
+        Ok(Store::at(&cache.join("terragrunt-engine-terraform")))
     }
 }

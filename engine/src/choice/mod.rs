@@ -1,4 +1,5 @@
-//! Choosing the binary to run. One tool never stands in for the other, as that rewrites a unit's provider addresses.
+//! Choosing the binary to run. The engine never falls back from Terraform to OpenTofu or the other way round, because
+//! the other tool would rewrite the unit's provider addresses.
 
 mod in_use;
 mod installed;
@@ -16,7 +17,7 @@ pub use self::lock_file::warn_of_switch;
 pub use self::question::{Choice, Question};
 use crate::settings::{Settings, Wanted};
 
-/// What decides, in order of precedence.
+/// How the user named the program to run. An earlier variant overrides a later one.
 #[derive(Debug, PartialEq)]
 enum Wish<'a> {
     Binary(&'a Path),
@@ -26,10 +27,10 @@ enum Wish<'a> {
 }
 
 impl Question<'_> {
-    /// Refuses a tool that the unit doesn't belong to.
+    /// Finds the binary, and fails if the other tool wrote the unit's lock file.
     pub fn choose(&self) -> Result<Choice> {
         if self.settings.version.is_some() && self.settings.binary.is_none() {
-            // Before a download that would be for nothing.
+            // The lock file is checked first, so that nothing is downloaded for a run that would be refused.
             lock_file::refuse_switch(self, || Ok(self.tool()))?;
             return self.find();
         }
@@ -38,6 +39,7 @@ impl Question<'_> {
         Ok(choice)
     }
 
+    /// Finds the binary, and installs it if need be, without a look at the lock file.
     pub fn find(&self) -> Result<Choice> {
         let asked_for = "Terragrunt asks for it, by TG_TF_PATH, --tf-path or terraform_binary";
         match (self.wish(), &self.settings.version) {
@@ -51,7 +53,7 @@ impl Question<'_> {
         }
     }
 
-    /// The tool that is meant, where no `binary` is.
+    /// The tool that the user means, provided that `binary` is not set.
     fn tool(&self) -> Tool {
         match self.wish() {
             Wish::Tool(tool) => tool,
@@ -61,7 +63,8 @@ impl Question<'_> {
     }
 
     fn wish(&self) -> Wish<'_> {
-        // Terragrunt asks for `tofu` wherever that is installed, so the name is a choice only with a variable behind it.
+        // Terragrunt asks for `tofu` by default wherever OpenTofu is installed. So `tofu` counts as the user's choice
+        // only if one of Terragrunt's variables names it.
         let is_set = |variable| self.environment.get(variable) == Some("tofu");
         let is_default = self.command == "tofu" && !is_set("TG_TF_PATH") && !is_set("TERRAGRUNT_TFPATH");
         match self.settings {

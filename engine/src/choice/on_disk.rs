@@ -1,4 +1,4 @@
-//! Binaries that the user put there.
+//! Binaries that the user installed, as opposed to those in the engine's store.
 
 use std::path::{Path, PathBuf};
 
@@ -13,8 +13,11 @@ impl Question<'_> {
         let is_bare = name.components().count() == 1;
         let path = if is_bare { name.to_owned() } else { self.beside_the_unit(name)? };
         let Some(program) = self.candidates(&path).next() else {
-            let problem =
-                if is_bare { "is not on PATH; install it" } else { "is not an executable file; check its mode" };
+            let problem = if is_bare {
+                "is not on PATH; install it"
+            } else {
+                "is not an executable file; check the path and the file's permissions"
+            };
             bail!("`{}` {problem}", path.display())
         };
         Ok(self.choice_of(program, reason.into()))
@@ -22,15 +25,15 @@ impl Question<'_> {
 
     pub(super) fn on_path(&self, tool: Tool, reason: &str) -> Result<Choice> {
         let mut candidates = self.candidates(Path::new(tool.program())).peekable();
-        // A link to this program stands for the folder's version.
+        // A link to the engine would run the version that the folder's files ask for, so choose that version here.
         if candidates.peek().is_some_and(|first| is_this_program(first)) {
             return self.as_link(tool);
         }
         let program = candidates.next().with_context(|| {
             let other = tool.other();
             format!(
-                "`{}` is not on PATH; install it, or set `version`. {other} never runs in place of {tool}; if this unit \
-                 is {other}'s, set {}",
+                "`{}` is not on PATH; install it, or set `version` to have the engine install it. {other} never runs \
+                 in place of {tool}. If this unit uses {other}, set {}",
                 tool.program(),
                 setting_for(other)
             )
@@ -38,14 +41,18 @@ impl Question<'_> {
         Ok(self.choice_of(program, format!("{reason}, and this is the first on PATH")))
     }
 
-    /// The folder's version, or else what would run if there were no link.
+    /// The version that the folder's files ask for. If they ask for none, the next program on PATH after the link.
     pub fn as_link(&self, tool: Tool) -> Result<Choice> {
         if let Some(choice) = self.pinned(tool)? {
             return Ok(choice);
         }
         let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
         let program = program.with_context(|| {
-            format!("{}, and no other is on PATH. A link sees the variables, but no `meta`", self.no_pin(tool))
+            let (no_pin, name) = (self.no_pin(tool), tool.program());
+            format!(
+                "{no_pin}. `{name}` is a link to the engine, and no other is on PATH. A link reads the TF_ENGINE_ \
+                 variables, but cannot read the engine block's `meta`"
+            )
         })?;
         Ok(self
             .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
@@ -56,7 +63,7 @@ impl Question<'_> {
     }
 
     fn choice_of(&self, program: PathBuf, reason: String) -> Choice {
-        // The target's name first, since `terraform` is often a link to OpenTofu.
+        // The name of a link's target counts first, because `terraform` is often a link to OpenTofu.
         let by_target = program.canonicalize().ok().and_then(|target| tool_named(&target));
         Choice { tool: by_target.or_else(|| tool_named(&program)).or(self.settings.tool), program, reason }
     }

@@ -12,7 +12,7 @@ use tf_versions::{Request, Tool};
 use super::question::{Choice, Question, is_this_program};
 use crate::unit;
 
-/// One engine serves a unit's `init` and its `plan`, and warns only the first time.
+/// The warnings that were given. One engine serves a unit's `init` and its `plan`, and should warn only once.
 static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 impl Question<'_> {
@@ -25,7 +25,7 @@ impl Question<'_> {
         self.pinned(tool)?.with_context(|| self.no_pin(tool))
     }
 
-    /// What the unit's files ask for, if they do.
+    /// The version that the unit's files ask for, or `None` if they name no version.
     pub(super) fn pinned(&self, tool: Tool) -> Result<Option<Choice>> {
         let Some(Wanted { request, places, .. }) = self.wanted(tool)? else { return Ok(None) };
         let places: Vec<String> = places.iter().map(|place| self.shown(place)).collect();
@@ -45,9 +45,9 @@ impl Question<'_> {
                 && !matches!(request, Request::Exact(_))
             {
                 warn(format!(
-                    "until a dependency has a cache, its outputs are read without its `source` at {place}, so the \
-                     version is chosen by `{request}` alone. Pin an exact version for it, in a version file or in \
-                     `terraform_version_constraint`"
+                    "until a dependency has a cache, Terragrunt reads its outputs without downloading its `source` at \
+                     {place}. The version is therefore chosen by `{request}` alone. Pin an exact version for the \
+                     dependency, in a version file or in `terraform_version_constraint`"
                 ));
             }
             Ok(wanted)
@@ -62,14 +62,16 @@ impl Question<'_> {
             if unit != self.folder && matches!(config, Ok(None)) {
                 warn(format!(
                     "{} has no terragrunt.hcl, so the version is chosen without any `terraform_version_constraint`. \
-                     Name the unit's file in TG_CONFIG, since only Terragrunt sees `--config`",
+                     If you pass `--config` to Terragrunt, name the file in TG_CONFIG instead, because the engine \
+                     cannot see Terragrunt's flags",
                     unit.display()
                 ));
             }
             if let Ok(Some(config)) = &config
                 && unit != self.folder
             {
-                // Terragrunt hides what is said in a scratch folder, so the unit that depends on it repeats the warnings.
+                // Terragrunt hides the engine's log while it reads a dependency's outputs in a scratch folder. So the
+                // warnings for each dependency are repeated here, in the run of the unit that depends on it.
                 unit::uncached_dependencies(config, &configs).for_each(|dependency| drop(ask(&dependency)));
             }
             return Ok(tf_config::wanted_with(tool, &unit, self.folder, config, &warn)?);
@@ -79,8 +81,9 @@ impl Question<'_> {
         for other in others {
             if request(&ask(other)?) != request(&wanted) {
                 bail!(
-                    "cannot tell whether Terragrunt is reading the outputs of {} or of {}, which ask for different \
-                     versions; run `terragrunt init` in both first, or leave `download_dir` at its default",
+                    "cannot tell whether Terragrunt is reading the outputs of {} or of {}, and these units ask for \
+                     different versions. Run `terragrunt init` in both units first, or leave `download_dir` at its \
+                     default",
                     first.display(),
                     other.display()
                 );
@@ -89,7 +92,8 @@ impl Question<'_> {
         Ok(wanted)
     }
 
-    /// `required_version` names no tool, so it would install Terraform for a unit that only OpenTofu has ever run.
+    /// Fails if the unit has a version file for OpenTofu and none for Terraform. `required_version` names no tool, so
+    /// the engine would otherwise install Terraform, the default, for a unit that only OpenTofu has ever run.
     fn refuse_opentofus_unit(&self) -> Result<()> {
         let unit = unit::own_folder(self.folder, self.environment)?;
         let place = match tf_config::version_file(&unit, Tool::OpenTofu) {
@@ -99,25 +103,27 @@ impl Question<'_> {
         };
         if tf_config::version_file(&unit, Tool::Terraform)?.is_none() {
             bail!(
-                "{} names a version of OpenTofu, and no version file names one of Terraform, which is the default. Set \
-                 `tool` (TF_ENGINE_TOOL, --tool) to opentofu, or to terraform if that is meant",
+                "{} names a version of OpenTofu, but the default tool is Terraform, and no version file names a \
+                 version of Terraform. Set `tool` (TF_ENGINE_TOOL, --tool) to opentofu or to terraform",
                 self.shown(&place)
             );
         }
         Ok(())
     }
 
+    /// The error message for a unit whose files name no version.
     pub(super) fn no_pin(&self, tool: Tool) -> String {
         let name = tool.name();
         match unit::scratch_owners(self.folder, self.environment).unwrap_or_default().first() {
             Some(owner) => format!(
-                "nothing names a version of {tool} for the dependency {}, whose outputs are read without downloading \
-                 its source; add .{name}-version or `terraform_version_constraint` to it",
+                "nothing names a version of {tool} for the dependency {}. Terragrunt reads that dependency's outputs \
+                 without downloading its source, so add .{name}-version or `terraform_version_constraint` to the \
+                 dependency",
                 owner.display()
             ),
             None => format!(
-                "nothing names a version of {tool} for this folder; add `required_version`, .{name}-version or a line \
-                 in .tool-versions or mise.toml, or set `version` (TF_ENGINE_VERSION) to one"
+                "nothing names a version of {tool} for this folder. Add `required_version`, .{name}-version or a line \
+                 in .tool-versions or mise.toml, or set `version` (TF_ENGINE_VERSION) to a version"
             ),
         }
     }

@@ -1,4 +1,4 @@
-//! What a choice depends on, and what it yields.
+//! The input and the result of choosing a binary.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use crate::environment::Environment;
 use crate::settings::Settings;
 use crate::unit;
 
+/// Everything that decides which binary runs. The other files of `choice` hold its methods.
 pub struct Question<'a> {
     pub settings: &'a Settings,
     /// What Terragrunt would run without an engine; empty if there is no Terragrunt.
@@ -19,20 +20,21 @@ pub struct Question<'a> {
     pub folder: &'a Path,
     pub environment: &'a Environment,
     pub progress: Progress<'a>,
-    /// Without it, the answer may name a binary that is not there yet.
+    /// If this is false, as for `which`, the choice may name a binary that is not installed yet.
     pub may_download: bool,
 }
 
 #[derive(Clone)]
 pub struct Choice {
     pub program: PathBuf,
-    /// None for a wrapper whose name doesn't tell.
+    /// `None` for a wrapper script whose name is neither Terraform's nor OpenTofu's.
     pub tool: Option<Tool>,
+    /// What `which` prints after "because".
     pub reason: String,
 }
 
 impl Question<'_> {
-    /// A relative path means what it seems to beside terragrunt.hcl, not in Terragrunt's working copy.
+    /// Expands `~`, and makes a relative path start at the folder of terragrunt.hcl, not at Terragrunt's working copy.
     pub(super) fn beside_the_unit(&self, path: &Path) -> Result<PathBuf> {
         match (path.strip_prefix("~"), self.environment.get("HOME").or(self.environment.get("USERPROFILE"))) {
             (Ok(rest), Some(home)) => Ok(Path::new(home).join(rest)),

@@ -1,4 +1,4 @@
-//! Becoming the tool, outside Terragrunt.
+//! Running Terraform or OpenTofu in place of this process, for `exec` and for the links.
 
 use std::env;
 use std::ffi::OsString;
@@ -11,7 +11,8 @@ use crate::choice::Choice;
 use crate::process::Signals;
 use crate::run::ExitRecord;
 
-/// Counts hand-overs, since a wrapper script or another copy of the engine cannot be recognized on PATH.
+/// This variable counts how often the engine has started a program that started the engine again. Only a count can end
+/// such a loop, because the engine cannot recognize a wrapper script or another copy of itself on PATH.
 pub const DEPTH: &str = "ENGINE_HAND_OVERS";
 const MAX_DEPTH: u32 = 16;
 
@@ -21,7 +22,8 @@ pub fn to(choose: impl FnOnce() -> Result<Choice>, arguments: &[OsString], recor
     let depth = env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
     ensure!(
         depth < MAX_DEPTH,
-        "`{}` leads back to this engine, over and over; take it off PATH, or name a version",
+        "`{}` leads back to this engine in an endless loop. Take that program off PATH, or set TF_ENGINE_VERSION to \
+         the version to run",
         program.display()
     );
     let mut command = Command::new(&program);
@@ -32,7 +34,7 @@ pub fn to(choose: impl FnOnce() -> Result<Choice>, arguments: &[OsString], recor
     if record.is_none() {
         return Err(std::os::unix::process::CommandExt::exec(&mut command)).with_context(cannot_start);
     }
-    // Ctrl-C reaches the tool directly, and it must be outlived.
+    // Ctrl-C reaches the tool directly. The engine must survive Ctrl-C, so that it can pass on the tool's exit code.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let _signals = runtime.block_on(async { Signals::catch() })?;
     let code = command.status().with_context(cannot_start)?.code().unwrap_or(1);

@@ -1,4 +1,4 @@
-//! The engine under a tool's name.
+//! The engine when it is started through a link named `terraform`, `tofu` or, for example, `terraform1.8.2`.
 
 use std::env;
 use std::ffi::OsString;
@@ -12,6 +12,8 @@ use super::{hand_over, report, working_folder};
 use crate::choice::{Question, warn_of_switch};
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
+
+const VERSION_ARGUMENTS: [&str; 5] = ["version", "-version", "--version", "-v", "-json"];
 
 pub struct Link {
     tool: Tool,
@@ -31,18 +33,17 @@ impl Link {
 
     pub fn run(self) -> Result<ExitCode> {
         let (environment, arguments) = (Environment::current(), env::args_os().skip(1).collect::<Vec<OsString>>());
-        let set = Settings::new(|_| Ok(None), &environment)?;
+        let from_variables = Settings::new(|_| Ok(None), &environment)?;
         // A version that is set for the other tool says nothing about this one.
-        let from_variable = set.version.clone().filter(|_| set.tool.is_none_or(|tool| tool == self.tool));
+        let is_for_this_tool = from_variables.tool.is_none_or(|tool| tool == self.tool);
+        let from_variable = from_variables.version.clone().filter(|_| is_for_this_tool);
         let version = self.version.map(|version| Wanted::Named(Request::Exact(version))).or(from_variable);
-        let settings = &Settings { tool: Some(self.tool), binary: None, version, ..set };
+        let settings = &Settings { tool: Some(self.tool), binary: None, version, ..from_variables };
         let (folder, environment) = (&working_folder(&arguments)?, &environment);
         let question = Question { settings, command: "", folder, environment, progress: &report, may_download: true };
-        // Terragrunt asks both tools for their versions, whichever it goes on to run.
-        if !arguments
-            .iter()
-            .all(|argument| ["version", "-version", "--version", "-v", "-json"].iter().any(|word| argument == word))
-        {
+        // Terragrunt asks both tools for their versions, whichever it goes on to run, so that question gets no warning.
+        let asks_for_version = |argument: &OsString| VERSION_ARGUMENTS.iter().any(|word| argument == word);
+        if !arguments.iter().all(asks_for_version) {
             warn_of_switch(&question, self.tool);
         }
         let choose = || if settings.version.is_some() { question.find() } else { question.as_link(self.tool) };

@@ -13,30 +13,31 @@ use crate::stamp::NAME;
 /// Larger than any build of the engine.
 const MAX_SIZE: u64 = 256 << 20;
 
-/// Makes both links or neither, unless writing fails. Returns their paths, one a line.
+/// Makes both links, and returns their paths, one a line. Makes neither if another program has one of the names.
 pub fn in_folder(folder: &Path) -> Result<String> {
-    let (engine, folder) = (env::current_exe().context("cannot tell where this program is")?, path::absolute(folder)?);
+    let (engine, folder) =
+        (env::current_exe().context("cannot find the engine's own executable")?, path::absolute(folder)?);
     let links = Tool::BOTH.map(|tool| folder.join(format!("{}{}", tool.program(), env::consts::EXE_SUFFIX)));
     for link in &links {
         ensure!(
             link.symlink_metadata().is_err() || stands_for_an_engine(link),
-            "{} is another program, so no link was made; choose a folder for the links alone",
+            "{} is another program, so no link was made. Choose a folder that holds no `terraform` and no `tofu`",
             link.display()
         );
     }
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     for link in links.iter().filter(|link| !same_file::is_same_file(link, &engine).unwrap_or(false)) {
-        // By a rename, so that a run at the same time finds the old link or the new one.
+        // The link is renamed into place, so that a run at the same moment finds either the old link or the new one.
         let staged = link.with_extension(format!("{}.partial", process::id()));
         let made = make(&engine, &staged).and_then(|()| fs::rename(&staged, link));
-        // Also after a success: renaming one hard link onto another of the same file leaves both.
+        // This is needed after a success too: renaming a hard link onto another hard link of the same file keeps both.
         let _ = fs::remove_file(&staged);
-        made.with_context(|| format!("cannot make {}", link.display()))?;
+        made.with_context(|| format!("cannot create the link {}", link.display()))?;
     }
     Ok(links.iter().map(|link| format!("{}\n", link.display())).collect())
 }
 
-/// Any release counts, and so does a link to one that has been deleted.
+/// Whether the path is any release of the engine, or a link to an engine that has been deleted.
 fn stands_for_an_engine(path: &Path) -> bool {
     let Ok(file) = path.metadata() else {
         let target = fs::read_link(path).unwrap_or_default();
@@ -53,7 +54,7 @@ fn make(engine: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(engine, link)
 }
 
-/// A symbolic link takes a privilege, and a hard link cannot cross drives.
+/// On Windows a symbolic link needs a privilege, so this makes a hard link. Across drives, only a copy works.
 #[cfg(windows)]
 fn make(engine: &Path, link: &Path) -> io::Result<()> {
     fs::hard_link(engine, link).or_else(|_| fs::copy(engine, link).map(drop))

@@ -78,12 +78,12 @@ fn list_line(Entry { tool, version, signer, program, .. }: &Entry) -> String {
     format!("{}\t{version}\t{signer}\t{}\n", tool.name(), program.display())
 }
 
-/// The tool's own `-chdir` counts, since that is the folder whose version it needs.
+/// The folder whose files decide the version: the current folder, or the one that the tool's `-chdir` names.
 fn working_folder(arguments: &[OsString]) -> Result<PathBuf> {
     let current = env::current_dir().context("cannot read the current folder")?;
     let mut options = arguments.iter().map_while(|argument| argument.to_str()?.strip_prefix('-'));
     let Some(named) = options.find_map(|option| option.strip_prefix("chdir=")) else { return Ok(current) };
-    current.join(named).canonicalize().with_context(|| format!("cannot enter -chdir={named}"))
+    current.join(named).canonicalize().with_context(|| format!("cannot find the folder of -chdir={named}"))
 }
 
 fn report(line: String) {

@@ -9,7 +9,7 @@ use tf_versions::{Tool, Version};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Returns what was removed, and what should have been but was not.
+/// Returns the text for stdout, and an error message for each version that could not be removed.
 pub fn run(store: &Store, tool: Option<Tool>, arguments: &ArgMatches) -> Result<(String, Vec<String>)> {
     let named: Vec<&Version> = arguments.get_many("versions").into_iter().flatten().collect();
     let (days, dry_run) = (arguments.get_one::<u32>("unused-for").copied(), arguments.get_flag("dry-run"));
@@ -19,8 +19,9 @@ pub fn run(store: &Store, tool: Option<Tool>, arguments: &ArgMatches) -> Result<
         tool.is_none_or(|tool| tool == entry.tool) && (named.is_empty() || named.contains(&&entry.version))
     });
     let absent = named.iter().filter(|version| entries.iter().all(|entry| entry.version != ***version));
-    let mut failures: Vec<String> =
-        absent.map(|version| format!("{version} is not installed; `list` shows what is")).collect();
+    let mut failures: Vec<String> = absent
+        .map(|version| format!("{version} is not installed; the `list` command shows the installed versions"))
+        .collect();
 
     let mut result = String::new();
     for entry @ Entry { tool, version, program, .. } in &entries {
@@ -30,7 +31,7 @@ pub fn run(store: &Store, tool: Option<Tool>, arguments: &ArgMatches) -> Result<
                 result += &format!("{} {tool} {version}: {place}\n", if dry_run { "would remove" } else { "removed" })
             }
             Ok(Pruned::InUse) if days.is_none() => {
-                failures.push(format!("{tool} {version} is in use, so it stays; try again later"))
+                failures.push(format!("{tool} {version} is in use and was not removed; try again later"))
             }
             Ok(_) => {}
             Err(error) => failures.push(format!("cannot remove {tool} {version}: {:#}", anyhow::Error::new(error))),

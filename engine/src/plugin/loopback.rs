@@ -1,4 +1,5 @@
-//! Where the plugin listens on Windows: a loopback port. Any client could run programs, so only the parent is served.
+//! On Windows, the engine listens on a loopback port. Any client could make the engine run programs, so the engine
+//! accepts connections only from its parent process.
 #![expect(unsafe_code, reason = "std cannot tell which process owns a connection")]
 
 use std::io;
@@ -17,7 +18,7 @@ use crate::process::Parent;
 pub struct Endpoint(SocketAddr);
 
 impl Endpoint {
-    /// As the handshake spells it.
+    /// The address in the form of go-plugin's handshake.
     pub fn address(&self) -> String {
         format!("tcp|{}", self.0)
     }
@@ -47,7 +48,7 @@ fn owner(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     )
 }
 
-/// A MIB_TCPTABLE_OWNER_PID, which is all 32-bit words: a count, and then six for each connection.
+/// The system's TCP connections as a MIB_TCPTABLE_OWNER_PID: one 32-bit count, and then six 32-bit words a connection.
 fn connection_table() -> Option<Vec<u32>> {
     let mut size: u32 = 4096;
     loop {

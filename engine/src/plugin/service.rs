@@ -1,4 +1,4 @@
-//! Init, Run and Shutdown. None returns a gRPC error, because Terragrunt ignores those.
+//! The calls Init, Run and Shutdown. A failure is sent as an exit result, because Terragrunt ignores gRPC errors.
 
 use std::collections::HashMap;
 use std::env;
@@ -43,7 +43,7 @@ impl Engine for Service {
             for warning in settings::unknown_keys(meta.keys()) {
                 replies.notify(Notice::Warning(warning)).await;
             }
-            // Run would refuse bad settings too, but under -detailed-exitcode Terragrunt ignores its failure.
+            // Bad settings fail here already, because under -detailed-exitcode Terragrunt ignores a failure of Run.
             let checked = Settings::from_meta(json_texts(&meta), &env_vars.into()).map(|_| 0);
             replies.finish(checked).await;
         });
@@ -53,7 +53,7 @@ impl Engine for Service {
     async fn run(&self, request: Request<RunRequest>) -> Answer {
         let (replies, stream) = Replies::open();
         let call = RunCall { replies, session: self.session.clone(), terragrunt: self.terragrunt.clone() };
-        // A task of its own, so that it outlives a cancelled call and sees the child out.
+        // The run gets its own task, so that it can wait for the child even after Terragrunt has cancelled the call.
         tokio::spawn(async move {
             let outcome = call.execute(request.into_inner()).await;
             call.replies.finish(outcome).await;
@@ -69,7 +69,8 @@ impl Engine for Service {
             for (stream, text) in session.take_late_output() {
                 let _ = replies.output(stream, text).await;
             }
-            // Terragrunt looks whether the engine has exited as soon as this stream ends.
+            // As soon as this stream ends, Terragrunt checks whether the engine has exited. So the guardian exits
+            // first.
             terragrunt.release();
             replies.finish(Ok(0)).await;
             session.close();
@@ -87,7 +88,7 @@ struct RunCall {
 impl RunCall {
     async fn execute(&self, request: RunRequest) -> Result<i32> {
         self.replies.presume_failure().await;
-        let _running = self.session.begin_run().context("nothing was run, as the engine is shutting down")?;
+        let _running = self.session.begin_run().context("nothing was run, because the engine is shutting down")?;
         let environment = request.env_vars.into();
         let job = Job {
             settings: Settings::from_meta(json_texts(&request.meta), &environment)?,

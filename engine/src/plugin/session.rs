@@ -1,4 +1,4 @@
-//! What the calls of one unit share: the runs in progress, and how near the plugin is to its end.
+//! The state that the calls of one unit share: the runs in progress, and whether the engine is shutting down.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -19,7 +19,8 @@ pub struct Session {
     late_output: Mutex<LateOutput>,
 }
 
-/// What a child printed after its Run was cancelled. The newest is kept: it says whether the state was saved.
+/// What a child printed after its Run was cancelled. Past the limit, the oldest output is dropped, because the newest
+/// output says whether the state was saved.
 #[derive(Default)]
 struct LateOutput {
     pieces: VecDeque<(Stream, String)>,
@@ -27,12 +28,12 @@ struct LateOutput {
 }
 
 impl Session {
-    /// Holds the plugin's exit back while the result lives. `None` once runs are being stopped.
+    /// The engine doesn't exit while the returned guard lives. Returns `None` once `stop_runs` has been called.
     pub fn begin_run(&self) -> Option<RwLockReadGuard<'_, ()>> {
         self.runs.try_read().ok().filter(|_| !self.stopping.initialized())
     }
 
-    /// Cancels every run and waits for them all, without a limit.
+    /// Cancels every run and waits for them all, however long that takes.
     pub async fn stop_runs(&self) {
         let _ = self.stopping.set(());
         drop(self.runs.write().await);

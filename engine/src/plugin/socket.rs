@@ -1,4 +1,5 @@
-//! Where the plugin listens on Unix. Any client can run programs, so the socket's folder admits its owner alone.
+//! On Linux and macOS, the engine listens on a Unix socket. Any client could make the engine run programs, so only the
+//! user who owns the socket's folder may enter that folder.
 
 use std::env;
 use std::fs::Permissions;
@@ -19,7 +20,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// As the handshake spells it.
+    /// The address in the form of go-plugin's handshake.
     pub fn address(&self) -> String {
         format!("unix|{}", self.socket)
     }
@@ -37,7 +38,7 @@ fn listen_under(parent: &Path) -> Result<(Endpoint, UnixListenerStream)> {
         tempfile::Builder::new().prefix("tf-engine-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
     let path = folder.path().join("socket");
     let socket = path.to_str().filter(|path| !path.contains(['|', '\n']));
-    let socket = socket.context("the handshake cannot carry its path")?.to_owned();
+    let socket = socket.context("the socket's path must be UTF-8, without `|` or a line break")?.to_owned();
     let connections = UnixListenerStream::new(UnixListener::bind(&socket)?);
     Report::Listening(socket.clone()).send(&[]);
     Ok((Endpoint { socket, _folder: folder }, connections))

@@ -85,14 +85,16 @@ impl Guardian {
                 Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {}
                 Err(_) => return Ending::WorkerIsGone,
             }
-            // An orphan is adopted by another process. Closing one direction tells the worker to stop.
+            // A new parent means that Terragrunt has died. Closing one direction of the lifeline tells the worker to
+            // stop.
             if getppid() != self.terragrunt {
                 let _ = self.lifeline.shutdown(Shutdown::Write);
             }
         }
     }
 
-    /// Sees out the children that the worker left, if it left any. Returns the worker's own result.
+    /// Interrupts any children that the worker left, and reads their pipes until they exit. Returns the worker's
+    /// result.
     fn take_over(self) -> ExitCode {
         // Should the worker be alive after all, this tells it to stop.
         drop(self.lifeline);
@@ -100,7 +102,8 @@ impl Guardian {
         for (id, _) in self.children.iter().filter(|(_, child)| !child.was_interrupted) {
             let _ = interrupt_group(*id);
         }
-        // Terragrunt kills this process after 5 s, which may be too soon for Terraform. So a copy reads the pipes.
+        // Terragrunt kills this process after 5 s, which may be too soon for Terraform. So a forked copy of this
+        // process reads the pipes.
         if !self.children.is_empty() && !matches!(fork(), Ok(Some(_copy))) {
             close_output();
             thread::scope(|scope| {

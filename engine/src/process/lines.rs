@@ -1,14 +1,15 @@
-//! Terragrunt shows only whole lines, and puts a log prefix before each. That hides prompts and breaks up JSON.
+//! Adapts the child's output to Terragrunt's logger. The logger shows only whole lines, which hides a prompt. It also
+//! puts a prefix before each line, which breaks JSON of several lines.
 
 use crate::caller::Stream;
 
 const PROMPT: &str = "Enter a value:";
-/// The prompt with its indent and colours is shorter.
+/// Terraform's prompt, with its indent and colours, is shorter than this many bytes.
 const LONGEST_PROMPT: usize = 64;
 
 pub struct Lines {
     pub stream: Stream,
-    /// What has been sent of the last line; none once it is too long for Terraform's prompt.
+    /// The part of the last line that has been sent. `None` once that part is too long to be Terraform's prompt.
     unfinished: Option<String>,
     json: Option<Place>,
 }
@@ -41,7 +42,8 @@ impl Lines {
         text
     }
 
-    /// Whether a silence now should end the line. Stdout may be piped into a program, so there it takes certainty.
+    /// Whether to end the unfinished line if the child now pauses, so that the user sees a prompt. Stdout may be piped
+    /// into a program, so on stdout only Terraform's own prompt counts.
     pub fn may_end_in_prompt(&self) -> bool {
         match (self.stream, &self.unfinished) {
             (Stream::Stdout, line) => line.as_ref().is_some_and(|line| line.contains(PROMPT)),

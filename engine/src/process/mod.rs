@@ -1,7 +1,7 @@
-//! Running one child to its end.
+//! Starts one child process, forwards its output and waits for it to exit.
 //!
-//! Terraform saves its state after one interrupt and gives that up after a second. Each platform's `Leash` sees to it
-//! that a cancelled child gets exactly one.
+//! After one interrupt, Terraform saves its state and exits. After a second interrupt, it exits without saving. Each
+//! platform's `Leash` makes sure that a cancelled child gets exactly one interrupt.
 
 #[cfg(unix)]
 mod group;
@@ -47,17 +47,18 @@ pub struct Invocation<'a> {
     pub folder: &'a Path,
     pub environment: &'a Environment,
     pub terminal: Terminal,
+    /// Joins the lines of a JSON object on stdout, since Terragrunt would put a log prefix before each line.
     pub json_on_one_line: bool,
 }
 
 /// How much of Terragrunt's terminal, if it has one, the child gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Terminal {
-    /// Stdin, but none of the terminal's signals: the safest for state.
+    /// The child gets stdin, but none of the terminal's signals. This is the safest for the state.
     InputOnly,
-    /// Also `/dev/tty`, where git and ssh ask for passwords.
+    /// The child can also open `/dev/tty`, where git and ssh ask for passwords.
     ForPrompts,
-    /// Also the output.
+    /// The child also writes its stdout and stderr to the terminal.
     Whole,
 }
 
@@ -86,13 +87,13 @@ pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i3
         let _ = drained.set(());
         results
     };
-    // Not `try_join!`: the child is waited for even if reading from it fails.
+    // `try_join!` would stop waiting for the child if reading its output failed.
     let (status, (stdout, stderr)) = tokio::join!(lifetime, output);
     stdout.and(stderr).with_context(|| format!("cannot read the output of `{program}`"))?;
     let status = status.with_context(|| format!("cannot wait for `{program}`"))?;
-    status
-        .code()
-        .with_context(|| format!("`{program}` was killed ({status}); check its state and lock before retrying"))
+    status.code().with_context(|| {
+        format!("`{program}` was killed ({status}); check the unit's state and its state lock before you run it again")
+    })
 }
 
 fn spawn(invocation: &Invocation<'_>) -> io::Result<(Child, Leash)> {
@@ -106,7 +107,7 @@ fn spawn(invocation: &Invocation<'_>) -> io::Result<(Child, Leash)> {
         .current_dir(invocation.folder)
         .env_clear()
         .envs(invocation.environment.iter())
-        // The protocol carries no input, but our stdin is Terragrunt's.
+        // The engine protocol cannot carry input, but the engine's stdin is Terragrunt's stdin.
         .stdin(Stdio::inherit())
         .stdout(output())
         .stderr(output());
@@ -128,7 +129,7 @@ async fn wait(child: &mut Child, leash: &mut Leash, caller: &impl Caller) -> io:
     tokio::select! {
         status = child.wait() => return status,
         Err(error) = leash.interrupt_when(caller.cancelled()) => {
-            let text = format!("cannot interrupt the run, so it goes on to its end: {error}\n");
+            let text = format!("cannot interrupt the run, so it continues until it finishes: {error}\n");
             caller.output(Stream::Stderr, text).await;
         }
     }

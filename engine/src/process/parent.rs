@@ -1,4 +1,5 @@
-//! Terragrunt as the worker sees it on Linux and macOS, where the guardian stands between the two.
+//! The worker's view of Terragrunt on Linux and macOS. Terragrunt is the guardian's parent, and the guardian is the
+//! worker's.
 
 use std::fs::File;
 use std::future::pending;
@@ -41,7 +42,7 @@ impl Parent {
         let _ = setsid();
     }
 
-    /// Lets the guardian exit, and returns once Terragrunt has collected it. No child may be running.
+    /// Lets the guardian exit, and returns once Terragrunt has reaped the guardian. No child may be running.
     pub fn release(&self) {
         self.is_released.store(true, Ordering::Relaxed);
         close_output();
@@ -53,7 +54,7 @@ impl Parent {
         }
     }
 
-    /// Terragrunt's own stderr. Only Linux offers it.
+    /// Terragrunt's own stderr. Only Linux lets another process open it.
     pub(super) fn stderr(&self) -> Option<File> {
         File::options().append(true).open(format!("/proc/{}/fd/2", self.id?.as_raw_nonzero())).ok()
     }

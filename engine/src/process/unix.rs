@@ -15,10 +15,11 @@ use super::lifeline::Report;
 pub const TERMINAL: &str = "/dev/tty";
 
 const EXIT_POLL: Duration = Duration::from_millis(250);
-/// Terragrunt's cancellation can overtake the signal that caused it.
+/// How long to wait for a signal after a cancellation. Terragrunt's cancellation can arrive before the signal that
+/// caused it, and the child must not get both that signal and the engine's interrupt.
 const SIGNAL_LAG: Duration = Duration::from_millis(300);
 
-/// While it is held, the engine survives the signals meant for Terragrunt's whole group.
+/// While this value lives, the engine survives the signals that are sent to Terragrunt's whole process group.
 pub struct Signals {
     interrupt: unix::Signal,
     terminate: unix::Signal,
@@ -26,7 +27,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// Caught rather than ignored, since a child would inherit the ignoring.
+    /// The signals are caught and not ignored, because a child would inherit an ignored signal.
     pub fn catch() -> io::Result<Self> {
         Ok(Self {
             interrupt: signal(SignalKind::interrupt())?,
@@ -36,7 +37,7 @@ impl Signals {
     }
 }
 
-/// Gives one child one interrupt.
+/// Starts a child, and makes sure that the child gets exactly one interrupt if the run is cancelled.
 pub struct Leash {
     child: Pid,
     place: Place,
@@ -44,9 +45,9 @@ pub struct Leash {
 }
 
 enum Place {
-    /// The child has a session of its own, so no signal reaches it but ours.
+    /// The child has a session of its own, so only the engine's signals reach it.
     Apart { suspend: unix::Signal, resume: unix::Signal },
-    /// The child is in Terragrunt's group, and gets every signal that we get.
+    /// The child is in Terragrunt's process group, and gets every signal that the engine gets.
     Beside(Signals),
 }
 
@@ -75,7 +76,7 @@ impl Leash {
                     () = cancelled => {}
                     () = relay_job_control(self.child, suspend, resume) => {}
                 }
-                // So that the guardian sends no second interrupt.
+                // Once told, the guardian sends no second interrupt.
                 Report::Interrupted(self.child).send(&[]);
                 self.has_interrupted = true;
                 interrupt_group(self.child)
@@ -103,7 +104,8 @@ impl Leash {
     }
 }
 
-/// Otherwise the child would go on after Ctrl-Z, and take what is typed to the shell for its answer. Never returns.
+/// Suspends and resumes the child along with Terragrunt, and never returns. Otherwise the child would keep running
+/// after Ctrl-Z, and read what the user types to the shell as the answer to a prompt.
 async fn relay_job_control(group: Pid, suspend: &mut unix::Signal, resume: &mut unix::Signal) {
     loop {
         let _ = tokio::select! {
@@ -114,7 +116,7 @@ async fn relay_job_control(group: Pid, suspend: &mut unix::Signal, resume: &mut 
     }
 }
 
-/// In a mere background group, the child would be stopped on reading the terminal.
+/// A new process group would not be enough: the system stops a background group that reads from the terminal.
 #[expect(unsafe_code, reason = "std has no stable setsid")]
 fn start_in_own_session(command: &mut Command) {
     // SAFETY: between fork and exec this makes one async-signal-safe call and allocates nothing.

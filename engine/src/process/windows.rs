@@ -21,7 +21,7 @@ const PARENT_POLL: Duration = Duration::from_millis(250);
 
 pub const TERMINAL: &str = "CONOUT$";
 
-/// While it is held, the engine survives the events meant for Terragrunt's whole console.
+/// While this value lives, the engine survives the Ctrl-C and Ctrl-Break that are sent to Terragrunt's whole console.
 pub struct Signals {
     _handlers: (CtrlC, CtrlBreak),
 }
@@ -32,11 +32,11 @@ impl Signals {
     }
 }
 
-/// Gives one child one interrupt.
+/// Starts a child, and makes sure that the child gets exactly one interrupt if the run is cancelled.
 pub struct Leash(u32);
 
 impl Leash {
-    /// A new group keeps the console, but doesn't receive its Ctrl-C.
+    /// The child gets a new process group, which keeps the console but doesn't receive the console's Ctrl-C.
     pub fn spawn(command: &mut Command, _wants_terminal: bool) -> io::Result<(Child, Self)> {
         let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
         let id = child.id().ok_or(io::ErrorKind::InvalidData)?;
@@ -62,7 +62,7 @@ impl Leash {
 /// The process that started this one.
 pub struct Parent {
     pub id: u32,
-    /// While it is open, no other process can get the id.
+    /// While this handle is open, Windows gives the id to no other process.
     handle: OwnedHandle,
 }
 

@@ -13,7 +13,7 @@ pub struct Job {
     pub arguments: Vec<String>,
     pub folder: PathBuf,
     pub environment: Environment,
-    /// For `console` on a terminal.
+    /// Terragrunt sets this for `console` on a terminal.
     pub is_interactive: bool,
 }
 
@@ -27,7 +27,8 @@ impl Job {
         self.arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'))
     }
 
-    /// Whether a boolean flag is on, in any spelling that Terraform accepts, or through `TF_CLI_ARGS`. The last counts.
+    /// Whether a boolean flag of Terraform is on, in the arguments or in `TF_CLI_ARGS`. As in Terraform, the flag's
+    /// last occurrence counts, and its value is read by Go's rules.
     pub(super) fn has_flag(&self, name: &str) -> bool {
         let variables = [format!("TF_CLI_ARGS_{}", self.subcommand()), "TF_CLI_ARGS".to_owned()];
         let added = variables.iter().filter_map(|name| self.environment.get(name)).flat_map(str::split_whitespace);
@@ -38,7 +39,8 @@ impl Job {
         last.is_some_and(|(_, value)| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
     }
 
-    /// As Terragrunt does for a dependency, with any `extra_arguments` added.
+    /// Whether this is the `output -json` that Terragrunt runs for a dependency. `extra_arguments` may have added
+    /// flags.
     pub(super) fn reads_all_outputs(&self) -> bool {
         self.subcommand() == "output"
             && self.words().nth(1).is_none()

@@ -1,4 +1,4 @@
-//! One run, in order.
+//! The steps of one run: warn, choose the binary, wait for the plugin cache, run the child and record its exit code.
 
 mod exit_record;
 mod job;
@@ -21,7 +21,7 @@ use crate::process::{self, Invocation};
 
 /// Returns the child's exit code.
 pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
-    // Starting a child in a missing folder fails just as a missing program does, so it is checked apart.
+    // The system gives the same error for a missing folder as for a missing program, so the folder is checked first.
     ensure!(
         job.folder.is_dir(),
         "the working folder `{}` does not exist; check that no hook or other run removes it",
@@ -50,7 +50,7 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
     Ok(code)
 }
 
-/// On a thread, since it may wait long, and Terragrunt must be answered meanwhile.
+/// Prepares on another thread, because a download or a lock may take long, and Terragrunt must be answered meanwhile.
 async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result<(PathBuf, Option<Turn>)> {
     let (sender, mut notices) = mpsc::unbounded_channel();
     let prepared = tokio::task::spawn_blocking(move || prepare(&job, &|notice| drop(sender.send(notice))));
@@ -62,7 +62,7 @@ async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result
     };
     tokio::select! {
         biased;
-        () = caller.cancelled() => bail!("nothing was run, as Terragrunt cancelled the call"),
+        () = caller.cancelled() => bail!("nothing was run, because Terragrunt cancelled the call"),
         prepared = relayed => prepared,
     }
 }

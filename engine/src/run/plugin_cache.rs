@@ -1,4 +1,5 @@
-//! Terraform corrupts a plugin cache that two `init`s write at once, and Terragrunt may give all units the same one.
+//! Lets only one `init` at a time use a plugin cache. Terraform corrupts a cache that two runs write at once, and
+//! Terragrunt may give all units the same cache.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -12,13 +13,13 @@ use crate::environment::Environment;
 
 const LOCK: &str = ".engine.lock";
 
-/// The cache is this run's until the turn is dropped.
+/// No other run of the engine uses the cache until this is dropped.
 pub struct Turn {
     _lock: File,
 }
 
 impl Turn {
-    /// None if there is no cache, or none that can be written to.
+    /// Returns `None` if no cache is configured, or if the lock file cannot be created in the cache.
     pub fn wait_for(environment: &Environment, folder: &Path, notify: &dyn Fn(Notice)) -> Result<Option<Self>> {
         let Some(cache) = configured(environment, folder, notify) else { return Ok(None) };
         let path = folder.join(cache).join(LOCK);
@@ -27,7 +28,7 @@ impl Turn {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             notify(Notice::Info("waiting for another `init` that uses the plugin cache".into()));
         }
-        lock.lock().context("cannot lock the plugin cache; put it on a file system that has locks")?;
+        lock.lock().context("cannot lock the plugin cache; put the cache on a file system that supports locks")?;
         Ok(Some(Self { _lock: lock }))
     }
 }

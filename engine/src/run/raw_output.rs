@@ -1,4 +1,5 @@
-//! Commands whose output is meant for a file or a program. Through any engine, Terragrunt's logger changes that output.
+//! Warns about commands whose output is meant for a file or a program. With any engine, Terragrunt's logger changes
+//! that output.
 
 use super::job::Job;
 

@@ -9,10 +9,10 @@ use super::values::Settings;
 
 pub struct Key {
     pub name: &'static str,
-    /// The value's name in the help; none for a switch.
+    /// The name of the value in the help. `None` for a switch.
     pub value: Option<&'static str>,
     pub help: &'static str,
-    /// Its errors don't quote the text, which may come from the environment.
+    /// Parses the text and stores it. An error never quotes the text, which may be a secret from the environment.
     pub set: fn(&mut Settings, &str) -> Result<()>,
 }
 
@@ -21,74 +21,77 @@ pub const KEYS: &[Key] = &[
     Key {
         name: "tool",
         value: Some("TOOL"),
-        help: "terraform (the default) or opentofu",
+        help: "The tool to run: terraform (the default) or opentofu",
         set: |settings, text| Ok(settings.tool = Some(text.parse()?)),
     },
     Key {
         name: "binary",
         value: Some("PATH"),
-        help: "The executable to run, whatever else is set",
+        help: "Run this executable; it overrides the tool and the version",
         set: |settings, text| Ok(settings.binary = Some(path(text)?)),
     },
     Key {
         name: "version",
         value: Some("VERSION"),
-        help: "Install and use it: exact, a constraint, latest or auto",
+        help: "An exact version, a constraint, `latest`, or `auto` for the version that this folder's files ask for",
         set: |settings, text| Ok(settings.version = Some(text.parse()?)),
     },
     Key {
         name: "mirror",
         value: Some("URL"),
-        help: "Download from here, with the vendor's paths",
+        help: "Download releases from this mirror, which has the same paths as the vendor's site",
         set: |settings, text| Ok(settings.mirror = Some(text.parse()?)),
     },
     Key {
         name: "signing_key",
         value: Some("FILE"),
-        help: "The certificate to trust in place of the vendor's",
+        help: "Trust this OpenPGP certificate instead of the vendor's",
         set: |settings, text| Ok(settings.signing_key = Some(path(text)?)),
     },
     Key {
         name: "install_dir",
         value: Some("DIR"),
-        help: "The store of installed versions",
+        help: "The folder for installed versions [default: terragrunt-engine-terraform in the user's cache]",
         set: |settings, text| Ok(settings.install_dir = Some(path(text)?)),
     },
     Key {
         name: "offline",
         value: None,
-        help: "Use only what is installed",
+        help: "Download nothing, and use only the installed versions",
         set: |settings, text| Ok(settings.offline = switch(text)?),
     },
     Key {
         name: "allow_tool_switch",
         value: None,
-        help: "Run although the other tool wrote the lock file",
+        help: "Run Terraform although OpenTofu wrote .terraform.lock.hcl, or the other way round",
         set: |settings, text| Ok(settings.allow_tool_switch = switch(text)?),
     },
     Key {
         name: "exit_code_file",
         value: Some("FILE"),
-        help: "Where to record the tool's true exit code",
+        help: "Write the tool's exit code to this file",
         set: |settings, text| Ok(settings.exit_code_file = Some(path(text)?)),
     },
-    // The OpenTofu engine's keys.
+    // The OpenTofu engine has these two keys, so a configuration that was written for it keeps working.
     Key {
         name: "tofu_version",
         value: Some("VERSION"),
-        help: "The same as `version`, with `tool` set to opentofu",
+        help: "Use this version of OpenTofu; the same as setting `version`, and `tool` to opentofu",
         set: |settings, text| {
-            ensure!(settings.tool != Some(Tool::Terraform), "it asks for OpenTofu, but `tool` is terraform; keep one");
-            ensure!(settings.version.is_none(), "`version` is set too; keep one");
+            ensure!(
+                settings.tool != Some(Tool::Terraform),
+                "this setting asks for OpenTofu, but `tool` is terraform; remove one of the two"
+            );
+            ensure!(settings.version.is_none(), "`version` is set too; remove one of the two");
             Ok((settings.tool, settings.version) = (Some(Tool::OpenTofu), Some(text.parse()?)))
         },
     },
     Key {
         name: "tofu_install_dir",
         value: Some("DIR"),
-        help: "The same as `install_dir`",
+        help: "Another name for --install-dir",
         set: |settings, text| {
-            ensure!(settings.install_dir.is_none(), "`install_dir` is set too; keep one");
+            ensure!(settings.install_dir.is_none(), "`install_dir` is set too; remove one of the two");
             Ok(settings.install_dir = Some(path(text)?))
         },
     },
@@ -121,12 +124,12 @@ fn switch(text: &str) -> Result<bool> {
     match text.to_lowercase().as_str() {
         "true" | "1" | "yes" | "on" => Ok(true),
         "false" | "0" | "no" | "off" => Ok(false),
-        _ => bail!("it must be true or false"),
+        _ => bail!("the value must be true or false"),
     }
 }
 
 fn path(text: &str) -> Result<PathBuf> {
-    ensure!(!text.contains(['\0', '\n']), "it must be a path, on one line");
+    ensure!(!text.contains(['\0', '\n']), "the value must be a path, on one line");
     Ok(text.into())
 }
 

@@ -1,4 +1,4 @@
-//! What users have set, from `meta` or the flags, and from the variables.
+//! The user's settings. Each comes from a `meta` key or a flag, or else from a variable.
 
 mod keys;
 mod values;
@@ -14,32 +14,32 @@ pub use self::values::{Settings, Wanted};
 use crate::environment::Environment;
 
 impl Settings {
-    /// `given` has the `meta` keys or the flags, which override the variables. Empty text counts as not given.
+    /// `given` looks up a `meta` key or a flag, which overrides the variable. A blank value counts as not set.
     pub fn new(given: impl Fn(&Key) -> Result<Option<String>>, environment: &Environment) -> Result<Self> {
-        let (mut only_given, mut all) = (Self::default(), Self::default());
+        let (mut settings, mut not_given) = (Self::default(), Vec::new());
         for key in KEYS {
-            let in_meta = || format!("bad value for `{}`", key.name);
-            if let Some(text) = given(key).with_context(in_meta)?.filter(|text| !text.trim().is_empty()) {
-                (key.set)(&mut only_given, text.trim()).with_context(in_meta)?;
-                (key.set)(&mut all, text.trim()).ok();
-            } else if let Some(text) = environment.get(&key.variable()).filter(|_| !only_given.overrides(key)) {
-                (key.set)(&mut all, text.trim()).with_context(|| format!("bad value for {}", key.variable()))?;
+            let bad_value = || format!("bad value for `{}`", key.name);
+            match given(key).with_context(bad_value)?.as_deref().and_then(trimmed) {
+                Some(text) => (key.set)(&mut settings, text).with_context(bad_value)?,
+                None => not_given.push(key),
             }
         }
-        // These have two names each, and a key under one overrides a variable under the other.
-        Ok(Self {
-            tool: only_given.tool.or(all.tool),
-            version: only_given.version.or(all.version),
-            install_dir: only_given.install_dir.or(all.install_dir),
-            ..all
-        })
+        not_given.retain(|key| !settings.has_under_another_name(key));
+        for key in not_given {
+            if let Some(text) = environment.get(&key.variable()).and_then(trimmed) {
+                (key.set)(&mut settings, text).with_context(|| format!("bad value for {}", key.variable()))?;
+            }
+        }
+        Ok(settings)
     }
 
-    /// Whether these say what the OpenTofu engine's name for a setting would.
-    fn overrides(&self, key: &Key) -> bool {
+    /// Some settings have two names. A key under one name overrides the variable under the other name.
+    fn has_under_another_name(&self, key: &Key) -> bool {
         match key.name {
+            "tool" => self.tool.is_some(),
+            "version" => self.version.is_some(),
             "tofu_version" => self.version.is_some() || self.tool == Some(Tool::Terraform),
-            "tofu_install_dir" => self.install_dir.is_some(),
+            "install_dir" | "tofu_install_dir" => self.install_dir.is_some(),
             _ => false,
         }
     }
@@ -51,13 +51,18 @@ impl Settings {
     }
 }
 
+/// A file of variables with CRLF line ends leaves a carriage return in each value, even in an empty one.
+fn trimmed(text: &str) -> Option<&str> {
+    Some(text.trim()).filter(|text| !text.is_empty())
+}
+
 fn text_of(json: &str, key: &Key) -> Result<Option<String>> {
-    match (serde_json::from_str(json).ok().context("it is not the JSON that Terragrunt sends")?, key.value) {
+    match (serde_json::from_str(json).ok().context("the value is not the JSON that Terragrunt sends")?, key.value) {
         (Value::Null, _) => Ok(None),
         (Value::String(text), _) => Ok(Some(text)),
         (Value::Bool(is_on), None) => Ok(Some(is_on.to_string())),
-        (_, None) => bail!("it must be true or false"),
-        (_, Some(_)) => bail!("it must be text, in quotes"),
+        (_, None) => bail!("the value must be true or false"),
+        (_, Some(_)) => bail!("the value must be text, in quotes"),
     }
 }
 
@@ -86,6 +91,23 @@ mod tests {
         assert!(matches!(settings, Settings { tool: Some(Tool::Terraform), version: None, .. }));
         assert!(read(&[tofu, ("tool", r#""terraform""#)], &[]).is_err());
         assert!(read(&[tofu, ("version", r#""1.8.0""#)], &[]).is_err());
+    }
+
+    #[test]
+    fn a_blank_variable_is_not_set() {
+        for key in KEYS {
+            let settings = read(&[], &[(&key.variable(), " \r")]).unwrap();
+            assert_eq!([settings.binary, settings.install_dir, settings.signing_key], [None, None, None]);
+        }
+    }
+
+    #[test]
+    fn a_key_overrides_the_variable_of_its_other_name() {
+        for (key, variable) in
+            [("install_dir", "TF_ENGINE_TOFU_INSTALL_DIR"), ("tofu_install_dir", "TF_ENGINE_INSTALL_DIR")]
+        {
+            assert_eq!(read(&[(key, r#""key""#)], &[(variable, "variable")]).unwrap().install_dir, Some("key".into()));
+        }
     }
 
     #[test]

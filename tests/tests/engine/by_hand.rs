@@ -1,5 +1,8 @@
 //! The engine without Terragrunt.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use end_to_end::terragrunt::ENGINE;
 use end_to_end::{Outcome, built};
 
@@ -18,6 +21,12 @@ fn the_version_says_that_this_is_no_release_whatever_the_cookie() {
 #[test]
 fn the_help_gives_the_set_up() {
     engine(&["--help"], "").succeeded().printed("TG_EXPERIMENTAL_ENGINE=1").printed("terraform_binary");
+}
+
+#[test]
+fn a_path_that_is_not_utf_8_is_refused_and_not_altered() {
+    let outcome = Outcome::from(duct::cmd!(built(ENGINE), "list", "--install-dir", OsStr::from_bytes(b"/caf\xe9")));
+    assert_eq!(outcome.printed("must be UTF-8").code, Some(2));
 }
 
 #[test]

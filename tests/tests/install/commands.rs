@@ -34,10 +34,10 @@ fn auto_fails_without_a_pin_and_says_how_to_pin_a_range() {
     let machine = Machine::with(&["1.5.6", "1.5.7"]);
     machine.engine(&["install"]).refused("nothing names a version of Terraform");
     machine.unit.write("main.tf", "terraform { required_version = \">= 1.5\" }");
-    machine.engine(&["install"]).succeeded().printed("write 1.5.7 in .terraform-version");
+    machine.engine(&["install"]).succeeded().printed("To pin this one, write 1.5.7 in .terraform-version");
     machine.unit.write("../.terraform-version", "1.5.6\r\n");
     assert_eq!(machine.install(&[]), "1.5.6");
-    machine.engine(&["install", "auto"]).succeeded().never_printed("to pin it");
+    machine.engine(&["install", "auto"]).succeeded().never_printed("To pin this one");
 }
 
 #[test]

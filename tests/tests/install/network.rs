@@ -164,3 +164,16 @@ fn sums_may_be_whatever_sha256sum_checks() {
         assert_eq!(machine.install(&["1.5.7"]), "1.5.7");
     }
 }
+
+#[test]
+fn ten_redirects_are_followed_and_eleven_are_not() {
+    let machine = Machine::with(&["1.5.7"]);
+    // Each `/hop` at the start of a path costs one redirect.
+    machine.mirror.intercept(|request| Some(Reply::new(302, "").with("Location", request.path.strip_prefix("/hop")?)));
+    let install = |hops| {
+        let mirror = format!("{}{}{PREFIX}", machine.mirror.server.url, "/hop".repeat(hops));
+        machine.engine(&["install", "1.5.7", "--mirror", &mirror])
+    };
+    install(11).refused("redirects over 10 times");
+    install(10).succeeded();
+}

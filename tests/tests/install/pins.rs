@@ -155,8 +155,8 @@ fn a_dependencys_unread_remote_source_is_warned_of_unless_its_version_is_exact()
         let config = fs::read_to_string(&path).unwrap().replace("../modules", &remote);
         fs::write(path, format!("{config}\nterraform_version_constraint = {constraint:?}")).unwrap();
     }
-    let outcome = terragrunt(&machine, &["plan"], &[]).succeeded().printed("a/terragrunt.hcl:1, so the version");
-    outcome.never_printed("c/terragrunt.hcl:1, so the version");
+    let outcome = terragrunt(&machine, &["plan"], &[]).succeeded().printed("a/terragrunt.hcl:1. The version");
+    outcome.never_printed("c/terragrunt.hcl:1. The version");
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn named_versions_are_removed_for_one_tool_or_both() {
     for usage in [&["prune"][..], &["prune", "--dry-run"], &["prune", "~> 1.8"], &["prune", "--unused-for", "soon"]] {
         assert_eq!(machine.engine(usage).code, Some(2), "{usage:?}");
     }
+    assert_eq!(machine.engine(&["prune", "1.8.1+ent"]).printed("never installed").code, Some(2));
     machine.engine(&["prune", "1.8.1", "--dry-run"]).succeeded().printed("would remove OpenTofu 1.8.1");
     assert_eq!(listed(&machine).len(), 4);
 

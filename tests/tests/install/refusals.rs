@@ -75,7 +75,7 @@ fn a_version_without_this_platform() {
 
 #[test]
 fn a_zip_without_the_binary() {
-    refused("cannot take `terraform` out of", |machine| {
+    refused("cannot extract `terraform` from", |machine| {
         let archive = zip("../terraform", b"", 0);
         machine.mirror.publish_archive("terraform", "1.5.7", &format!("{NATIVE}.zip"), archive, &STRANGER);
     });
@@ -99,8 +99,18 @@ fn a_mirrors_own_certificate_does_not_replace_the_vendors() {
     let machine = Machine::with(&["1.5.7"]);
     machine.mirror.put("/.well-known/pgp-key.txt", STRANGER.certificate.as_str());
     let outcome = machine.engine_with(&["install", "1.5.7"], &[("TF_ENGINE_SIGNING_KEY", "")]);
-    outcome.refused(&format!("it is key {}", STRANGER.fingerprint)).printed("C874011F0AB405110D02105534365D9472D7468F");
+    outcome
+        .refused(&format!("the file is key {}", STRANGER.fingerprint))
+        .printed("C874011F0AB405110D02105534365D9472D7468F");
     assert!(machine.stored().is_empty());
+}
+
+/// Its end could hold a revocation, so the file must not be cut short.
+#[test]
+fn a_signing_key_over_the_size_limit_is_refused() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.unit.write("../key.asc", &(STRANGER.certificate.clone() + &"\n".repeat(1 << 20)));
+    machine.engine(&["install", "1.5.7"]).refused("over the limit of 1 MiB").printed("`signing_key`");
 }
 
 #[test]
@@ -124,11 +134,11 @@ fn a_key_counts_for_its_lifetime_also_after_it_is_extended_but_not_once_it_is_re
     let (extended, later) = (keyring.export(""), in_year(2024, &["--detach-sign"]));
 
     install(&in_time, &expired.certificate).succeeded();
-    install(&later, &expired.certificate).refused("its key is not valid for signing");
+    install(&later, &expired.certificate).refused("the signature's key is not valid for signing");
     install(&in_time, &extended.certificate).succeeded();
     install(&later, &extended.certificate).succeeded();
     keyring.revoke(&expired.fingerprint);
-    install(&in_time, &keyring.export("").certificate).refused("its key is not valid for signing");
+    install(&in_time, &keyring.export("").certificate).refused("the signature's key is not valid for signing");
 }
 
 #[test]
@@ -141,7 +151,7 @@ fn without_the_vendors_certificate_the_error_says_how_to_supply_it() {
         machine
             .engine_with(&["install", "1.5.7"], &variables)
             .refused(&format!("hashicorp.com/.well-known/pgp-key.txt: the server answered {status}"))
-            .printed("Save https://www.hashicorp.com/.well-known/pgp-key.txt as a file")
+            .printed("Download https://www.hashicorp.com/.well-known/pgp-key.txt on any machine")
             .printed("the fingerprint C874011F0AB405110D02105534365D9472D7468F")
             .printed("name the file in TF_ENGINE_SIGNING_KEY");
     }

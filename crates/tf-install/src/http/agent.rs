@@ -1,4 +1,4 @@
-//! One request, by way of the proxy and with the certificates that the environment names.
+//! Sends one request, with the proxy and the certificates that the environment names.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use super::tls::TlsConnector;
 use crate::Error;
 use crate::http_error::Cause;
 
-/// A connection is given up when no byte moves for this long. A download that moves may take any time.
+/// A request times out after this long without data. A download that keeps receiving data may take any time.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15));
 const SOCKS_PORT: u16 = 1080;
 
@@ -31,10 +31,11 @@ pub struct Client {
 }
 
 impl Client {
-    /// `variable` looks up the environment, and gives none for an empty value.
+    /// `variable` looks up an environment variable. It must return `None` for an empty value.
     pub fn new(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
-        // Terraform ignores ALL_PROXY, so one that is set for other programs' SOCKS must not get in the way.
+        // Terraform ignores ALL_PROXY. Users often set it to a SOCKS proxy for other programs, so such a value is
+        // ignored here too.
         let for_all = either_case("ALL_PROXY")
             .filter(|address| !address.trim().to_lowercase().starts_with("socks") || !address.contains("://"));
         let proxy = |name: &str| either_case(name).or_else(|| for_all.clone());
@@ -69,12 +70,13 @@ impl Client {
     }
 
     pub(super) fn call(&self, url: &Url, authorization: Option<&str>) -> Result<Response<Body>, Cause> {
-        let uri: Uri = url.as_str().parse().map_err(|_| Cause::Refused("it is not a usable URL".into()))?;
+        let uri: Uri = url.as_str().parse().map_err(|_| Cause::Refused("the address is not a usable URL".into()))?;
         let proxy = if url.scheme() == "https" { &self.https_proxy } else { &self.http_proxy };
-        // The matcher knows names and ranges, but neither ports nor a `*` for addresses.
+        // The matcher handles names and address ranges. It doesn't handle ports, nor a `*` when the host is an IP
+        // address.
         let with_port = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
         let is_excepted = self.exceptions.split(',').any(|entry| ["*", &with_port].contains(&entry.trim()));
-        // As in Terraform, since a proxy's localhost is not the user's.
+        // As in Terraform, `localhost` bypasses the proxy, because the proxy would connect to its own machine.
         let is_localhost = url.domain() == Some("localhost");
         let proxy =
             proxy.as_deref().filter(|_| !is_excepted && !is_localhost && self.proxied.intercept(&uri).is_some());
@@ -94,7 +96,7 @@ fn parse_proxy(address: &str) -> Option<Proxy> {
     let protocol = match url.scheme() {
         "http" => ProxyProtocol::Http,
         "https" => ProxyProtocol::Https,
-        // As in Terraform, the proxy looks up the name with either spelling.
+        // As in Terraform, the proxy resolves the host name under both schemes.
         "socks5" | "socks5h" => ProxyProtocol::Socks5h,
         _ => return None,
     };

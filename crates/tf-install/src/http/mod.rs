@@ -1,6 +1,7 @@
-//! The one way to download: with retries, time-outs, a size limit, the user's proxy and the user's certificates.
+//! The HTTP client for every download. It retries, times out and limits sizes, and it uses the user's proxy and
+//! certificates.
 //!
-//! Credentials go only to the origin that they are for, and into no message.
+//! Credentials are sent only to the origin of the first URL, and appear in no message.
 
 mod agent;
 mod roots;
@@ -22,18 +23,19 @@ use crate::credentials::{basic, without_credentials};
 pub use crate::http_error::{Cause, Error};
 
 const MAX_REDIRECTS: usize = 10;
-/// With three retries, a lasting fault ends after 3.5 s of pauses.
+/// The pause doubles with each retry, so three retries pause for 3.5 s in all.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const RETRIES: usize = 3;
+/// A request fails at once if the server's `Retry-After` asks for a longer wait.
 const LONGEST_NAMED_WAIT: Duration = Duration::from_secs(60);
-/// A longer wait is explained.
+/// Once retries have delayed a request by this long, the user is told why.
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 /// A request. The URL's own user and password, if it has any, are sent as Basic credentials.
 pub struct Get<'a> {
     pub url: &'a Url,
     pub bearer_token: Option<&'a str>,
-    /// In bytes.
+    /// The size limit of the reply's body, in bytes.
     pub limit: u64,
 }
 
@@ -47,7 +49,8 @@ impl Client {
         self.fetch(get, |_| Ok(Vec::new()), &self.progress)
     }
 
-    /// Each try writes to a new sink, which `open` makes from the announced length.
+    /// Writes the reply's body to a writer. Each attempt calls `open` for a new writer, with the body's announced
+    /// length.
     pub fn stream<W: Write>(&self, get: &Get<'_>, open: impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Error> {
         self.stream_with_progress(get, open, &self.progress)
     }
@@ -97,11 +100,12 @@ impl Client {
         .map_err(|cause| Error::new(get.url, cause))
     }
 
-    /// By hand, since each hop needs its own proxy and may not get the credentials. `named_wait` gets any `Retry-After`.
+    /// Follows redirects. ureq cannot do that here, because each URL may need another proxy, and only the first origin
+    /// may get the credentials. A reply's `Retry-After` is stored in `named_wait`.
     fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<(Response<Body>, Url), Cause> {
         let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
         let mut url = without_credentials(get.url);
-        for _ in 0..MAX_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let response = self.call(&url, authorization.as_deref().filter(|_| url.origin() == get.url.origin()))?;
             let header = |name: &str| response.headers().get(name)?.to_str().ok();
             match (response.status().as_u16(), header("location").and_then(|location| url.join(location).ok())) {
@@ -109,12 +113,17 @@ impl Client {
                 (300..400, Some(next)) if next.scheme() == "https" || next.scheme() == url.scheme() => {
                     url = without_credentials(&next);
                 }
-                (300..400, Some(_)) => return Err(Cause::Refused("it redirects away from https".into())),
+                (300..400, Some(_)) => {
+                    return Err(Cause::Refused("the server redirects away from https, which is not allowed".into()));
+                }
                 (status, _) => {
                     let wait = header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
                     match wait.filter(|_| matches!(status, 429 | 503)) {
                         Some(wait) if wait > LONGEST_NAMED_WAIT => {
-                            return Err(Cause::Refused(format!("it asks to be left alone for {} s", wait.as_secs())));
+                            return Err(Cause::Refused(format!(
+                                "the server asks for a wait of {} s before the next request; try again later",
+                                wait.as_secs()
+                            )));
                         }
                         wait => named_wait.set(wait.unwrap_or_default()),
                     }
@@ -122,7 +131,7 @@ impl Client {
                 }
             }
         }
-        Err(Cause::Refused(format!("it redirects over {MAX_REDIRECTS} times")))
+        Err(Cause::Refused(format!("the server redirects over {MAX_REDIRECTS} times")))
     }
 }
 

@@ -1,28 +1,30 @@
-//! Which certificates are trusted: the built-in roots and the system's, or `SSL_CERT_FILE`, and then `SSL_CERT_DIR`.
+//! The certificates that TLS trusts. By default these are the built-in roots and the system's. `SSL_CERT_FILE` replaces
+//! both, and `SSL_CERT_DIR` adds to them.
 
-use std::env;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
+use std::{env, io};
 
 use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
+use crate::limited;
+
 /// A system's whole bundle is about 200 kB.
 const MAX_FILE: u64 = 16 << 20;
 
-/// Where the environment says to look. Nothing is read before [`Sources::load`].
+/// The values of `SSL_CERT_FILE` and `SSL_CERT_DIR`. No file is read before [`Sources::load`].
 #[derive(Debug)]
 pub struct Sources {
     file: Option<String>,
-    /// A list, in the form of PATH.
+    /// A list of folders, separated as in PATH.
     folders: Option<String>,
 }
 
 pub struct Roots {
     pub store: RootCertStore,
-    /// All but the built-in ones, whole, since a server may present one of them as its own.
+    /// Every trusted certificate but the built-in roots. They are kept whole, because a server may present one as its
+    /// own.
     pub certificates: Vec<CertificateDer<'static>>,
 }
 
@@ -31,7 +33,7 @@ impl Sources {
         Self { file: variable("SSL_CERT_FILE"), folders: variable("SSL_CERT_DIR") }
     }
 
-    /// As Terraform does, this passes over what it cannot read. It fails only if that leaves nothing to trust.
+    /// Like Terraform, this skips the files that it cannot read. It fails only if no trusted certificate is left.
     pub fn load(&self) -> Result<Roots, String> {
         let mut store = RootCertStore::empty();
         let (mut certificates, problem) = match self.file.as_ref().map(|path| in_file(path.as_ref())) {
@@ -52,10 +54,7 @@ impl Sources {
 }
 
 fn in_file(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
-    let mut pem = Vec::new();
-    if File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut pem)? as u64 > MAX_FILE {
-        return Err(io::Error::other(format!("it is over the limit of {} MiB", MAX_FILE >> 20)));
-    }
+    let pem = limited::read(path, MAX_FILE)?;
     let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
     Ok(CertificateDer::pem_slice_iter(pem).flatten().collect())
 }
@@ -65,8 +64,9 @@ fn in_folder(folder: &Path) -> Vec<CertificateDer<'static>> {
     paths.filter(|path| path.is_file()).flat_map(|path| in_file(&path).unwrap_or_default()).collect()
 }
 
-/// On macOS this leaves out the keychain, which only Apple's frameworks can read. rustls-native-certs would link them,
-/// and it drops the system's certificates once `SSL_CERT_DIR` is set.
+/// The system's certificates. On macOS this leaves out the keychain, which only Apple's frameworks can read. The crate
+/// rustls-native-certs is not used, because it links those frameworks, and because it drops the system's certificates
+/// if `SSL_CERT_DIR` is set.
 #[cfg(not(windows))]
 fn of_system() -> Vec<CertificateDer<'static>> {
     let bundle = openssl_probe::probe().cert_file.and_then(|path| in_file(&path).ok());

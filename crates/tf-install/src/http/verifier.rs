@@ -1,4 +1,5 @@
-//! Judges a server's certificate as rustls does, and also accepts one that is itself trusted, as Terraform does.
+//! Verifies a server's certificate as rustls does. Like Terraform, it also accepts a certificate without a chain if
+//! that very certificate is trusted, such as a self-signed one in `SSL_CERT_FILE`.
 
 use std::sync::Arc;
 
@@ -57,7 +58,8 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// `openssl req -x509` marks its certificates as a CA's. webpki checks the dates before it reports either cause.
+/// `openssl req -x509` marks a self-signed certificate as a CA, which webpki refuses for a server. webpki checks the
+/// dates first, so either of these two errors means that the dates are valid.
 fn lacks_only_a_chain(cause: &CertificateError) -> bool {
     match cause {
         CertificateError::Other(other) => matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)),
