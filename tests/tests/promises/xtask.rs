@@ -1,0 +1,222 @@
+//! xtask's commands, flags, variables, JSON keys and dist folder at 67864f8.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{Cursor, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
+use end_to_end::release::{Desk, NATIVE, REPOSITORY, files_in};
+use end_to_end::{Outcome, tool};
+use fake_github::TOKEN;
+use serde_json::{Value, json};
+use zip::write::{SimpleFileOptions, ZipWriter};
+
+use crate::json_shape::assert_shape;
+use crate::{executables, sha256, words};
+
+const PLATFORMS: [&str; 7] =
+    ["darwin_amd64", "darwin_arm64", "linux_386", "linux_amd64", "linux_arm64", "windows_386", "windows_amd64"];
+const PREFIX: &str = "terragrunt-iac-engine-terraform_rpc_v1.2.3";
+const TERRAGRUNTS_KEY: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
+
+/// Writes the folder as `build`, `package` and `sign` left it.
+fn write_old_dist(folder: &Path, commit: &str) {
+    fs::create_dir_all(folder.join("bin")).unwrap();
+    let mut digests = BTreeMap::new();
+    for platform in PLATFORMS {
+        // Not even the Windows binaries have `.exe`.
+        let name = format!("{PREFIX}_{platform}");
+        let binary = executables::with_stamp(platform, &format!("@(#)release-stamp v1.2.3 commit {commit}"));
+        fs::write(folder.join("bin").join(&name), &binary).unwrap();
+        fs::set_permissions(folder.join("bin").join(&name), PermissionsExt::from_mode(0o755)).unwrap();
+
+        let options = SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Deflated)
+            .compression_level(Some(if platform.ends_with("arm64") { 9 } else { 7 }))
+            .last_modified_time(zip::DateTime::DEFAULT)
+            .unix_permissions(0o755);
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        zip.start_file(&name, options).unwrap();
+        zip.write_all(&binary).unwrap();
+        let zip = zip.finish().unwrap().into_inner();
+        fs::write(folder.join(format!("{name}.zip")), &zip).unwrap();
+        digests.extend([(format!("{name}.zip"), sha256(zip)), (name, sha256(binary))]);
+    }
+    let sums = String::from_iter(digests.iter().map(|(name, digest)| format!("{digest}  {name}\n")));
+    fs::write(folder.join(format!("{PREFIX}_SHA256SUMS.sig")), TRUSTED.sign(sums.as_bytes())).unwrap();
+    fs::write(folder.join(format!("{PREFIX}_SHA256SUMS")), sums).unwrap();
+}
+
+/// A desk that adds no flag of its own, with an old dist folder in the default place.
+fn desk() -> Desk {
+    let mut desk = Desk::new();
+    desk.flags.clear();
+    write_old_dist(&desk.path("clone/dist/v1.2.3"), &desk.commit);
+    desk
+}
+
+fn xtask(desk: &Desk, line: &str) -> Outcome {
+    desk.xtask(&words(line))
+}
+
+/// Runs a command that must succeed, and checks its JSON. Every result has `ok` and `errors`.
+#[track_caller]
+fn json_of(desk: &Desk, line: &str, shape: &Value) -> Value {
+    let result = xtask(desk, &format!("{line} --json")).succeeded().json();
+    assert_eq!((&result["ok"], &result["errors"]), (&json!(true), &json!([])), "{line}");
+    assert_shape(&result, shape);
+    result
+}
+
+fn certificate_shape() -> Value {
+    json!({ "fingerprint": "string", "is_terragrunts": "boolean" })
+}
+
+fn report_shape() -> Value {
+    json!({
+        "version": "string", "subject": "string", "commit": "string", "certificate": certificate_shape(),
+        "assets": [{ "name": "string", "size": "number", "sha256": "string", "facts": "array", "faults": "array" }],
+        "faults": "array", "strays": "array", "not_checked": ["string"], "engine_block": "string or null",
+    })
+}
+
+#[test]
+fn the_old_dist_folder_is_verified_uploaded_and_published() {
+    let desk = desk();
+    let (draft, assets) = (desk.draft(), files_in(&desk.path("clone/dist/v1.2.3")));
+    let report = json_of(&desk, "verify v1.2.3 --dist dist/v1.2.3 --skip-notarize", &report_shape());
+    assert_eq!((report["assets"].as_array().unwrap().len(), &report["commit"]), (9, &json!(desk.commit)));
+
+    json_of(&desk, "upload v1.2.3 --skip-notarize", &json!({ "sent": ["string"], "others": "array", "url": "string" }));
+    assert!(desk.repo.assets(draft) == assets);
+    let published = json!({
+        "version": "string", "commit": "string", "url": "string", "prerelease": "boolean", "latest": "boolean",
+        "engine_block": "string",
+    });
+    json_of(&desk, "publish v1.2.3 --skip-notarize", &published);
+    assert_eq!(desk.repo.tag_commit("v1.2.3"), Some(desk.commit.clone()));
+    assert!(json_of(&desk, "verify v1.2.3 --skip-notarize", &report_shape())["engine_block"].is_string());
+}
+
+#[test]
+fn the_old_dist_folder_is_signed_and_packaged_again_after_a_move() {
+    let desk = desk();
+    let old = files_in(&desk.dist());
+    fs::rename(desk.dist(), desk.path("moved")).unwrap();
+    for step in ["sign", "package", "sign"] {
+        json_of(&desk, &format!("{step} v1.2.3 --dist ../moved --skip-notarize"), &json!({ "files": ["string"] }));
+    }
+    xtask(&desk, "verify v1.2.3 --dist ../moved --skip-notarize").succeeded();
+    assert!(files_in(&desk.path("moved")).keys().eq(old.keys()));
+}
+
+#[test]
+fn each_command_takes_every_common_flag_and_prints_the_old_json_keys() {
+    let mut desk = desk();
+    fs::write(desk.path("cert.asc"), &TRUSTED.certificate).unwrap();
+    fs::write(desk.path("notes.md"), "The notes").unwrap();
+    // The flags must take the place of these.
+    desk.set("RELEASE_CERT", &STRANGER.certificate);
+    desk.set("GITHUB_REPOSITORY", "acme/other");
+    let flags = format!(
+        "--dist ../out --repo {REPOSITORY} --commit {} --platform {NATIVE} --cert ../cert.asc --skip-notarize \
+         --skip-tests",
+        desk.commit
+    );
+    desk.pass(&words(&flags));
+    desk.pass(&["--terragrunt", tool("terragrunt").to_str().unwrap()]);
+
+    let files = json!({ "files": ["string"] });
+    let draft = json!({ "version": "string", "commit": "string", "platforms": ["string"], "url": "string" });
+    for (line, shape) in [
+        ("validate version v1.2.3", &json!({ "version": "string", "prerelease": "boolean" })),
+        (&format!("validate sha {}", desk.commit), &json!({ "commit": "string" })),
+        ("validate key", &json!({ "certificate": certificate_shape() })),
+        ("validate apple", &json!({ "notarize": "boolean" })),
+        ("cert", &json!({ "certificate": certificate_shape(), "armored": "string" })),
+        ("draft v1.2.3 --notes-file ../notes.md", &json!({ "version": "string", "commit": "string", "url": "string" })),
+        ("validate draft v1.2.3", &draft),
+        ("test v1.2.3", &json!({ "commit": "string", "skipped": "boolean" })),
+        ("build v1.2.3", &files),
+        ("notarize v1.2.3", &json!({ "files": "array" })),
+        ("package v1.2.3", &files),
+        ("sign v1.2.3", &files),
+        ("upload v1.2.3", &json!({ "sent": ["string"], "others": "array", "url": "string" })),
+        ("verify v1.2.3", &report_shape()),
+        ("release v1.2.3", &report_shape()),
+    ] {
+        let result = json_of(&desk, line, shape);
+        assert_ne!(result["skipped"], false);
+    }
+    let built = Vec::from_iter(files_in(&desk.path("out/bin")).into_keys());
+    assert_eq!(built, [format!("{PREFIX}_{NATIVE}")]);
+    desk.gh(&["release", "view", "v1.2.3", "--json", "body"]).succeeded().printed("The notes");
+
+    // A release with only some of the platforms could never be published.
+    let refusal = xtask(&desk, "publish v1.2.3 --json").refused("--platform").json();
+    assert_shape(&refusal, &json!({ "ok": "boolean", "errors": ["string"] }));
+}
+
+#[test]
+fn commit_rebuild_and_terragrunt_change_what_is_checked() {
+    let mut desk = desk();
+    let absent_commit = "ab".repeat(20);
+    write_old_dist(&desk.path("foreign"), &absent_commit);
+    let verify = |flags: &str| xtask(&desk, &format!("verify v1.2.3 --dist ../foreign {flags}"));
+    verify(&format!("--skip-notarize --commit {absent_commit}")).succeeded();
+    verify(&format!("--skip-notarize --commit {}", desk.commit)).refused(&absent_commit);
+    verify("").refused("--skip-notarize");
+    // Only a rebuild needs the commit. The release suite has the rebuilds that succeed, which take long.
+    verify("--skip-notarize --rebuild").refused(&absent_commit);
+
+    desk.unset("RELEASE_CERT");
+    let cert = desk.xtask(&["cert", "--json", "--terragrunt", tool("terragrunt").to_str().unwrap()]);
+    let certificate = cert.succeeded().json()["certificate"].take();
+    assert_eq!((&certificate["fingerprint"], &certificate["is_terragrunts"]), (&json!(TERRAGRUNTS_KEY), &json!(true)));
+    xtask(&desk, "cert --terragrunt Cargo.toml").refused("Cargo.toml");
+}
+
+#[test]
+fn the_secrets_come_from_their_old_variables() {
+    let mut desk = desk();
+    let key = Keyring::new().generate("ed25519", "the passphrase");
+    desk.set("RELEASE_CERT", &key.certificate);
+    desk.set("GW_ENGINE_GPG_KEY", &key.secret);
+    xtask(&desk, "validate key").refused("GW_ENGINE_GPG_KEY_PW");
+    desk.set("GW_ENGINE_GPG_KEY_PW", "the passphrase");
+    xtask(&desk, "validate key").succeeded().printed(&key.fingerprint);
+
+    for name in
+        ["MACOS_CERTIFICATE", "MACOS_CERTIFICATE_PASSWORD", "MACOS_AC_LOGIN", "MACOS_AC_PASSWORD", "MACOS_AC_PROVIDER"]
+    {
+        xtask(&desk, "validate apple").refused(name);
+        desk.set(name, "cDEy");
+    }
+    assert_eq!(json_of(&desk, "validate apple", &json!({}))["notarize"], true);
+}
+
+#[test]
+fn githubs_variables_are_obeyed() {
+    // The desk names its GitHub in GITHUB_API_URL, and its repository in GITHUB_REPOSITORY alone.
+    let mut desk = desk();
+    desk.filled_draft();
+    for (right, other) in [("GH_TOKEN", "GITHUB_TOKEN"), ("GITHUB_TOKEN", "GH_TOKEN")] {
+        desk.unset(other);
+        desk.set(right, "a wrong token");
+        xtask(&desk, "validate draft v1.2.3").failed();
+        desk.set(right, TOKEN);
+        assert_eq!(xtask(&desk, "validate draft v1.2.3").succeeded().stdout, format!("{}\n", desk.commit));
+    }
+
+    desk.set("GITHUB_OUTPUT", desk.path("output"));
+    desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
+    xtask(&desk, "validate draft v1.2.3 --platform linux_386 --platform linux_arm64").succeeded();
+    let output = fs::read_to_string(desk.path("output")).unwrap();
+    for line in [format!("commit={}", desk.commit).as_str(), r#"platforms=["linux_386","linux_arm64"]"#] {
+        assert!(output.lines().any(|written| written == line), "{output}");
+    }
+    xtask(&desk, "verify v1.2.3 --skip-notarize").succeeded();
+    assert!(fs::read_to_string(desk.path("summary")).unwrap().contains("v1.2.3"));
+}
