@@ -2,7 +2,7 @@
 # Signs macOS binaries with a Developer ID and has Apple notarize them. `cargo xtask notarize` calls this.
 #
 # Usage: notarize.sh BINARY...
-# Copies are signed; they replace the binaries only once Apple has answered Accepted.
+# The script signs copies of the binaries. The copies replace the originals only after Apple has answered Accepted.
 # NOTARIZE_TIMEOUT is the number of seconds to wait for that answer.
 set +x -euo pipefail
 
@@ -20,7 +20,7 @@ check_secrets() {
   local name missing=
   for name in "${SECRETS[@]}"; do
     [[ -n ${!name:-} ]] || missing="$missing $name"
-    # Each tool gets only what it is handed below.
+    # Keep the secret out of the tools' environment. The functions below pass each tool only what it needs.
     export -n "${name?}"
   done
   [[ -z $missing ]] || fail "notarization needs these secrets:$missing"
@@ -28,8 +28,9 @@ check_secrets() {
 
 # Usage: unattended SECONDS COMMAND...
 # Runs the command in a session of its own, where /dev/tty cannot be opened, so that it cannot prompt for a password.
-# Kills it after SECONDS, and then exits 124. Ctrl-C does not reach another session, so this kills it then too.
-# In Python, because macOS has neither `setsid` nor `timeout`.
+# After SECONDS, this function kills the command and exits 124.
+# Ctrl-C does not reach another session, so this function also kills the command on Ctrl-C.
+# It is written in Python because macOS has neither `setsid` nor `timeout`.
 unattended() {
   python3 -I -c '
 import os, signal, subprocess, sys
@@ -52,7 +53,7 @@ tool.wait()
 if signal.SIGALRM in received:
     print("error:", *command[:3], f"did not end within {seconds} seconds", file=sys.stderr)
     sys.exit(124)
-# Bash stops at Ctrl-C only if its child died of that signal.
+# On Ctrl-C, bash stops the script only if its child process was killed by SIGINT.
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 os.kill(os.getpid(), signal.SIGINT)
 ' "$@"
@@ -103,8 +104,8 @@ create_keychain() {
   security_unseen unlock-keychain -p "$password" "$keychain"
   security_unseen import "$scratch/identity.p12" -k "$keychain" -T /usr/bin/codesign \
     -P "$(without_line_ends "$MACOS_CERTIFICATE_PASSWORD")" ||
-    fail "cannot import MACOS_CERTIFICATE; check that it is a .p12 file and that MACOS_CERTIFICATE_PASSWORD is its own"
-  # Without this, codesign would ask in a dialog for leave to use the key.
+    fail "cannot import MACOS_CERTIFICATE; check that it holds a .p12 file, and that MACOS_CERTIFICATE_PASSWORD is that file's password"
+  # Without this, codesign would open a dialog to ask for permission to use the key.
   security_unseen set-key-partition-list -S apple-tool:,apple: -s -k "$password" "$keychain"
   # codesign looks for the certificate's chain in the search list only.
   security list-keychains -d user -s "$keychain" ${search_list[@]+"${search_list[@]}"}
@@ -125,7 +126,7 @@ sign_copies() {
 }
 
 store_credentials() {
-  # Given no --password, notarytool asks for it, which keeps it off the command line.
+  # Without --password, notarytool reads the password from stdin. That keeps the password off the command line.
   printf '%s\n' "$(without_line_ends "$MACOS_AC_PASSWORD")" |
     xcrun notarytool store-credentials "$PROFILE" --keychain "$keychain" \
       --apple-id "$(without_line_ends "$MACOS_AC_LOGIN")" --team-id "$(without_line_ends "$MACOS_AC_PROVIDER")" \
@@ -143,7 +144,7 @@ reply_field() {
   python3 -I -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
 }
 
-# Sets $id. Not with --wait, which can hang before it has printed the id.
+# Uploads the signed copies and sets $id. It avoids `submit --wait`, which can hang before it has printed the id.
 submit() {
   local exit_code=0
   zip -qj "$scratch/submission.zip" "$scratch"/signed/*
@@ -158,10 +159,10 @@ submit() {
 
 await_acceptance() {
   local exit_code=0 status
-  # notarytool can hang past its own time-out, so ours follows a little later.
+  # notarytool can hang past its own time-out, so this script kills it a little later.
   notarytool $((VERDICT_SECONDS + VERDICT_SECONDS / 60 + 1)) wait "$id" --timeout "${VERDICT_SECONDS}s" \
     --output-format json >"$scratch/reply" || exit_code=$?
-  # The exit code alone says nothing: it is 0 for Invalid too.
+  # notarytool also exits 0 when the status is Invalid, so check the status too.
   status=$(reply_field status)
   if [[ $exit_code == 0 && $status == Accepted ]]; then
     return
@@ -170,15 +171,15 @@ await_acceptance() {
   cat "$scratch/reply" >&2
   if [[ $status == Invalid || $status == Rejected ]]; then
     echo "Apple's log:" >&2
-    notarytool "$TOOL_SECONDS" log "$id" >&2 || echo "(there is none yet)" >&2
-    fail "Apple did not accept submission $id (status: $status). The binaries are unchanged; mend the cause above and notarize again"
+    notarytool "$TOOL_SECONDS" log "$id" >&2 || echo "(Apple has no log for this submission yet)" >&2
+    fail "Apple did not accept submission $id (status: $status). The binaries are unchanged; fix the problem in Apple's log above, and notarize again"
   fi
-  # The temporary keychain is gone when the maintainer reads this, so the command logs in by itself.
-  fail "no verdict on submission $id could be had (status: ${status:-unknown}; exit $exit_code).
+  # The temporary keychain is deleted before the maintainer reads this message, so the suggested command does not use it.
+  fail "no verdict on submission $id was received from Apple (status: ${status:-unknown}; exit $exit_code).
 The binaries are unchanged. Their signed copies are deleted, so this submission cannot be resumed.
-To see whether Apple has finished, run this on a Mac with the two variables set. It asks for MACOS_AC_PASSWORD.
+To see whether Apple has finished, run this on a Mac with MACOS_AC_LOGIN and MACOS_AC_PROVIDER set. Enter MACOS_AC_PASSWORD when asked.
   xcrun notarytool info $id --apple-id \"\$MACOS_AC_LOGIN\" --team-id \"\$MACOS_AC_PROVIDER\"
-If the status is Invalid, the same command with \`log\` for \`info\` says why.
+If the status is Invalid, replace \`info\` with \`log\` to see the reason.
 Then notarize again, which makes a new submission. To wait longer than $VERDICT_SECONDS seconds, set NOTARIZE_TIMEOUT."
 }
 
@@ -187,10 +188,10 @@ if (($# == 0)); then
   exit 2
 fi
 check_secrets
-[[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] || fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999"
-# A tool that finds no /dev/tty would prompt on stdin.
+[[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] || fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999, but it is \"$VERDICT_SECONDS\""
+# A tool that cannot open /dev/tty would wait for a password on stdin, so give it an empty stdin.
 exec </dev/null
-python3 -c '' || fail "python3 does not run, and Apple's tools are started with it; run \`xcode-select --install\`"
+python3 -c '' || fail "cannot run python3, which this script needs to start Apple's tools; install it with \`xcode-select --install\`"
 command -v zip >/dev/null || fail "zip is not on PATH"
 for binary; do
   [[ -f $binary ]] || fail "$binary is not a file"

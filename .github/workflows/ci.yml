@@ -53,7 +53,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: Swatinem/rust-cache@c19371144df3bb44fab255c43d04cbc2ab54d1c4 # v2.9.1
-      # Releases are made on Linux or macOS, and the end-to-end tests need a Unix.
+      # xtask's tests are left out because releases are made on Linux or macOS. The end-to-end tests need Unix.
       - run: cargo test --locked --workspace --exclude xtask --exclude end-to-end
-      # The Release workflow runs `xtask smoke` here.
+      # xtask must still compile, because the Release workflow runs `xtask smoke` on Windows.
       - run: cargo build --locked --package xtask

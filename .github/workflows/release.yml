@@ -1,6 +1,9 @@
-# Fills a draft release. GitHub starts no workflow for a draft, so a maintainer starts this one; see docs/releasing.md.
-# Artifacts are fetched by id, since any job of the run can overwrite one by name.
-# A job that holds a secret or a write permission compiles nothing, and runs nothing that is released.
+# Builds, signs and uploads the assets of a draft release; see docs/releasing.md.
+# GitHub starts no workflow when a draft is created, so a maintainer starts this one by hand.
+#
+# Two rules limit what a compromised build or test could do:
+# - A job that holds a secret or a write permission compiles nothing, and runs none of the released binaries.
+# - Jobs download artifacts by id. Any job can overwrite an artifact of the same name, but the new one gets another id.
 name: Release
 run-name: Release ${{ inputs.version }}
 
@@ -45,7 +48,7 @@ jobs:
           persist-credentials: false
       - run: make tools
       - run: cargo install --locked --debug --path xtask --root toolchain
-      # So that the jobs with secrets need no Terragrunt, nor anything else installed.
+      # The certificate is saved here, so that the jobs with secrets need not install Terragrunt to read it.
       - run: toolchain/bin/xtask cert >toolchain/cert.asc
         env:
           RELEASE_CERT: ${{ vars.RELEASE_CERT }}
@@ -86,7 +89,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
-      contents: write # drafts are hidden from any other token
+      contents: write # GitHub shows drafts only to a token that can write
     outputs:
       commit: ${{ steps.draft.outputs.commit }}
       platforms: ${{ steps.draft.outputs.platforms }}
@@ -152,8 +155,9 @@ jobs:
       COMMIT: ${{ needs.validate.outputs.commit }}
       PLATFORM: ${{ matrix.platform }}
     outputs:
-      # The jobs of a matrix share their outputs, and an empty one overwrites nothing. A new platform in Cargo.toml
-      # needs a line here, and its id wherever these are listed.
+      # All jobs of a matrix share one set of outputs, and GitHub ignores an empty value. So each job sets the output
+      # of its own platform only. For a new platform in Cargo.toml, add a line here, and add its output to the
+      # `artifact-ids` lists of the later jobs.
       darwin_amd64: ${{ matrix.platform == 'darwin_amd64' && steps.upload.outputs.artifact-id || '' }}
       darwin_arm64: ${{ matrix.platform == 'darwin_arm64' && steps.upload.outputs.artifact-id || '' }}
       linux_386: ${{ matrix.platform == 'linux_386' && steps.upload.outputs.artifact-id || '' }}
@@ -225,7 +229,8 @@ jobs:
 
   smoke:
     name: Smoke ${{ matrix.platform }}
-    # Spelled out, since a skipped notarization would skip this job too, and a job that times out is no `failure()`.
+    # Without a condition, skipping notarization would skip this job too. The condition tests for 'success' because
+    # `failure()` is false after a job has timed out.
     if: >-
       ${{ !cancelled() && needs.build.result == 'success' && (inputs.skip_notarize || needs.notarize.result == 'success') }}
     needs: [validate, build, notarize]
@@ -240,7 +245,7 @@ jobs:
       contents: read
     strategy:
       fail-fast: false
-      # A job a platform, since `smoke` fails only if it can run nothing at all.
+      # One job for each platform. Given several platforms, `smoke` would pass without the ones that it cannot run.
       matrix:
         platform: ${{ fromJSON(needs.validate.outputs.platforms) }}
     env:
@@ -251,7 +256,7 @@ jobs:
         with:
           fetch-depth: 0 # the platforms are read from the released commit
           persist-credentials: false
-      # For Terragrunt and Terraform. The other runners only start their binary.
+      # Installs Terragrunt and Terraform. On the other runners, `smoke` only checks that the binary starts.
       - if: ${{ matrix.platform == 'linux_amd64' || matrix.platform == 'linux_386' }}
         run: make tools
       - run: cargo install --locked --debug --path xtask --root toolchain
@@ -277,9 +282,9 @@ jobs:
     needs: [toolchain, validate, test, build, notarize, smoke]
     environment: release
     runs-on: ubuntu-24.04
-    timeout-minutes: 90 # a rate limit can last an hour
+    timeout-minutes: 90 # xtask may wait an hour for GitHub's rate limit
     permissions:
-      contents: write # to fill the draft
+      contents: write # to upload the assets
     env:
       COMMIT: ${{ needs.validate.outputs.commit }}
     outputs:
@@ -341,7 +346,7 @@ jobs:
     timeout-minutes: 10
     permissions:
       id-token: write # to sign the attestation
-      attestations: write # to store it
+      attestations: write # to store the attestation
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
@@ -358,13 +363,13 @@ jobs:
             dist/*_SHA256SUMS
       - if: ${{ steps.attest.outcome == 'failure' }}
         run: |
-          why="No provenance attestation was made: the attempt failed, as it does in a private repository without Enterprise Cloud."
+          why="No provenance attestation was made, because that step failed. A private repository needs Enterprise Cloud to make attestations."
           echo "::warning::$why"
           echo "$why" >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ needs.validate.outputs.commit != github.sha }}
         run: |
-          why="No provenance attestation: it would name this run's commit, $GITHUB_SHA, but the draft targets $COMMIT."
-          why="$why For one, run the workflow from a branch at that commit."
+          why="No provenance attestation: the draft targets $COMMIT, but an attestation would name this run's commit, $GITHUB_SHA."
+          why="$why To get an attestation, run the workflow from a branch whose newest commit is the draft's target."
           echo "::warning::$why"
           echo "$why" >>"$GITHUB_STEP_SUMMARY"
         env:

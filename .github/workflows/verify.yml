@@ -1,4 +1,4 @@
-# Checks what users can really download, however the release was published.
+# Checks the files that users download. It runs for every published release, whether xtask, gh or the web page published it.
 name: Verify
 run-name: Verify ${{ github.event.release.tag_name }}
 
@@ -21,7 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          # Not the tag: the commit under test must not choose the key, or the code, that judges it.
+          # The default branch and not the tag, so that the released commit cannot supply its own key or its own verifier.
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
       - run: make tools
