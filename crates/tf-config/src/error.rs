@@ -11,6 +11,9 @@ pub enum Error {
     Read { path: PathBuf, cause: std::io::Error },
     #[error("{place}: {problem}")]
     Invalid { place: Place, problem: String },
+    /// The value is valid for Terragrunt, but needs a function or an operator that this crate does not evaluate.
+    #[error("{place}: {problem}")]
+    Unevaluated { place: Place, problem: String },
     #[error("no version can satisfy {}; change one of them", .0.join(" and "))]
     Conflict(Vec<String>),
 }

@@ -88,10 +88,17 @@ impl File {
         Error::Invalid { place: self.place(offset), problem: problem.to_string() }
     }
 
-    /// The offset of the first character.
-    pub(crate) fn start(&self) -> Result<usize, Error> {
+    /// The whole file as text, including any BOM. Fails unless the file is UTF-8 with LF or CRLF line ends.
+    pub fn text(&self) -> Result<&str, Error> {
+        self.start()?;
+        str::from_utf8(&self.bytes)
+            .map_err(|error| self.invalid(error.valid_up_to(), "the file is not UTF-8; save it as UTF-8"))
+    }
+
+    /// The offset of the first character, after any BOM. Fails if the file is UTF-16, or if its lines end in CR alone.
+    pub fn start(&self) -> Result<usize, Error> {
         if matches!(self.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
-            return Err(self.invalid(0, "it is UTF-16 or UTF-32; save it as UTF-8"));
+            return Err(self.invalid(0, "the file is UTF-16 or UTF-32; save it as UTF-8"));
         }
         if let Some(offset) = memchr::memchr(b'\r', &self.bytes).filter(|_| !self.bytes.contains(&b'\n'))
             && offset + 1 < self.bytes.len()

@@ -5,6 +5,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod cli_config;
+mod code_file;
 mod error;
 mod file;
 mod hcl;
@@ -23,6 +24,7 @@ mod version_file;
 mod wanted;
 
 pub use cli_config::CliConfig;
+pub use code_file::{CodeFile, local_module_path};
 pub use error::Error;
 pub use file::File;
 pub use lock_file::{LOCK_FILE, lock_file_writer};

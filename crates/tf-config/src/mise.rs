@@ -31,8 +31,7 @@ pub fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     if memchr::memmem::find(&file.bytes.to_ascii_lowercase(), tool.program().as_bytes()).is_none() {
         return Ok(None);
     }
-    let text = str::from_utf8(&file.bytes[start..]);
-    let text = text.map_err(|error| file.invalid(start + error.valid_up_to(), "it is not UTF-8; save it as UTF-8"))?;
+    let text = &file.text()?[start..];
     let document = DeTable::parse(text).map_err(|error| {
         file.invalid(start + error.span().map_or(0, |span| span.start), format!("it is not TOML: {}", error.message()))
     })?;

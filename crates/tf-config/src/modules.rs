@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use tf_versions::{Constraint, Rules, Tool};
 
+use crate::code_file::{self, local_module_path};
 use crate::tree::Item;
 use crate::{Error, File, Place};
 
@@ -70,11 +70,10 @@ impl Search<'_> {
     fn module(&mut self, root: &Root) -> Result<Vec<PathBuf>, Error> {
         let mut names: BTreeSet<OsString> = root.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
         for folder in &root.folders {
-            let entries = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.file_name())).collect());
-            names.append(&mut entries.map_err(|cause| Error::Read { path: folder.into(), cause })?);
+            names.append(&mut code_file::names_in(folder)?);
         }
         let (mut module, mut by_file) = (Module::default(), Vec::new());
-        for (is_override, name) in files(&names, self.tool).into_iter().rev() {
+        for (is_override, name) in code_file::read_by(self.tool, &names).into_iter().rev() {
             let mut paths = root.folders.iter().rev().map(|folder| folder.join(name));
             let mut own = Vec::new();
             if let Some((file, place)) = root.generated.iter().find(|(file, _)| file.path == Path::new(name)) {
@@ -105,7 +104,7 @@ impl Search<'_> {
         own: &mut Vec<Requirement>,
     ) -> Result<(), Error> {
         let (mut origins, mut failure) = (BTreeSet::new(), None);
-        let (is_own_file, is_opentofu) = (is_opentofus(&file.path), self.tool == Tool::OpenTofu);
+        let (is_own_file, is_opentofu) = (code_file::is_tofu(&file.path), self.tool == Tool::OpenTofu);
         // Lines are counted on from the last constraint, which keeps the time linear.
         let (mut counted_to, mut line) = (0, 1);
         let mut note = |item: &Item<'_>, origin: Origin| {
@@ -144,9 +143,7 @@ impl Search<'_> {
             ("module", [name]) if one_too_many.is_none() && !module.overridden_calls.contains(&**name) => {
                 let source = block.child("source");
                 let Some(source) = source.as_ref().and_then(Item::text) else { return };
-                if is_local(source) {
-                    module.local_sources.insert(source.replace('\\', "/"));
-                }
+                module.local_sources.extend(local_module_path(source));
                 if is_override {
                     module.overridden_calls.insert(name.to_string());
                 }
@@ -180,39 +177,4 @@ fn constraint_text(file: &File, item: &Item<'_>) -> Result<Option<String>, Error
             format!("write {} as a plain string, of up to 1024 characters", item.name),
         )),
     }
-}
-
-pub fn is_local(source: &str) -> bool {
-    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
-}
-
-/// Whether the name ends as that of a file which Terraform or OpenTofu reads.
-pub fn is_code(name: &str) -> bool {
-    [".tf", ".tofu"].iter().any(|end| name.trim_end_matches(".json").ends_with(end))
-}
-
-pub fn is_opentofus(path: &Path) -> bool {
-    path.to_string_lossy().trim_end_matches(".json").ends_with(".tofu")
-}
-
-/// In the order in which they apply, each with whether it is an override file.
-pub fn files(names: &BTreeSet<OsString>, tool: Tool) -> BTreeSet<(bool, &OsString)> {
-    let mut files = BTreeSet::new();
-    for name in names {
-        let text = name.to_string_lossy();
-        let (rest, json) = text.strip_suffix(".json").map_or((&*text, ""), |rest| (rest, ".json"));
-        let stem = match (rest.rsplit_once('.'), tool) {
-            (Some((stem, "tf")), Tool::OpenTofu)
-                if names.contains(Path::new(&format!("{stem}.tofu{json}")).as_os_str()) =>
-            {
-                continue;
-            }
-            (Some((stem, "tf")), _) | (Some((stem, "tofu")), Tool::OpenTofu) => stem,
-            _ => continue,
-        };
-        if !text.starts_with('.') {
-            files.insert((stem == "override" || stem.ends_with("_override"), name));
-        }
-    }
-    files
 }

@@ -8,7 +8,7 @@ use tf_versions::{Constraint, Operator, Request, Rules, Tool};
 use crate::modules::{self, Origin, Requirement, Root};
 use crate::terragrunt::{Configs, Unit};
 use crate::version_file::version_file;
-use crate::{Error, Place};
+use crate::{Error, Place, code_file};
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -128,11 +128,21 @@ fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(Strin
     const NAME: &str = "terraform_version_constraint";
     let found = config.attribute(NAME).unwrap_or_else(|error| {
         let readable = config.readable_attribute(NAME).ok().flatten();
-        warn(readable.as_ref().map_or_else(|| not_counted(&error), |readable| format!(
-            "`{NAME}` at {} is used, but an include that cannot be worked out may replace it: {error}. Write that \
-             path as a plain string, or set the constraint in the unit's own file",
-            readable.place
-        )));
+        warn(match &readable {
+            None => not_counted(&error),
+            Some(readable) => {
+                let fix = if matches!(error, Error::Unevaluated { .. }) {
+                    "Write that path as a plain string"
+                } else {
+                    "Correct that"
+                };
+                format!(
+                    "`{NAME}` at {} is used, but an include that cannot be worked out may replace it: {error}. \
+                     {fix}, or set the constraint in the unit's own file",
+                    readable.place
+                )
+            }
+        });
         readable
     })?;
     // The place to edit is where the version is written, which may be a local in another file.
@@ -142,17 +152,18 @@ fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(Strin
     Some((found.text.as_str().to_owned(), place)).filter(|(text, _)| !text.is_empty())
 }
 
-fn not_counted(cause: &dyn std::fmt::Display) -> String {
+fn not_counted(cause: &Error) -> String {
+    let fix = if matches!(cause, Error::Unevaluated { .. }) { "Write it as a plain string" } else { "Correct that" };
     format!(
-        "the version is chosen without any `terraform_version_constraint`, which cannot be worked out: {cause}. Write \
-         it as a plain string, or pin the version in a version file"
+        "the version is chosen without any `terraform_version_constraint`, which cannot be worked out: \
+         {cause}. {fix}, or pin the version in a version file"
     )
 }
 
 /// From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
 fn drop_terraforms_requirements(file: Option<&Wish>, requirements: &mut Vec<Requirement>) {
     let is_for_opentofu =
-        |each: &Requirement| each.origin != Origin::RequiredVersion || modules::is_opentofus(&each.place.path);
+        |each: &Requirement| each.origin != Origin::RequiredVersion || code_file::is_tofu(&each.place.path);
     let lowest_of_file = file.and_then(|(request, _)| match request {
         Request::Exact(exact) => Some(exact.clone()),
         Request::Range(range) | Request::Latest(Some(range)) => range.lowest_allowed(),

@@ -40,7 +40,7 @@ fn a_version_file_is_read_as_people_save_it_or_refused_with_the_cause() {
         ("1.5", ":1: 1.5 could mean 1.5.0 or the newest 1.5.x"),
         ("1.5.7\n1.6.0", ":2: this is a second version"),
         ("\n", ":1: it is empty"),
-        ("1\0.\x005\0", ":1: it is UTF-16"),
+        ("1\0.\x005\0", ":1: the file is UTF-16"),
         ("\nnewest", ":2: it is not a version"),
         ("min-required", ":1: min-required needs a constraint"),
         ("latest:(", ":1: what follows `latest:`"),
@@ -184,4 +184,46 @@ fn thousands_of_clauses_are_combined_up_to_the_limit() {
     assert_eq!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.9000")]), "1.0.9000");
     assert!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.70")]).contains("`!= 1.0.70` at /a.tf:71"));
     assert!(ask(Terraform, &[("a.tf", &exclusions(10_001))]).contains("over the limit of 10000 clauses"));
+}
+
+/// The version and the warnings for a unit with this terragrunt.hcl, beside a root.hcl with these bytes.
+fn with_warnings(config: &str, root: &[u8]) -> (String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let (unit, warnings) = (folder.path(), std::cell::RefCell::new(String::new()));
+    fs::write(unit.join("terragrunt.hcl"), config).unwrap();
+    fs::write(unit.join("root.hcl"), root).unwrap();
+    let config = tf_config::terragrunt::Configs::default().unit(unit);
+    let wanted = tf_config::wanted_with(Terraform, unit, unit, config, &|text| warnings.borrow_mut().push_str(&text));
+    (wanted.unwrap().map_or("nothing".into(), |wanted| wanted.request.to_string()), warnings.into_inner())
+}
+
+#[test]
+fn a_generate_attribute_counts_or_is_warned_of() {
+    let file = |version: &str| {
+        format!("{{\npath = \"v.tf\"\ncontents = <<E\nterraform {{ required_version = \"{version}\" }}\nE\n}}\n")
+    };
+    let (attribute, block) =
+        (format!("generate = {{\nv = {}}}\n", file("< 1.6")), format!("generate \"v\" {}", file("< 1.5")));
+    let (include, borrowed) =
+        ("include { path = \"root.hcl\" }\n", "generate = read_terragrunt_config(\"root.hcl\").generate");
+    for (config, root, expected) in [
+        (attribute.as_str(), "", "< 1.6"),
+        (include, attribute.as_str(), "< 1.6"),
+        (format!("{include}{attribute}").as_str(), block.as_str(), "< 1.6"),
+        (borrowed, attribute.as_str(), "< 1.6"),
+        (borrowed, block.as_str(), "< 1.5"),
+        ("generate = null", "", "nothing"),
+    ] {
+        assert_eq!(with_warnings(config, root.as_bytes()), (expected.into(), String::new()), "{config}");
+    }
+    let (_, warnings) = with_warnings("generate = merge({})", b"");
+    assert!(warnings.contains("terragrunt.hcl:1: the `generate` attribute is computed"), "{warnings}");
+}
+
+#[test]
+fn a_plain_string_is_suggested_only_for_a_computed_value() {
+    let (_, warnings) = with_warnings("include { path = \"root.hcl\" }", b"\xff\xfea\0");
+    assert!(warnings.contains("save it as UTF-8") && !warnings.contains("plain string"), "{warnings}");
+    let (_, warnings) = with_warnings("terraform_version_constraint = get_env(\"V\")", b"");
+    assert!(warnings.contains("Write it as a plain string"), "{warnings}");
 }

@@ -1,11 +1,11 @@
 //! `.tfmesh.toml`: a repository's own choice of which pins move, and how far.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use tf_config::File;
 use tf_versions::{Constraint, Rules, Tool};
 use toml::Spanned;
 
@@ -104,7 +104,7 @@ impl Config {
         let unreadable = || format!("cannot read {}", path.display());
         let file = path.metadata().with_context(unreadable)?;
         ensure!(file.is_file() && file.len() <= MAX_SIZE, "{} must be a file of at most 1 MiB", path.display());
-        Self::parse(&fs::read_to_string(&path).with_context(unreadable)?, folder)
+        Self::parse(File::read(&path)?.text()?, folder)
     }
 
     fn parse(text: &str, folder: &Path) -> Result<Self> {

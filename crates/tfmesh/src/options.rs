@@ -1,12 +1,14 @@
 //! An option's value: from its flag, else from its variable, else for some from `.tfmesh.toml`.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::{fmt, iter};
 
-use anyhow::{Result, anyhow, bail};
-use clap::ArgMatches;
+use anyhow::{Result, anyhow};
+use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::parser::ValueSource;
+use clap::{ArgMatches, Command};
 
 use crate::config::Config;
 use crate::pattern::Paths;
@@ -35,25 +37,25 @@ impl<'a> Options<'a> {
     }
 
     pub fn read_config(&mut self) -> Result<()> {
-        self.config = Config::find(&self.folder()?)?;
+        self.config = Config::find(&self.folder())?;
         Ok(())
     }
 
-    pub fn folder(&self) -> Result<PathBuf> {
-        Ok(self.value("terraform-folder")?.unwrap_or_else(|| ".".into()))
+    pub fn folder(&self) -> PathBuf {
+        self.text("terraform-folder").unwrap_or(".").into()
     }
 
     pub fn is_recursive(&self) -> Result<bool> {
         self.switch_or("recursive", self.config.settings.recursive)
     }
 
-    pub fn file_pattern(&self) -> Result<Option<String>> {
-        Ok(self.value("terraform-file-pattern")?.or_else(|| self.config.settings.terraform_file_pattern.clone()))
+    pub fn file_pattern(&self) -> Option<&str> {
+        self.text("terraform-file-pattern").or(self.config.settings.terraform_file_pattern.as_deref())
     }
 
     pub fn excluded(&self) -> Result<Paths> {
         let paths = match self.list("exclude") {
-            Some(given) => Paths::new(&self.folder()?, given),
+            Some(given) => Paths::new(&self.folder(), given),
             None => Paths::new(&self.config.folder, self.config.settings.exclude.list()),
         };
         Ok(paths.map_err(|cause| WrongUsage(format!("bad value for --exclude: {cause}")))?)
@@ -72,8 +74,7 @@ impl<'a> Options<'a> {
     }
 
     pub fn value<T: FromStr<Err: fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
-        let text = self.argument(name).or_else(|| self.variable(name));
-        let parsed = text.map(str::parse).transpose();
+        let parsed = self.text(name).map(str::parse).transpose();
         parsed.map_err(|cause| anyhow!(WrongUsage(format!("bad value for --{name} or {}: {cause}", full_name(name)))))
     }
 
@@ -85,12 +86,9 @@ impl<'a> Options<'a> {
         if self.arguments.value_source(name) == Some(ValueSource::CommandLine) {
             return Ok(self.arguments.get_flag(name));
         }
-        match self.variable(name).map(str::to_lowercase).as_deref() {
-            Some("1" | "true" | "t" | "yes" | "y" | "on") => Ok(true),
-            Some("0" | "false" | "f" | "no" | "n" | "off") => Ok(false),
-            None => Ok(in_the_file.unwrap_or(false)),
-            _ => bail!(WrongUsage(format!("{} must be true or false", full_name(name)))),
-        }
+        let Some(text) = self.variable(name) else { return Ok(in_the_file.unwrap_or(false)) };
+        let parsed = BoolishValueParser::new().parse_ref(&Command::new("tfmesh"), None, OsStr::new(text));
+        parsed.map_err(|_| anyhow!(WrongUsage(format!("{} must be true or false", full_name(name)))))
     }
 
     /// Each `--target` as its words.
@@ -105,6 +103,10 @@ impl<'a> Options<'a> {
             Some(iter::once(word).chain(name).collect())
         };
         iter::from_fn(next_target).collect()
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.argument(name).or_else(|| self.variable(name))
     }
 
     /// `TFMESH_PLAN_VERBOSE` is for one command, and `TFMESH_VERBOSE` for all.

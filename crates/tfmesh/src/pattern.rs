@@ -4,6 +4,7 @@ use std::path::{self, Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use tf_versions::Tool;
 
 use crate::address::without_extras;
 use crate::pin::{Pin, Target};
@@ -82,7 +83,7 @@ fn spellings(source: &str) -> Vec<String> {
         let bare =
             if has_user && !has_scheme { rest.replacen(':', "/", 1) } else { rest.trim_start_matches('/').to_owned() };
         let bare = bare.strip_suffix(".git").unwrap_or(&bare).replacen(".git//", "//", 1);
-        let is_public = |host: &&str| ["registry.terraform.io", "registry.opentofu.org"].contains(host);
+        let is_public = |host: &&str| Tool::BOTH.iter().any(|tool| tool.registry() == *host);
         spellings.extend(bare.split_once('/').filter(|(host, _)| is_public(host)).map(|(_, name)| name.to_owned()));
         spellings.push(bare);
     }

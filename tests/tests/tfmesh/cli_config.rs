@@ -82,3 +82,11 @@ fn tokens_that_terraform_passes_over_are_a_last_resort() {
         tfmesh.succeeded();
     }
 }
+
+#[test]
+fn a_comment_before_json_is_named() {
+    let (got_the_list, tfmesh) =
+        ask("terraform", &[(".terraform.d/credentials.tfrc.json", &format!("// ours\n{JSON}"))], &[]);
+    assert!(!got_the_list);
+    tfmesh.refused("credentials.tfrc.json:2: JSON cannot have comments; remove the comment");
+}

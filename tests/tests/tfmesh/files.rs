@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use end_to_end::terminal::Dialogue;
 
-use crate::world::{SAMPLE, World};
+use crate::world::{SAMPLE, World, utf16};
 
 const APPLY: &str = "apply --auto-approve --exclude-prerelease";
 
@@ -32,8 +32,9 @@ fn other_line_ends_encodings_and_spacing_give_the_same_result_and_stay() {
         assert_eq!(fs::read(&path).unwrap(), save(&updated()));
     }
 
-    let utf16 = Vec::from_iter(format!("\u{feff}{SAMPLE}").encode_utf16().flat_map(u16::to_le_bytes));
-    for (bytes, cause) in [(utf16, "main.tf:1: it is UTF-16"), (SAMPLE.replace('\n', "\r").into(), "CR alone")] {
+    for (bytes, cause) in
+        [(utf16(SAMPLE), "main.tf:1: the file is UTF-16"), (SAMPLE.replace('\n', "\r").into(), "CR alone")]
+    {
         fs::write(&path, &bytes).unwrap();
         world.run(APPLY).refused(cause);
         assert_eq!(fs::read(&path).unwrap(), bytes);
@@ -60,7 +61,7 @@ fn nothing_is_written_if_a_file_changed_since_it_was_read() {
     let world = World::new(SAMPLE);
     world.unit.write("z.tf", SAMPLE);
     let mut apply = Dialogue::through_pipes(&world.command("apply", &[]));
-    apply.expect("Only `yes`");
+    apply.expect("Type `yes` to confirm");
     world.unit.write("z.tf", &SAMPLE.replace("consul\" {", "nomad1\" {"));
     assert_eq!(apply.send("yes\n").expect("z.tf has changed meanwhile").finish(), Some(1));
     assert_eq!((world.read("main.tf"), world.read("z.tf").contains("nomad1")), (SAMPLE.into(), true));

@@ -1,6 +1,6 @@
 //! Which files `--recursive` reads, and whose they are.
 
-use crate::world::{World, module};
+use crate::world::{World, module, utf16};
 
 fn with_modules(world: &World, paths: &[&str]) {
     for path in paths {
@@ -64,4 +64,35 @@ fn a_tf_file_beside_its_tofu_file_is_judged_by_its_own_tool() {
     world.run("set terraform version 1.6.0 --force").refused("choose one with --tool");
     world.run("set terraform version 1.6.0 --tool opentofu").succeeded();
     assert_eq!(world.get("get terraform version"), "1.1.4 1.6.0");
+}
+
+#[test]
+fn a_gitignore_that_git_cannot_read_ignores_nothing_and_is_warned_of_once() {
+    let world = World::new("");
+    with_modules(&world, &["build/a.tf"]);
+    let git = |arguments: &[&str]| end_to_end::Outcome::from(world.program(&end_to_end::tool("git"), arguments, &[]));
+    git(&["init", "-q"]).succeeded();
+    for (bytes, cause) in [
+        (utf16("build/\nother/\n"), Some("UTF-16")),
+        (b"build/\rother/\r".to_vec(), Some("CR alone")),
+        (b"# caf\xe9\nbuild/\n".to_vec(), None),
+    ] {
+        std::fs::write(world.unit.path("unit/.gitignore"), bytes).unwrap();
+        let is_ignored = git(&["check-ignore", "build/a.tf"]).code == Some(0);
+        // With --exclude, the folders are listed twice.
+        let run = world.run("get modules -r --exclude none").succeeded();
+        assert_eq!((run.stdout.is_empty(), cause.is_none()), (is_ignored, is_ignored), "{run}");
+        assert_eq!(run.stderr.matches(".gitignore:1").count(), usize::from(!is_ignored), "{run}");
+        run.printed(cause.unwrap_or_default());
+    }
+}
+
+#[test]
+fn a_folder_with_only_subfolders_suggests_it() {
+    let world = World::new("");
+    std::fs::remove_file(world.unit.path("unit/main.tf")).unwrap();
+    world.unit.write("live/main.tf", "");
+    world.run("plan").refused("pass --recursive, or run `tfmesh init`");
+    world.run("init").succeeded();
+    world.run("plan").succeeded();
 }

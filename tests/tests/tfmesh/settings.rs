@@ -1,6 +1,6 @@
 //! `.tfmesh.toml`, `init`, and choosing pins by source and by path.
 
-use crate::world::{SAMPLE, World};
+use crate::world::{SAMPLE, World, utf16};
 
 /// Each pin that would move, as `NAME=VERSION`.
 fn moves(world: &World, options: &str, variables: &[(&str, &str)]) -> String {
@@ -76,4 +76,26 @@ fn a_fault_in_the_file_is_named_with_its_line() {
         assert_eq!(world.run("apply --auto-approve --json").refused(cause).json()["ok"], false);
     }
     assert_eq!(world.read("main.tf"), SAMPLE);
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_refused_with_the_fix() {
+    let world = World::new(SAMPLE);
+    for (bytes, cause) in [
+        (utf16("lock = true\n"), ".tfmesh.toml:1: the file is UTF-16 or UTF-32; save it as UTF-8"),
+        (b"lock = true\n# caf\xe9\n".to_vec(), ".tfmesh.toml:2: the file is not UTF-8; save it as UTF-8"),
+        (b"# ours\rlock = true\r".to_vec(), "CR alone; save it with LF or CRLF"),
+    ] {
+        std::fs::write(world.unit.path("unit/.tfmesh.toml"), bytes).unwrap();
+        world.run("plan").refused(cause);
+    }
+}
+
+#[test]
+fn a_switchs_variable_takes_the_originals_words() {
+    let world = World::new(SAMPLE);
+    for (word, is_on) in [("Y", true), ("t", true), ("ON", true), ("n", false), ("F", false), ("0", false)] {
+        assert_eq!(world.run_with("get modules", &[("TFMESH_JSON", word)]).succeeded().stdout.starts_with('{'), is_on);
+    }
+    assert_eq!(world.run_with("get modules", &[("TFMESH_JSON", "s3cret")]).printed("true or false").code, Some(2));
 }

@@ -153,12 +153,15 @@ fn a_version_file_obeys_stacks_hidden_folders_and_each_form_of_generate_and_stay
             "include {\npath = get_env(\"A\")\n}\nterraform {\nsource = \".\"\n}\n".into(),
             "1.5.0",
         ),
+        ("u/terragrunt.hcl", "generate = read_terragrunt_config(\"../map.hcl\").generate\n".into(), "1.5.7"),
+        ("u/terragrunt.hcl", "terraform_version_constraint = feature.terraform.value\n".into(), "1.5.0"),
         ("u/terragrunt.hcl", String::new(), "1.6.6"),
     ] {
         let world = estate();
         world.unit.write("plain/main.tf", "");
         world.unit.write("live/root.hcl", "terraform_version_constraint = \"~> 1.5.0\"\n");
         world.unit.write("common.hcl", &format!("generate \"v\" {block}"));
+        world.unit.write("map.hcl", &format!("generate = {{\nv = {block}}}\n"));
         world.unit.write(path, &text);
         let applied = world.run("apply --auto-approve --recursive").succeeded();
         assert_eq!(world.read(".terraform-version"), format!("{version}\n"), "{text}{applied}");

@@ -178,3 +178,8 @@ fn answer(request: &Request, documents: &Mutex<BTreeMap<String, Vec<u8>>>, repos
 pub fn module(name: &str, source: &str) -> String {
     format!("module \"{name}\" {{\n  source = \"{source}\"\n}}\n")
 }
+
+/// The bytes that Windows PowerShell would save for this text.
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}

@@ -16,6 +16,9 @@ type Visit<'a> = &'a mut dyn FnMut(&[String], String);
 pub fn read(bytes: &[u8], start: usize, visit: Visit<'_>) -> Result<(), Fault> {
     let is_json = bytes[start..].trim_ascii_start().starts_with(b"{");
     let mut reader = Reader { bytes, offset: start, is_json, keys: Vec::new(), visit };
+    if !is_json && reader.peek()? == Some(b'{') {
+        return Err(reader.fault("JSON cannot have comments; remove the comment before the first `{`"));
+    }
     if is_json { reader.value(0) } else { reader.members(None, 0) }
 }
 

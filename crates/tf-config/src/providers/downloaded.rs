@@ -7,25 +7,37 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 use tf_versions::{Constraint, Rules, Tool};
 
-use crate::File;
+use crate::{Error, File};
 
 const CACHE: &str = ".terragrunt-cache";
 
-/// What `init` has recorded in `.terraform/modules/modules.json`, with the folder that it ran in.
-pub struct Manifests(Vec<(PathBuf, Value)>);
+/// The modules that `init` has recorded in `.terraform/modules/modules.json`.
+#[derive(Default)]
+pub struct Manifests {
+    /// Each manifest, with the folder that `init` ran in.
+    read: Vec<(PathBuf, Value)>,
+    /// One warning for each manifest that cannot be read.
+    pub warnings: Vec<String>,
+}
 
 impl Manifests {
     pub fn read(roots: impl IntoIterator<Item = PathBuf>) -> Self {
-        let read = |root: PathBuf| {
-            let file = File::read_small_if_present(&root.join(".terraform/modules/modules.json")).ok()??;
-            Some((root, serde_json::from_slice(&file.bytes).ok()?))
-        };
-        Self(roots.into_iter().filter_map(read).collect())
+        let mut all = Self::default();
+        for root in roots {
+            match read_manifest(&root) {
+                Ok(manifest) => all.read.extend(manifest.map(|manifest| (root, manifest))),
+                Err(error) => all.warnings.push(format!(
+                    "{error}. The modules that this file lists count as not downloaded. Delete the file and \
+                     run `terraform init`"
+                )),
+            }
+        }
+        all
     }
 
     /// At any version.
     pub fn has(&self, key: &str) -> bool {
-        let records = self.0.iter().filter_map(|(_, manifest)| manifest["Modules"].as_array());
+        let records = self.read.iter().filter_map(|(_, manifest)| manifest["Modules"].as_array());
         records.flatten().any(|record| record["Key"] == key)
     }
 
@@ -38,11 +50,23 @@ impl Manifests {
                 && record["Source"].as_str().is_some_and(|recorded| bare(recorded) == bare(source))
                 && wanted.as_ref().is_none_or(|wanted| installed.is_some_and(|installed| wanted.allows(&installed)))
         };
-        self.0.iter().find_map(|(root, manifest)| {
+        self.read.iter().find_map(|(root, manifest)| {
             let record = manifest["Modules"].as_array()?.iter().find(is_pinned_one)?;
             Some(root.join(record["Dir"].as_str()?)).filter(|folder| folder.is_dir())
         })
     }
+}
+
+fn read_manifest(root: &Path) -> Result<Option<Value>, Error> {
+    let file = File::read_small_if_present(&root.join(".terraform/modules/modules.json"))?;
+    // Terraform accepts an empty file.
+    let Some(file) = file.filter(|file| !file.bytes.is_empty()) else { return Ok(None) };
+    let manifest: Value = serde_json::from_slice(&file.bytes[file.start()?..])
+        .map_err(|error| file.invalid(0, format!("the file is not valid JSON: {error}")))?;
+    if !manifest.is_object() || !matches!(manifest["Modules"], Value::Array(_) | Value::Null) {
+        return Err(file.invalid(0, "expected an object with a `Modules` list"));
+    }
+    Ok(Some(manifest))
 }
 
 /// Without what the tools add when they record a source.

@@ -10,7 +10,7 @@ use tf_versions::{Constraint, Rules, Tool};
 use super::declarations::{COMPUTED, Declarations, Reference};
 use super::downloaded::{self, Manifests};
 use crate::terragrunt::{Configs, Unit};
-use crate::{Error, File, modules};
+use crate::{Error, File, code_file};
 
 /// Real configurations have a few dozen.
 const MAX_MODULES: usize = 10_000;
@@ -24,6 +24,8 @@ pub struct Providers {
     pub unread: BTreeSet<String>,
     /// Those of them that were downloaded at another version, and so have moved since the last `init`.
     pub moved: BTreeSet<String>,
+    /// Damaged files that were skipped, each with the fix.
+    pub warnings: Vec<String>,
     /// The folders of the root and of its local modules.
     pub folders: BTreeSet<PathBuf>,
 }
@@ -68,15 +70,13 @@ pub fn providers(folder: &Path, tool: Tool, configs: &Configs) -> Result<Provide
             return Err(Error::Read { path: folder.into(), cause });
         }
     }
-    Ok(walk.found)
+    Ok(Providers { warnings: walk.manifests.warnings, ..walk.found })
 }
 
 impl Walk<'_> {
     /// Adds what Terragrunt would put into the unit's working copy.
     fn assemble(&mut self, unit: &Unit, root: &mut Module) {
-        root.generated = unit.generated_code(&mut |label| {
-            self.found.unread.insert(format!("the file of `generate \"{label}\"`"));
-        });
+        root.generated = unit.generated_code(&mut |what| _ = self.found.unread.insert(what));
         let source = match unit.in_block("terraform", "source") {
             Ok(source) => source.map(|source| source.text.as_str().to_owned()).unwrap_or_default(),
             Err(_) => {
@@ -150,12 +150,11 @@ impl Walk<'_> {
     fn declarations(&mut self, module: &Module) -> Result<(Declarations, Declarations), Error> {
         let mut names: BTreeSet<OsString> = module.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
         for (folder, is_remote) in &module.folders {
-            let entries = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.file_name())).collect());
-            names.append(&mut entries.map_err(|cause| Error::Read { path: folder.into(), cause })?);
+            names.append(&mut code_file::names_in(folder)?);
             self.found.folders.extend((!is_remote).then(|| folder.clone()));
         }
         let (mut all, mut local) = (Declarations::default(), Declarations::default());
-        for (_, name) in modules::files(&names, self.tool) {
+        for (_, name) in code_file::read_by(self.tool, &names) {
             let mut paths = module.folders.iter().rev().map(|(folder, is_remote)| (folder.join(name), *is_remote));
             let existing = paths.find(|(path, _)| path.is_file());
             let generated = module
@@ -182,8 +181,7 @@ impl Walk<'_> {
     fn child(&mut self, parent: &Module, name: &str, call: &Reference) -> Option<Module> {
         let key = if parent.key.is_empty() { name.to_owned() } else { format!("{}.{name}", parent.key) };
         let source = call.source.as_deref().unwrap_or_default();
-        let folder = if modules::is_local(source) {
-            let relative = source.replace('\\', "/");
+        let folder = if let Some(relative) = code_file::local_module_path(source) {
             parent
                 .folders
                 .iter()

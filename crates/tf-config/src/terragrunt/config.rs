@@ -84,6 +84,7 @@ pub struct Config {
     folder: PathBuf,
 }
 
+#[derive(Clone)]
 pub struct Block {
     pub kind: String,
     /// Empty if it has none.
@@ -109,7 +110,8 @@ impl Config {
             let mut inside = Spans::new();
             let kind = &*item.name;
             let is_member = ["unit", "stack"].contains(&kind) && !label.is_empty();
-            let is_block = is_member || BLOCKS.contains(&kind);
+            // Without a label, `generate` is an attribute.
+            let is_block = is_member || (BLOCKS.contains(&kind) && !(kind == "generate" && label.is_empty()));
             if is_block || kind == "locals" {
                 item.each_child(|child| {
                     let is_kept = if is_member { OF_MEMBERS.contains(&&*child.name) } else { has_room() };
@@ -118,10 +120,6 @@ impl Config {
             }
             has_module_syntax |= (kind == "module" && !label.is_empty())
                 || (kind == "terraform" && inside.keys().any(|name| name.starts_with("required_")));
-            // Without a label, `generate` is an attribute. It stays among the blocks too, as one that cannot be worked out.
-            if kind == "generate" && label.is_empty() {
-                attributes.insert(kind.into(), item.value.span.clone());
-            }
             match kind {
                 _ if !has_room() => {}
                 "locals" => locals.extend(inside),

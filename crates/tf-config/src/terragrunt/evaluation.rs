@@ -36,6 +36,11 @@ impl Scope {
         Err(self.config.file.invalid(offset, problem))
     }
 
+    /// Fails for an expression that Terragrunt could evaluate, but this crate cannot.
+    fn skip<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
+        Err(Error::Unevaluated { place: self.config.file.place(offset), problem: problem.to_string() })
+    }
+
     fn parsed<T>(&self, parsed: Parsed<T>) -> Result<T, Error> {
         parsed.or_else(|error| self.fail(error.offset, error.problem))
     }
@@ -175,7 +180,7 @@ impl<'a> Evaluation<'a> {
                     tokens.text(name).0.into_owned()
                 }
                 Kind::Open(b'[') => self.text(scope, inside(scope, &mut tokens, token)?)?.as_str().to_owned(),
-                _ => return scope.fail(token.start, "operators and conditions are not evaluated"),
+                _ => return scope.skip(token.start, "operators and conditions are not evaluated"),
             };
             value = self.member(value, &name, scope, token.start)?;
         }
@@ -201,9 +206,12 @@ impl<'a> Evaluation<'a> {
                     Some(bare) => self.include(scope, bare).map(Value::Config),
                     None => Ok(Value::Includes(scope.clone())),
                 },
-                (name, _) => scope.fail(token.start, format!("`{name:.80}` is not a string, a local or an include")),
+                (name, _) => scope.skip(
+                    token.start,
+                    format!("`{name:.80}` is not a string, a local or an include, so it is not evaluated"),
+                ),
             },
-            _ => scope.fail(token.start, "this is not a string, a local or an include"),
+            _ => scope.skip(token.start, "this is not a string, a local or an include, so it is not evaluated"),
         }
     }
 
@@ -239,7 +247,7 @@ impl<'a> Evaluation<'a> {
                         b'$' => self.value(scope, inner.clone()).and_then(|value| as_text(value, scope, inner.start)),
                         _ => {
                             self.work += LEAST_WORK;
-                            scope.fail(at, "a template's `%{…}` is not evaluated")
+                            scope.skip(at, "a template's `%{…}` is not evaluated")
                         }
                     };
                     let part = match part {
@@ -254,7 +262,7 @@ impl<'a> Evaluation<'a> {
                     let length = if letter == b'u' { 6 } else { 2 };
                     let escape = [b"\"", &bytes[at..end.min(at + length)], b"\""].concat();
                     let Ok(meant) = serde_json::from_slice::<String>(&escape) else {
-                        return scope.fail(at, "this escape is not evaluated");
+                        return scope.skip(at, "this escape sequence is not evaluated");
                     };
                     (Text::computed(meant), length)
                 }
@@ -317,7 +325,7 @@ impl<'a> Evaluation<'a> {
                     }
                 }
             }
-            _ => return scope.fail(offset, format!("`{name:.80}()` is not evaluated")),
+            _ => return scope.skip(offset, format!("`{name:.80}()` is not evaluated")),
         };
         Ok(Value::Text(Text::computed(path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))))
     }
@@ -367,7 +375,7 @@ fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option
 }
 
 /// Without its quotes, or without a heredoc's first and last lines.
-pub fn template_inside(bytes: &[u8], span: Range<usize>) -> Range<usize> {
+fn template_inside(bytes: &[u8], span: Range<usize>) -> Range<usize> {
     let after = |line_end: Option<usize>| line_end.map_or(span.end, |at| span.start + at + 1);
     match &bytes[span.clone()] {
         [b'"', .., b'"'] => span.start + 1..span.end - 1,

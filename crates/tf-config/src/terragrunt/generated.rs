@@ -6,12 +6,11 @@ use std::sync::{Arc, OnceLock};
 use tf_versions::Tool;
 
 use super::config::{Block, Spans};
-use super::evaluation::{Evaluation, Scope};
+use super::evaluation::{self, Evaluation, Scope};
 use super::finding::Finding;
 use super::text::Text;
-use crate::modules::{is_code, is_opentofus};
 use crate::tree::Item;
-use crate::{File, Kind, Pin, Value, hcl};
+use crate::{CodeFile, File, Kind, Pin, Value, hcl};
 
 const SIGNS_OF_A_PIN: [&str; 4] = ["required_version", "required_providers", "compatible_with", "?ref="];
 
@@ -19,19 +18,17 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
     let path = text_of("path").filter(|path| path.problem().is_none());
     let path = path.as_ref().map_or("main.tf", Text::as_str);
-    let Some((contents, span)) =
-        is_code(path).then(|| text_of("contents").zip(block.attributes.get("contents"))).flatten()
-    else {
-        return Vec::new();
-    };
+    let Some(name) = CodeFile::named(path) else { return Vec::new() };
+    let Some((contents, span)) = text_of("contents").zip(block.attributes.get("contents")) else { return Vec::new() };
     let whole = Finding {
         name: block.label.clone(),
-        tool: is_opentofus(path.as_ref()).then_some(Tool::OpenTofu),
+        tool: name.is_tofu().then_some(Tool::OpenTofu),
         ..Finding::new(Kind::Unknown, &scope.config.file, block.span.clone(), span.start..span.start)
     };
     let unknown = |problem: &str| {
-        let problem = format!("the file that it generates may hold pins, but {problem}");
-        let version = Text::unknown(b"contents", &problem).written_at(&scope.config.file, span.clone());
+        let problem = format!("the generated file may hold pins, but {problem}");
+        let version = Text::unknown(b"contents", &problem, contents.is_unevaluated())
+            .written_at(&scope.config.file, span.clone());
         vec![Finding { version: Some(version), ..whole.clone() }]
     };
 
@@ -46,8 +43,31 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     }
 }
 
-/// The members of `generate = { … }`, as the blocks that they stand for. None unless each is written as an object.
-pub fn as_blocks(scope: &Scope, object: Range<usize>) -> Option<Vec<Block>> {
+/// The blocks that a `generate` attribute stands for, and the scope to evaluate them in. Two forms are understood:
+/// `generate = { … }`, and `generate = local.common.generate` for the blocks of another file. Any other form gives
+/// None.
+pub fn blocks_of_attribute(
+    evaluation: &mut Evaluation<'_>,
+    scope: &Scope,
+    span: Range<usize>,
+) -> Option<(Scope, Vec<Block>)> {
+    let written = &scope.config.file.bytes[span.clone()];
+    let holder = written.strip_suffix(b".generate").map(|rest| span.start..span.start + rest.len());
+    if let Some(Ok(evaluation::Value::Config(other))) = holder.map(|holder| evaluation.value(scope, holder))
+        && !other.config.attributes.contains_key("generate")
+    {
+        let blocks = other.config.blocks("generate").cloned().collect();
+        return Some((other, blocks));
+    }
+    match evaluation.value(scope, span).ok()? {
+        evaluation::Value::Null => Some((scope.clone(), Vec::new())),
+        evaluation::Value::Object(own, object) => as_blocks(&own, object).map(|blocks| (own, blocks)),
+        _ => None,
+    }
+}
+
+/// The members of `generate = { … }` as blocks. Returns None unless each member is written as an object.
+fn as_blocks(scope: &Scope, object: Range<usize>) -> Option<Vec<Block>> {
     let members = |object: Range<usize>| {
         let (bytes, mut found) = (&scope.config.file.bytes, Spans::new());
         let mut add = |member: Item<'_>| _ = found.insert(member.name.into(), member.value.span);
@@ -66,7 +86,7 @@ fn finding(pin: Pin, contents: &Text, whole: &Finding) -> Finding {
     let text = |value: &Value| {
         let text = contents.inner_string(value.span.clone(), value.end);
         let is_told = value.text.is_some() || text.problem().is_some();
-        if is_told { text } else { Text::unknown(text.as_str().as_bytes(), "it is not a plain string") }
+        if is_told { text } else { Text::unknown(text.as_str().as_bytes(), "the value is not a plain string", false) }
     };
     // From its first byte to its last, as expressions may stand between them.
     let in_file = |start: usize, end: usize| {

@@ -1,89 +1,48 @@
-//! What is certain of a generated file whose template also holds something that cannot be worked out.
+//! The part of a generated file that is certain, when its template cannot be evaluated in full.
 
-use std::ops::Range;
+use super::text::Text;
 
-use super::evaluation::template_inside;
-use crate::hcl::tokens::{Kind, Token, Tokens};
-use crate::tree::MAX_TEXT;
-
-/// A name outside a string, and no version inside one.
+/// Stands for a computed value. It is a valid name outside a string, and not a valid version inside one.
 const UNKNOWN: &str = "__";
 
 #[derive(Default)]
 pub struct Outline {
-    pub bytes: Vec<u8>,
-    /// Whether what was left out could name a version of the tool.
+    pub code: String,
+    /// Whether the text that was left out could name a version of the tool.
     pub may_lack_a_pin: bool,
 }
 
-pub fn mentions_a_pin(bytes: &[u8]) -> bool {
-    ["required_version", "compatible_with"].iter().any(|word| memchr::memmem::find(bytes, word.as_bytes()).is_some())
+pub fn mentions_a_pin(code: &str) -> bool {
+    code.contains("required_version") || code.contains("compatible_with")
 }
 
-/// Leaves out what stands within `%{ if }` and `%{ for }`. None unless `span` is one string or heredoc.
-pub fn outline(
-    file: &[u8],
-    span: Range<usize>,
-    mut evaluate: impl FnMut(Range<usize>) -> Option<String>,
-) -> Option<Outline> {
-    let token = Tokens::new(&file[..span.end], span.start).next().ok()?;
-    let is_template = matches!(token.kind, Kind::Text | Kind::Heredoc | Kind::Template);
-    if !is_template || !file[token.end..span.end].trim_ascii().is_empty() {
-        return None;
-    }
-    let Range { start: mut at, end } = template_inside(file, token.start..token.end);
-    let (bytes, is_quoted) = (&file[..end], file[token.start] == b'"');
-    let (mut found, mut left_out, mut depth) = (Outline::default(), Vec::new(), 0_usize);
-    while at < end {
-        let kept = if depth == 0 { &mut found.bytes } else { &mut left_out };
-        at += match bytes[at..] {
-            [sign @ (b'$' | b'%'), again, b'{', ..] if sign == again => {
-                kept.extend([sign, b'{']);
-                3
+/// Leaves out the text inside `%{ if }` and `%{ for }`. Returns None if those directives are malformed.
+pub fn outline(contents: &Text) -> Option<Outline> {
+    let (text, mut copied) = (contents.as_str(), 0);
+    let (mut found, mut left_out, mut depth) = (Outline::default(), String::new(), 0_usize);
+    for gap in contents.gaps() {
+        let kept = if depth == 0 { &mut found.code } else { &mut left_out };
+        kept.push_str(&text[copied..gap.start]);
+        copied = gap.end;
+        let starts_a_line = matches!(kept.trim_end_matches([' ', '\t']).chars().next_back(), None | Some('\n'));
+        let ends_a_line = matches!(text[gap.end..].chars().next(), None | Some('\r' | '\n'));
+        if let Some(directive) = text[gap].strip_prefix("%{") {
+            // A directive inside a string makes the whole string unknown.
+            if depth == 0 && !starts_a_line {
+                kept.push_str(UNKNOWN);
             }
-            [sign @ (b'$' | b'%'), b'{', ..] => {
-                let open = Token { kind: Kind::Open(b'{'), start: at + 1, end: at + 2 };
-                let after = Tokens::new(bytes, open.end).skip_brackets(open).ok()?.0;
-                let inner = open.end..after - 1;
-                let is_last = matches!(bytes[after..], [] | [b'\r' | b'\n', ..] | [b'\\', b'n', ..]);
-                let last = kept.iter().rfind(|byte| !b" \t".contains(byte));
-                let is_a_line = is_last && matches!(last, None | Some(b'\n'));
-                if sign == b'%' {
-                    // A directive within a string makes all of that string unknown.
-                    if depth == 0 && !matches!(last, None | Some(b'\n')) {
-                        kept.extend(UNKNOWN.bytes());
-                    }
-                    match bytes[inner].split(|byte| !byte.is_ascii_alphabetic()).find(|word| !word.is_empty())? {
-                        b"if" | b"for" => depth += 1,
-                        b"endif" | b"endfor" => depth = depth.checked_sub(1)?,
-                        _ => {}
-                    }
-                } else if let Some(text) = evaluate(inner) {
-                    kept.extend(text.bytes());
-                } else if is_a_line {
-                    found.may_lack_a_pin = true;
-                } else {
-                    kept.extend(UNKNOWN.bytes());
-                }
-                after - at
+            match directive.split(|each: char| !each.is_ascii_alphabetic()).find(|word| !word.is_empty())? {
+                "if" | "for" => depth += 1,
+                "endif" | "endfor" => depth = depth.checked_sub(1)?,
+                _ => {}
             }
-            [b'\\', letter, ..] if is_quoted => {
-                kept.push(match letter {
-                    b'n' => b'\n',
-                    b'r' | b't' => b' ',
-                    _ => letter,
-                });
-                2
-            }
-            _ => {
-                kept.push(bytes[at]);
-                1
-            }
-        };
-        if found.bytes.len() + left_out.len() > MAX_TEXT {
-            return None;
+        } else if starts_a_line && ends_a_line {
+            found.may_lack_a_pin = true;
+        } else {
+            kept.push_str(UNKNOWN);
         }
     }
+    found.code.push_str(&text[copied..]);
     found.may_lack_a_pin |= mentions_a_pin(&left_out);
-    Some(found)
+    (depth == 0).then_some(found)
 }

@@ -31,6 +31,8 @@ pub struct Piece {
 struct Gap {
     in_value: Range<usize>,
     problem: Arc<str>,
+    /// See [`Text::is_unevaluated`].
+    is_unevaluated: bool,
     expression: Option<(Arc<File>, Range<usize>)>,
 }
 
@@ -64,7 +66,12 @@ impl Text {
 
     /// Whether Terragrunt could work out a gap. Other gaps are things that are missing, so that the file cannot run here.
     pub fn is_unevaluated(&self) -> bool {
-        self.gaps.iter().any(|gap| gap.problem.ends_with("not evaluated"))
+        self.gaps.iter().any(|gap| gap.is_unevaluated)
+    }
+
+    /// Where each gap is in the value, in order.
+    pub(super) fn gaps(&self) -> impl Iterator<Item = Range<usize>> {
+        self.gaps.iter().map(|gap| gap.in_value.clone())
     }
 
     /// The value with a `_` for each byte that could not be worked out, so that no sign in an expression counts.
@@ -101,9 +108,9 @@ impl Text {
         Self { value: value.into(), ..Self::default() }
     }
 
-    pub(super) fn unknown(written: &[u8], problem: &str) -> Self {
+    pub(super) fn unknown(written: &[u8], problem: &str, is_unevaluated: bool) -> Self {
         let value = String::from_utf8_lossy(written).into_owned();
-        let gap = Gap { in_value: 0..value.len(), problem: problem.into(), expression: None };
+        let gap = Gap { in_value: 0..value.len(), problem: problem.into(), is_unevaluated, expression: None };
         Self { gaps: vec![gap], value, pieces: Vec::new() }
     }
 
@@ -123,8 +130,9 @@ impl Text {
 
     pub(super) fn failed(written: &[u8], error: &Error) -> Self {
         match error {
-            Error::Invalid { problem, .. } => Self::unknown(written, problem),
-            error => Self::unknown(written, &error.to_string()),
+            Error::Unevaluated { problem, .. } => Self::unknown(written, problem, true),
+            Error::Invalid { problem, .. } => Self::unknown(written, problem, false),
+            error => Self::unknown(written, &error.to_string(), false),
         }
     }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::config::{Block, Config, Configs};
 use super::evaluation::{Evaluation, Scope, Value, as_text};
-use super::outline::{Outline, mentions_a_pin, outline};
-use super::paths;
+use super::outline::{mentions_a_pin, outline};
 use super::text::Text;
-use crate::{Error, File, Place};
+use super::{generated, paths};
+use crate::{CodeFile, Error, File, Place};
 
 /// In the order in which Terragrunt looks for them.
 const FILE_NAMES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.hcl"];
@@ -105,24 +105,28 @@ impl Unit {
     /// `doubts` gets the blocks that may name one which cannot be read.
     pub(crate) fn generated_pins(&self, doubts: &mut Vec<Error>) -> Vec<(File, Place)> {
         let mut found = Vec::new();
-        self.each_block("generate", |scope, block| found.extend(self.generated_pin(scope, block, doubts)));
+        let unread = self.each_generate_block(|scope, block| found.extend(self.generated_pin(scope, block, doubts)));
+        doubts.extend(unread);
         found
     }
 
-    /// The Terraform files that its `generate` blocks write, each with whether it gives way to an existing file. What
-    /// cannot be worked out in one reads as `_`. `doubt` gets the label of each block that may declare more than that.
-    pub(crate) fn generated_code(&self, doubt: &mut dyn FnMut(&str)) -> Vec<(File, bool)> {
+    /// The Terraform files that the unit's `generate` blocks write. The flag is true if an existing file takes
+    /// precedence. A value that cannot be evaluated reads as `_`. `doubt` gets a description of each file that may
+    /// declare more than was read.
+    pub(crate) fn generated_code(&self, doubt: &mut dyn FnMut(String)) -> Vec<(File, bool)> {
         let mut found = Vec::new();
-        self.each_block("generate", |scope, block| {
+        let unread = self.each_generate_block(|scope, block| {
+            let mut doubt = || doubt(format!("the file of `generate \"{}\"`", block.label));
             let text = |name| self.text_in(scope, block, name).map(|text| text.as_str().to_owned());
             let (path, disable) =
                 (text("path"), block.attributes.get("disable").map_or(Some("false".into()), |_| text("disable")));
-            if disable.as_deref() == Some("true") || !path.as_deref().is_none_or(crate::modules::is_code) {
+            if disable.as_deref() == Some("true") || path.as_deref().is_some_and(|path| CodeFile::named(path).is_none())
+            {
                 return;
             }
             let contents =
                 block.attributes.get("contents").and_then(|span| self.evaluation().pinned(scope, span.clone()));
-            let (Some(path), Some(_), Some(contents)) = (path, disable, contents) else { return doubt(&block.label) };
+            let (Some(path), Some(_), Some(contents)) = (path, disable, contents) else { return doubt() };
             let file = File { path: path.trim_start_matches("./").into(), bytes: contents.as_code().as_bytes().into() };
             let is_valid = file.each_item(|_| {}).is_ok();
             // A computed value in a string is harmless here, but a directive or a whole computed line may hide more.
@@ -130,13 +134,15 @@ impl Unit {
                 && (file.bytes.trim_ascii().is_empty()
                     || (contents.as_str().contains("%{") && contents.as_str().contains("version")));
             if !is_valid || may_hide_more {
-                doubt(&block.label);
+                doubt();
             }
             found.extend(is_valid.then(|| (file, text("if_exists").as_deref() == Some("skip"))));
         });
-        // An include that cannot be followed may have blocks of its own.
+        if !unread.is_empty() {
+            doubt("the files of a computed `generate` attribute".into());
+        }
         if self.scopes().any(|scope| scope.is_err()) {
-            doubt("…");
+            doubt("the `generate` blocks of an include that cannot be read".into());
         }
         found
     }
@@ -146,21 +152,16 @@ impl Unit {
         let is = |name, value| self.text_in(scope, block, name).is_some_and(|text| text.as_str() == value);
         let mut doubt =
             |name| doubts.push(file.invalid(block.span.start, format!("`{name}` of `generate` is computed")));
-        let path = self.text_in(scope, block, "path").map(|path| PathBuf::from(path.as_str()));
-        if is("disable", "true") || path.as_ref().is_some_and(|path| !crate::modules::is_code(&path.to_string_lossy()))
-        {
+        let path = self.text_in(scope, block, "path");
+        if is("disable", "true") || path.as_ref().is_some_and(|path| CodeFile::named(path.as_str()).is_none()) {
             return None;
         }
-        let mut evaluation = self.evaluation();
-        let evaluate = |part| evaluation.text(scope, part).ok().map(|text| text.as_str().to_owned());
-        let contents = match self.text_in(scope, block, "contents") {
-            Some(text) => Some(Outline { bytes: text.as_str().into(), may_lack_a_pin: false }),
-            None => outline(&file.bytes, span.clone(), evaluate),
-        };
+        let path = path.map(|path| PathBuf::from(path.as_str()));
+        let contents = self.evaluation().pinned(scope, span.clone()).and_then(|contents| outline(&contents));
         if contents.as_ref().is_none_or(|contents| contents.may_lack_a_pin) {
             doubt("contents");
         }
-        let bytes = contents.map(|contents| contents.bytes).filter(|bytes| mentions_a_pin(bytes))?;
+        let bytes = contents.filter(|contents| mentions_a_pin(&contents.code))?.code.into_bytes();
         let may_be_off = block.attributes.contains_key("disable") && !is("disable", "false");
         let Some(path) = path.filter(|_| !may_be_off) else {
             doubt(if may_be_off { "disable" } else { "path" });
@@ -210,6 +211,26 @@ impl Unit {
             }
         }
         Ok(None)
+    }
+
+    /// Like [`Self::each_block`], but also visits the members of `generate` attributes. Returns an error for each such
+    /// attribute that cannot be evaluated.
+    fn each_generate_block(&self, mut visit: impl FnMut(&Scope, &Block)) -> Vec<Error> {
+        let (mut labels, mut unread) = (BTreeSet::new(), Vec::new());
+        let mut visit_once = |scope: &Scope, block: &Block| {
+            if labels.insert(block.label.clone()) {
+                visit(scope, block);
+            }
+        };
+        for scope in self.scopes().flatten() {
+            scope.config.blocks("generate").for_each(|block| visit_once(&scope, block));
+            let Some(span) = scope.config.attributes.get("generate") else { continue };
+            match generated::blocks_of_attribute(&mut self.evaluation(), &scope, span.clone()) {
+                Some((own, blocks)) => blocks.iter().for_each(|block| visit_once(&own, block)),
+                None => unread.push(scope.config.file.invalid(span.start, "the `generate` attribute is computed")),
+            }
+        }
+        unread
     }
 
     /// A block replaces an included one of the same label.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use tf_versions::Tool;
 
 use super::config::{Block, Config, Shared};
-use super::evaluation::{Evaluation, Scope, Value, as_text};
+use super::evaluation::{Evaluation, Scope, as_text};
 use super::finding::Finding;
 use super::generated;
 use super::text::Text;
@@ -31,9 +31,9 @@ impl<'a, 'e> Search<'a, 'e> {
         let has_source = search.module(&scopes);
         // A stack's template finds its include only where it is generated.
         if let Some((block, path)) = missing.filter(|(_, path)| !has_source || path.is_unevaluated()) {
-            let what = if has_source { "its constraints" } else { "its source" };
-            let problem = format!("{what} may be in an include, but {}", path.problem().unwrap_or_default());
-            search.unknown(own, block.span.clone(), Text::unknown(b"path", &problem));
+            let what = if has_source { "constraints" } else { "source" };
+            let problem = format!("the unit's {what} may be in an include, but {}", path.problem().unwrap_or_default());
+            search.unknown(own, block.span.clone(), Text::unknown(b"path", &problem, path.is_unevaluated()));
         }
         search.constraint(&scopes);
         search.engine(&scopes);
@@ -131,26 +131,16 @@ impl<'a, 'e> Search<'a, 'e> {
         }
     }
 
-    /// `generate = { … }`, or `generate = local.common.generate` for the blocks of another file.
     fn generated_by_attribute(&mut self, scope: &Scope, span: Range<usize>) {
-        let written = &scope.config.file.bytes[span.clone()];
-        let holder = written.strip_suffix(b".generate").map(|rest| span.start..span.start + rest.len());
-        if let Some(Ok(Value::Config(other))) = holder.map(|holder| self.evaluation.value(scope, holder)) {
-            for block in other.config.blocks("generate") {
-                self.found.extend(generated::findings(self.evaluation, &other, block).into_iter().map(Arc::new));
-            }
-            return;
-        }
-        match self.evaluation.value(scope, span.clone()) {
-            Ok(Value::Null) => {}
-            Ok(Value::Object(own, object)) if let Some(blocks) = generated::as_blocks(&own, object.clone()) => {
+        match generated::blocks_of_attribute(self.evaluation, scope, span.clone()) {
+            Some((own, blocks)) => {
                 for block in &blocks {
                     self.found.extend(generated::findings(self.evaluation, &own, block).into_iter().map(Arc::new));
                 }
             }
-            _ => {
-                let problem = "the files that it generates may hold pins, but this form of `generate` is not evaluated";
-                let text = Text::unknown(b"generate", problem).written_at(&scope.config.file, span.clone());
+            None => {
+                let problem = "the generated files may hold pins, but this form of `generate` is not evaluated";
+                let text = Text::unknown(b"generate", problem, true).written_at(&scope.config.file, span.clone());
                 self.unknown(scope, span, text);
             }
         }

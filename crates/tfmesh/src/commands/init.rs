@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::report;
 
 pub fn run(options: &Options<'_>) -> Result<ExitCode> {
-    let path = options.folder()?.join(FILE_NAME);
+    let path = options.folder().join(FILE_NAME);
     let shown = path.strip_prefix(".").unwrap_or(&path).display().to_string();
     ensure!(
         path.symlink_metadata().is_err(),

@@ -14,7 +14,7 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     let (is_check, as_json) = (options.switch("check")?, options.switch("json")?);
     let outcomes = with_locks(options, !is_check, |locks| Ok(locks.judge(Moves::default(), &Outcomes::default())))?;
     if !is_check {
-        let mut staging = Staging::new(&options.folder()?);
+        let mut staging = Staging::new(&options.folder());
         outcomes.stage(&mut staging)?;
         staging.commit()?;
     }

@@ -9,5 +9,6 @@ mod markdown;
 pub mod set;
 pub mod update;
 
-/// A changed provider no longer matches the lock file, and a plain `init` refuses to mend that.
-const LOCK_FILE_NOTE: &str = "A provider has changed: run `terraform init -upgrade` to update .terraform.lock.hcl.";
+/// A changed provider no longer matches the lock file, and a plain `terraform init` fails on that.
+const LOCK_FILE_NOTE: &str =
+    "A provider has changed. To update .terraform.lock.hcl, run `tfmesh lock` or `terraform init -upgrade`.";

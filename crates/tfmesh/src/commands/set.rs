@@ -53,7 +53,7 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
     }
     let batch = Batch::new(&edits)?;
     if !is_trial {
-        batch.write(&options.folder()?)?;
+        batch.write(&options.folder())?;
         if is_version && target == Target::Provider && !edits.is_empty() {
             lines += &format!("{LOCK_FILE_NOTE}\n");
         }

@@ -67,7 +67,7 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
         }
         ask()?;
     }
-    let mut staging = Batch::new(&edits).context("nothing was changed")?.stage(&options.folder()?)?;
+    let mut staging = Batch::new(&edits).context("nothing was changed")?.stage(&options.folder())?;
     listing.locks.iter().try_for_each(|locks| locks.stage(&mut staging))?;
     staging.commit()?;
 
@@ -92,7 +92,7 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
 }
 
 fn ask() -> Result<()> {
-    report::note("\nMake these changes? Only `yes` does.");
+    report::note("\nMake these changes? Type `yes` to confirm. Any other answer changes nothing.");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     ensure!(answer.trim().eq_ignore_ascii_case("yes"), "nothing was changed; answer `yes`, or pass --auto-approve");

@@ -23,12 +23,13 @@ use crate::scan::Scan;
 
 /// One decision for each selected pin, in the pins' order. The other pins stay, and may hold selected ones back.
 pub fn decide<'a>(
-    Scan { pins, seen, .. }: &'a Scan,
+    scan: &'a Scan,
     is_selected: &[bool],
     policies: &Policies<'_>,
     limits: &Limits,
     options: &Options<'_>,
 ) -> Result<Vec<Decision<'a>>> {
+    let pins = &scan.pins;
     let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, &policies.of(pin)));
     let movables = Vec::from_iter(pins.iter().zip(is_selected).map(movable));
     let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
@@ -54,9 +55,9 @@ pub fn decide<'a>(
     }
 
     // Other runs count each link as a change of its own, as they always have.
-    let follows_links = seen.has_links && (options.is_recursive()? || !limits.held.is_empty());
+    let follows_links = scan.seen.has_links && (scan.is_recursive || !limits.held.is_empty());
     let mut spots = Spot::group(members, follows_links);
-    together::settle(&mut spots, seen, limits, options)?;
+    together::settle(&mut spots, scan, limits);
     let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
     decisions.sort_unstable_by_key(|(index, _)| *index);
     Ok(decisions.into_iter().map(|(_, decision)| decision).collect())

@@ -132,6 +132,7 @@ impl Entry {
                 "hashes" => hashes.replace(read_hashes(tokens)?).is_some(),
                 _ => bail!("expected `version`, `constraints` or `hashes`, found `{name}`"),
             };
+            ensure!(tokens.is_at_line_end()?, "expected a line break after the value of `{name}`");
             ensure!(!is_repeated, "`{name}` is given twice");
         }
         let constraints = constraints.unwrap_or_default();

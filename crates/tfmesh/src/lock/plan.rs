@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tf_config::terragrunt::Configs;
-use tf_config::{File, LOCK_FILE};
+use tf_config::{Error, File, LOCK_FILE};
 use tf_versions::{Constraint, Tool, Version};
 
 use super::clauses::Clauses;
@@ -33,6 +33,7 @@ pub struct Needs {
     unread: BTreeSet<String>,
     /// Those of them that are there at another version.
     moved: BTreeSet<String>,
+    warnings: Vec<String>,
     /// The folder itself, and those of its local modules.
     folders: BTreeSet<PathBuf>,
 }
@@ -65,7 +66,8 @@ impl Needs {
                 if need.is_remote { &mut remote } else { &mut local }.entry(provider).or_default();
             need.constraint.iter().for_each(|constraint| clauses.add(constraint));
         }
-        Ok(Self { local, remote, unread: found.unread, moved: found.moved, folders: found.folders })
+        let tf_config::Providers { unread, moved, warnings, folders, .. } = found;
+        Ok(Self { local, remote, unread, moved, warnings, folders })
     }
 
     fn known(&self) -> BTreeMap<Provider, Clauses> {
@@ -87,9 +89,15 @@ impl Lock {
             "it must be a file of at most {} MiB",
             MAX_SIZE >> 20
         );
-        let advice = "mend it, or delete it and run `init`";
-        let text = String::from_utf8(File::read(&path)?.bytes).map_err(|_| anyhow!("it is not UTF-8; {advice}"))?;
-        let file = LockFile::parse(text).map_err(|error| anyhow!("it is malformed at line {error}; {advice}"))?;
+        let saved = File::read(&path)?;
+        let text = saved.text().map_err(|error| match error {
+            // The caller names the file.
+            Error::Invalid { problem, .. } => anyhow!(problem),
+            other => other.into(),
+        })?;
+        let file = LockFile::parse(text.to_owned()).map_err(|error| {
+            anyhow!("the file is malformed at line {error}. Correct the file, or delete it and run `terraform init`")
+        })?;
         let by_host =
             Tool::BOTH.into_iter().find(|tool| file.entries().any(|(provider, _)| provider.host == tool.registry()));
         let tool = tf_config::lock_file_writer(folder)?.or(tool).or(by_host).unwrap_or(Tool::Terraform);
@@ -170,7 +178,7 @@ impl Lock {
                 entry.content_hashes().is_empty().then(|| format!("{provider} had no `h1:` hash; --platform adds them"))
             }
         };
-        self.file.entries().filter_map(of_one).collect()
+        self.needs.warnings.iter().cloned().chain(self.file.entries().filter_map(of_one)).collect()
     }
 
     /// The providers that the configuration on disk uses, and that are locked.

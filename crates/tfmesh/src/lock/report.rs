@@ -87,7 +87,11 @@ impl Outcomes {
                     changes.iter().map(|change| describe(change, texts.is_some())).chain(caveats).collect()
                 }
                 State::Left(reason) => {
-                    vec![format!("left as it is: {reason}. Run `init -upgrade` in its folder, and then `tfmesh lock`")]
+                    let left = format!(
+                        "left as it is: {reason}. Run `terraform init -upgrade` in its folder, and then \
+                         `tfmesh lock`"
+                    );
+                    [left].into_iter().chain(warnings.iter().cloned()).collect()
                 }
                 State::Failed(_) => vec!["failed, so it and its folder's pins stay as they are".into()],
             };

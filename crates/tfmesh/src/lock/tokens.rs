@@ -61,6 +61,13 @@ impl<'a> Tokens<'a> {
         Ok(token)
     }
 
+    /// Whether the line ends before the next token. The end of a block or of the file counts too.
+    pub fn is_at_line_end(&self) -> Result<bool> {
+        let mut ahead = self.clone();
+        let is_last = ahead.next_start()?.is_none() || ahead.rest.starts_with('}');
+        Ok(is_last || self.rest[..ahead.offset() - self.offset()].contains('\n'))
+    }
+
     /// Takes the token if it comes next.
     pub fn skip(&mut self, wanted: Token<'_>) -> Result<bool> {
         self.next_start()?;

@@ -1,9 +1,11 @@
 //! Which token a git host gets.
 
+use std::net::IpAddr;
+
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
-use url::{Host, Url};
+use url::Url;
 
 use crate::variables::{GIT_TOKEN, Variables, name_for_host};
 
@@ -42,8 +44,10 @@ impl Access {
         };
         let variable = known.map_or_else(|| name_for_host(GIT_TOKEN, &host), String::from);
         let token = known.and_then(|name| variables.get(name)).or_else(|| variables.for_host(GIT_TOKEN, &host));
+        let is_this_machine =
+            host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         ensure!(
-            token.is_none() || url.scheme() == "https" || is_loopback(&url),
+            token.is_none() || url.scheme() == "https" || is_this_machine,
             "{variable} is not sent in the clear; change the source to https"
         );
 
@@ -73,13 +77,5 @@ impl Access {
             (key("extraHeader"), format!("Authorization: Basic {}", BASE64_STANDARD.encode(credentials))),
             (key("followRedirects"), "false".into()),
         ]
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        other => other == Some(Host::Domain("localhost")),
     }
 }

@@ -24,6 +24,9 @@ use crate::pin::{Pin, Target};
 use crate::threads::{self, side_by_side};
 
 pub struct Scan {
+    /// The folder that the run works in.
+    pub folder: PathBuf,
+    pub is_recursive: bool,
     /// By file, and in the order in which they stand.
     pub pins: Vec<Pin>,
     /// The files that could not be read.
@@ -33,14 +36,14 @@ pub struct Scan {
 
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
-        let (folder, selection) = (options.folder()?, Selection::new(options)?);
-        let cores = threads::cores();
-        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &options.excluded()?, cores)?;
+        let (folder, selection) = (options.folder(), Selection::new(options)?);
+        let (excluded, cores) = (options.excluded()?, threads::cores());
+        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &excluded, cores)?;
 
         let mut left_out = Vec::new();
         let mut pins: Vec<Pin> = if selection.is_recursive {
             let reader = Reader::new(&files, &folder, &seen.configs);
-            if selection.has_pattern() || !options.excluded()?.is_empty() {
+            if selection.has_pattern() || !excluded.is_empty() {
                 left_out = pins_left_out(&folder, &files, &reader, cores)?;
             }
             let found = side_by_side(&files, cores, |listed| read_any_kind(listed, &reader)).into_iter();
@@ -54,7 +57,7 @@ impl Scan {
         borrow_sources(&mut pins);
         pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
         shared::hold_back(&mut pins, &left_out);
-        Ok(Self { pins, errors, seen })
+        Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, seen })
     }
 
     /// For answers that an unreadable file could make wrong.
@@ -67,7 +70,7 @@ impl Scan {
 /// The folders that hold any of the files which a scan would read.
 pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
     let cores = threads::cores();
-    let listing = Listing::of(&options.folder()?, &Selection::new(options)?, &options.excluded()?, cores)?;
+    let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?, cores)?;
     if let Some(error) = listing.errors.into_iter().next() {
         return Err(
             error.context("a lock file may be hidden in a folder that cannot be read; leave it out with --exclude")

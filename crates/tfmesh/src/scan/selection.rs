@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
 use globset::{GlobBuilder, GlobMatcher};
-use tf_config::VERSION_FILES;
+use tf_config::{CodeFile, VERSION_FILES};
 
 use crate::options::Options;
 use crate::usage::WrongUsage;
@@ -21,8 +21,7 @@ pub struct Selection {
 
 /// Whether it names a file of Terraform's, OpenTofu's or Terragrunt's.
 pub fn is_code(name: &str) -> bool {
-    let name = name.trim_end_matches(".json");
-    name.ends_with(".tf") || name.ends_with(".tofu") || name.ends_with(".hcl")
+    CodeFile::named(name).is_some() || name.trim_end_matches(".json").ends_with(".hcl")
 }
 
 impl Selection {
@@ -30,7 +29,7 @@ impl Selection {
 
     pub fn new(options: &Options<'_>) -> Result<Self> {
         let is_recursive = options.is_recursive()?;
-        let pattern = options.file_pattern()?.or_else(|| (!is_recursive).then(|| DEFAULT_PATTERN.into()));
+        let pattern = options.file_pattern().or((!is_recursive).then_some(DEFAULT_PATTERN));
         let Some(pattern) = pattern else { return Ok(Self { is_recursive, pattern: None }) };
         if pattern.starts_with('/') || pattern.starts_with("../") {
             bail!(WrongUsage("the pattern must stay inside the folder; put its start in --terraform-folder".into()));
@@ -72,8 +71,8 @@ impl Selection {
         let folder = folder.display();
         match &self.pattern {
             Some((pattern, _)) if !self.is_recursive => anyhow!(
-                "no file in {folder} matches {pattern}; set --terraform-folder, or --terraform-file-pattern '**/*.tf' \
-                 for subfolders"
+                "no file in {folder} matches {pattern}. To read subfolders too, pass --recursive, or run \
+                 `tfmesh init` to make that the default. To read another folder, pass --terraform-folder"
             ),
             Some((pattern, _)) => anyhow!("no file in {folder} matches {pattern}; check .gitignore and --exclude too"),
             None => anyhow!(

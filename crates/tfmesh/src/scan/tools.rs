@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use tf_config::{File, LOCK_FILE, VERSION_FILES};
+use tf_config::{CodeFile, File, LOCK_FILE, VERSION_FILES};
 use tf_versions::Tool;
 
 /// What one folder says.
@@ -16,7 +16,8 @@ pub struct FolderTool {
 impl FolderTool {
     /// `chosen` is by the nearest version files.
     pub fn new(folder: &Path, has: impl Fn(&dyn Fn(&str) -> bool) -> bool, chosen: Option<Tool>) -> Self {
-        let is_opentofus = has(&|name| name == ".opentofu-version" || stem_of(name, ".tofu").is_some());
+        let is_opentofus =
+            has(&|name| name == ".opentofu-version" || CodeFile::named(name).is_some_and(CodeFile::is_tofu));
         Self {
             lock_file_folder: has(&|name| name == LOCK_FILE).then(|| folder.to_owned()),
             writer: OnceLock::new(),
@@ -31,13 +32,9 @@ impl FolderTool {
     }
 }
 
-/// The tool that alone reads this file. OpenTofu passes over `x.tf` if there is an `x.tofu`.
+/// The tool that reads this file, if the other tool does not.
 pub fn only_reader(name: &str, is_beside: impl Fn(&str) -> bool) -> Option<Tool> {
-    match (stem_of(name, ".tofu"), stem_of(name, ".tf")) {
-        (Some(_), _) => Some(Tool::OpenTofu),
-        (_, Some((stem, json))) => is_beside(&format!("{stem}.tofu{json}")).then_some(Tool::Terraform),
-        _ => None,
-    }
+    CodeFile::named(name)?.only_reader(is_beside)
 }
 
 /// The tool that a folder's version files name, if they name just one.
@@ -47,10 +44,4 @@ pub fn chosen_in(folder: &Path, is_there: impl Fn(&str) -> bool) -> Option<Tool>
     let is_named = |tool: &Tool| files.iter().any(|file| !matches!(tf_config::version_in(file, *tool), Ok(None)));
     let mut named = Tool::BOTH.into_iter().filter(is_named);
     named.next().filter(|_| named.next().is_none())
-}
-
-/// What stands before the ending, and any `.json` after it.
-fn stem_of<'a>(name: &'a str, ending: &str) -> Option<(&'a str, &'a str)> {
-    let (rest, json) = name.strip_suffix(".json").map_or((name, ""), |rest| (rest, ".json"));
-    Some((rest.strip_suffix(ending)?, json))
 }

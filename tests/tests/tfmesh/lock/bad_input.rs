@@ -9,7 +9,7 @@ use end_to_end::{Outcome, built};
 use serde_json::{Value, json};
 
 use super::estate::{Estate, LOCK, requires};
-use crate::world::module;
+use crate::world::{module, utf16};
 
 const APPLY: &str = "apply --lock --auto-approve --recursive";
 
@@ -98,6 +98,7 @@ fn a_malformed_lock_file() {
         ("  hashes", "<<<<<<< HEAD\n  hashes", "line 7: provider registry.terraform.io/acme/null: a merge conflict"),
         ("  ]\n}\n", "", "the file ends too early"),
         ("version     = \"3.2.4\"", "version = \"latest\"", "its version"),
+        ("\n  constraints", " constraints", "expected a line break after the value of `version`"),
         ("constraints", "constraint", "found `constraint`"),
     ] {
         refused(cause, |estate| estate.unit.write(LOCK, &estate.read(LOCK).replace(old, new)));
@@ -170,4 +171,54 @@ fn after_a_kill_each_file_is_whole_check_reports_it_and_lock_mends_it() {
         estate.run("lock").succeeded();
         assert_eq!((&estate.read(LOCK), leftovers()), (mended, 0));
     }
+}
+
+#[test]
+fn a_lock_file_in_another_encoding_or_with_cr_line_ends_is_refused_and_kept() {
+    let estate = Estate::new("terraform", &requires("3.2.4"));
+    let (lock, path) = (estate.lock_for_real(), estate.unit.path("unit").join(LOCK));
+    for (bytes, cause) in [
+        (lock.replace('\n', "\r").into_bytes(), "CR alone; save it with LF or CRLF"),
+        (utf16(&lock), "UTF-16 or UTF-32; save it as UTF-8"),
+        ([b"# caf\xe9\n", lock.as_bytes()].concat(), "not UTF-8; save it as UTF-8"),
+    ] {
+        fs::write(&path, &bytes).unwrap();
+        estate.run(APPLY).refused(cause).printed(LOCK);
+        assert_eq!((fs::read(&path).unwrap(), estate.read("main.tf")), (bytes, requires("3.2.4")));
+    }
+}
+
+#[test]
+fn a_damaged_module_manifest_is_named_and_one_with_a_bom_is_read() {
+    const MANIFEST: &str = ".terraform/modules/modules.json";
+    let estate = Estate::new("terraform", "");
+    let source = estate.remote_module(&[("v1.0.0", &requires("< 4.0"))]);
+    estate.unit.write("main.tf", &(requires("3.2.4") + &module("net", &source)));
+    estate.lock_for_real();
+    let manifest = estate.read(MANIFEST);
+    estate.unit.write(MANIFEST, &format!("\u{feff}{manifest}"));
+    estate.run("lock --check").succeeded().never_printed("not checked").never_printed(MANIFEST);
+
+    for (bytes, cause) in [
+        (manifest.as_bytes()[..20].to_vec(), "not valid JSON"),
+        (utf16(&manifest), "UTF-16"),
+        (b"[]".to_vec(), "`Modules` list"),
+    ] {
+        fs::write(estate.unit.path("unit").join(MANIFEST), bytes).unwrap();
+        let check = estate.run("lock --check").succeeded().printed("not checked against module net");
+        check.printed(MANIFEST).printed(cause).printed("Delete the file and run `terraform init`");
+    }
+}
+
+#[test]
+fn a_generate_attribute_counts_and_a_computed_one_is_named() {
+    let estate = Estate::new("terraform", &requires("3.2.4"));
+    let lock = estate.lock_for_real();
+    estate.unit.write("main.tf", "");
+    let file = format!("{{\npath = \"v.tf\"\ncontents = <<E\n{}E\n}}", requires("3.3.0"));
+    estate.unit.write("terragrunt.hcl", &format!("generate = merge({{\nv = {file}\n}})\n"));
+    estate.run("lock").printed("not checked against the files of a computed `generate` attribute");
+    assert_eq!(estate.read(LOCK), lock);
+    estate.unit.write("terragrunt.hcl", &format!("generate = {{\nv = {file}\n}}\n"));
+    estate.run("lock").succeeded().printed("3.2.4 -> 3.3.0").never_printed("not checked");
 }

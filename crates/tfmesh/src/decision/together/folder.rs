@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tf_config::terragrunt::{Configs, Finding, Text};
-use tf_config::{File, Kind, VERSION_FILES, VersionEntry};
+use tf_config::{CodeFile, File, Kind, VERSION_FILES, VersionEntry};
 use tf_versions::{Constraint, Request, Rules, Tool};
 
 use crate::scan::SeenFolder;
@@ -71,7 +71,7 @@ impl Folder {
             folder.may_choose_a_version |= name == ".git" || VERSION_FILES.contains(&name.as_str());
             let is_unit = name.trim_end_matches(".json") == "terragrunt.hcl";
             let is_stack = name == STACK;
-            if !is_unit && !is_stack && stem(&name).is_none() {
+            if !is_unit && !is_stack && CodeFile::named(&name).is_none() {
                 continue;
             }
             let read = || Some(path.join(&own_name)).filter(|it| it.is_file()).and_then(|it| File::read(&it).ok());
@@ -112,13 +112,11 @@ impl Folder {
 /// The files of one module that a tool reads, with overrides last. An earlier folder's file replaces a later one's.
 pub fn files_for<'a>(folders: impl Iterator<Item = &'a Folder>, tool: Tool) -> Vec<&'a Part> {
     let mut names = HashSet::new();
-    let mut files = Vec::from_iter(folders.flat_map(|folder| &folder.files).filter(|part| names.insert(&part.name)));
-    files.retain(|part| match (is_opentofus(&part.name), tool) {
-        (true, _) => tool == Tool::OpenTofu,
-        (false, Tool::Terraform) => true,
-        (false, Tool::OpenTofu) => {
-            part.name.rsplit_once(".tf").is_none_or(|(stem, json)| !names.contains(&format!("{stem}.tofu{json}")))
-        }
+    let mut files =
+        Vec::from_iter(folders.flat_map(|folder| &folder.files).filter(|part| names.insert(part.name.as_str())));
+    // Terragrunt's own files count for both tools.
+    files.retain(|part| {
+        CodeFile::named(&part.name).is_none_or(|file| file.is_read_by(tool, |name| names.contains(name)))
     });
     files.sort_by_key(|part| part.is_override());
     files
@@ -126,10 +124,11 @@ pub fn files_for<'a>(folders: impl Iterator<Item = &'a Folder>, tool: Tool) -> V
 
 impl Part {
     pub fn is_override(&self) -> bool {
-        stem(&self.name).is_some_and(|stem| stem == "override" || stem.ends_with("_override"))
+        CodeFile::named(&self.name).is_some_and(CodeFile::is_override)
     }
 
     fn read_module(&mut self, file: &File, folder: &Path) {
+        let is_tofu = CodeFile::named(&self.name).is_some_and(CodeFile::is_tofu);
         let _ = file.each_pin(|pin| {
             let source = pin.source.and_then(|source| source.text);
             if pin.kind == Kind::Module {
@@ -137,7 +136,7 @@ impl Part {
             } else if let Some(role) = Role::of(pin.kind) {
                 let (start, text) = pin.version.map(|value| (value.span.start, value.text)).unwrap_or_default();
                 let text = text.unwrap_or_default().trim_end().to_owned();
-                let only_for = (pin.kind == Kind::Language || is_opentofus(&self.name)).then_some(Tool::OpenTofu);
+                let only_for = (pin.kind == Kind::Language || is_tofu).then_some(Tool::OpenTofu);
                 let written_at = (file.path.clone(), start + text.len());
                 self.demands.push(Demand { role, name: pin.name, source, text, written_at, only_for });
             }
@@ -251,16 +250,5 @@ impl Demand {
 }
 
 fn local_module(folder: &Path, source: &str) -> Option<PathBuf> {
-    let source = source.replace('\\', "/");
-    (source.starts_with("./") || source.starts_with("../")).then(|| folder.join(source).canonicalize().ok())?
-}
-
-/// None unless a tool reads the file.
-fn stem(name: &str) -> Option<&str> {
-    let rest = name.strip_suffix(".json").unwrap_or(name);
-    rest.strip_suffix(".tf").or(rest.strip_suffix(".tofu")).filter(|_| !name.starts_with('.'))
-}
-
-fn is_opentofus(name: &str) -> bool {
-    name.trim_end_matches(".json").ends_with(".tofu")
+    folder.join(tf_config::local_module_path(source)?).canonicalize().ok()
 }

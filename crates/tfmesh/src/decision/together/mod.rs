@@ -9,16 +9,14 @@ mod roots;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use tf_versions::{Constraint, Tool};
 
 use self::agreement::{Agreement, Party};
 use self::folder::{Demand, Role, Subject};
 use self::roots::Roots;
 use super::spot::Spot;
-use crate::options::Options;
 use crate::pin::{Pin, Target, Written};
-use crate::scan::Seen;
+use crate::scan::Scan;
 
 /// What a caller knows beyond the files. Each folder is a root module or a Terragrunt unit.
 #[derive(Default)]
@@ -39,7 +37,7 @@ pub struct ProviderLimit {
 }
 
 /// Takes back as little of the spots' moves as it must.
-pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Options<'_>) -> Result<()> {
+pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
     let mut real = RealPaths::default();
     let held = HashMap::<PathBuf, &String>::from_iter(limits.held.iter().map(|(folder, why)| (real.of(folder), why)));
     for spot in spots.iter_mut().filter(|spot| !held.is_empty() && spot.step().is_some()) {
@@ -60,17 +58,17 @@ pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Op
         }
     }
     if movers.is_empty() {
-        return Ok(());
+        return;
     }
 
-    let (top, here) = (real.of(&options.folder()?), real.of(Path::new("")));
+    let (top, here) = (real.of(&scan.folder), real.of(Path::new("")));
     // If a link leads to the run's folder, the scan knows its files by other paths.
-    let seen = Some(seen).filter(|seen| seen.folders.first().is_some_and(|first| first.absolute == top));
+    let seen = Some(&scan.seen).filter(|seen| seen.folders.first().is_some_and(|first| first.absolute == top));
     let mut starts = vec![top.clone()];
     starts.extend(movers.keys().filter_map(|(file, _)| Some(file.parent()?.to_owned())));
     starts.extend(held.keys().cloned());
     let has_version_file = spots.iter().flat_map(Spot::pins).any(|pin| pin.is_version_file);
-    if options.is_recursive()? || starts.iter().any(|start| *start != top) || has_version_file {
+    if scan.is_recursive || starts.iter().any(|start| *start != top) || has_version_file {
         starts.extend(roots::folders_below(&top, seen));
     }
     let mut further = HashMap::<PathBuf, Vec<Demand>>::new();
@@ -121,7 +119,6 @@ pub fn settle(spots: &mut [Spot<'_>], seen: &Seen, limits: &Limits, options: &Op
         }
     }
     agreement::reach(&agreements, spots);
-    Ok(())
 }
 
 fn folders_of(pin: &Pin) -> impl Iterator<Item = &Path> {
