@@ -10,7 +10,7 @@ use crate::{Error, Kind, Pin, Place, hcl, json, pins};
 
 /// Generated JSON configurations reach some tens of megabytes.
 const MAX_SIZE: u64 = 256 << 20;
-/// For version files and mise.toml, which are decoded whole.
+/// The size limit for version files and mise.toml, which are decoded in one piece.
 const MAX_SMALL_SIZE: u64 = 1 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -33,7 +33,7 @@ impl File {
                 bytes.try_reserve_exact(size as usize + 1)?;
             }
             if size > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-                return Err(io::Error::other(format!("it is over the limit of {} MiB", limit >> 20)));
+                return Err(io::Error::other(format!("the file is over the limit of {} MiB", limit >> 20)));
             }
             Ok(bytes)
         };
@@ -46,7 +46,7 @@ impl File {
         Self::if_present(Self::read(path))
     }
 
-    /// For a version file, which is decoded whole.
+    /// Reads a file of at most 1 MiB, such as a version file. Returns None if the file does not exist.
     pub fn read_small_if_present(path: &Path) -> Result<Option<Self>, Error> {
         Self::if_present(Self::read_up_to(path, MAX_SMALL_SIZE))
     }
@@ -58,19 +58,20 @@ impl File {
         }
     }
 
-    /// In the order in which they stand. The file's name says whether it is JSON.
+    /// The file's pins, in the order in which they are written. The file is read as JSON if its name ends in `.json`.
     pub fn pins(&self) -> Result<Vec<Pin>, Error> {
         let mut pins = Vec::new();
         self.each_pin(|pin| pins.extend((pin.kind != Kind::Language).then_some(pin)))?;
         Ok(pins)
     }
 
-    /// The same without keeping them, and with [`Kind::Language`]. An error can come after some pins were visited.
+    /// Like [`Self::pins`], but visits each pin in place of collecting them, and includes [`Kind::Language`]. An error
+    /// can come after some pins were visited.
     pub fn each_pin(&self, mut visit: impl FnMut(Pin)) -> Result<(), Error> {
         self.each_item(|block| pins::find(&block, &mut visit))
     }
 
-    /// What follows the code on the line of `offset`, which is the end of a value: blanks and comments.
+    /// The blanks and comments after the last code on a line. `offset` is the end of a value on that line.
     pub fn after_code(&self, offset: usize) -> Range<usize> {
         if self.is_json() { offset..offset } else { hcl::after_code(&self.bytes, offset.min(self.bytes.len())) }
     }
@@ -103,7 +104,7 @@ impl File {
         if let Some(offset) = memchr::memchr(b'\r', &self.bytes).filter(|_| !self.bytes.contains(&b'\n'))
             && offset + 1 < self.bytes.len()
         {
-            return Err(self.invalid(offset, "its lines end in CR alone; save it with LF or CRLF"));
+            return Err(self.invalid(offset, "the file's lines end in CR alone; save it with LF or CRLF"));
         }
         Ok(if self.bytes.starts_with(BOM) { BOM.len() } else { 0 })
     }

@@ -1,4 +1,4 @@
-//! The JSON syntax, as the same tree that HCL gives.
+//! Parses Terraform's JSON syntax into the same items as the HCL parser.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -31,7 +31,7 @@ fn members<'a>(bytes: &'a [u8], span: Range<usize>, visit: Visit<'a, '_>) -> Par
 fn parse(bytes: &[u8], span: Range<usize>) -> Parsed<&RawValue> {
     serde_json::from_slice(&bytes[span]).map_err(|error| {
         let lines_before = bytes.split_inclusive(|byte| *byte == b'\n').take(error.line().saturating_sub(1));
-        SyntaxError { offset: lines_before.map(<[u8]>::len).sum(), problem: format!("it is not JSON: {error}") }
+        SyntaxError { offset: lines_before.map(<[u8]>::len).sum(), problem: format!("the file is not JSON: {error}") }
     })
 }
 
@@ -51,12 +51,12 @@ fn text(value: &RawValue) -> Option<String> {
     serde_json::from_str(written).ok()
 }
 
-/// Wherever a block can stand, so can an array of them.
+/// Terraform's JSON syntax allows an array of blocks wherever it allows one block.
 fn each_element<'a>(value: &'a RawValue, visit: &mut dyn FnMut(&'a RawValue)) {
     if value.get().starts_with('[') { each_entry(value, &mut |_, element| visit(element)) } else { visit(value) }
 }
 
-/// In order and with repeated names, which stand for repeated blocks. A member named `//` is a comment.
+/// Visits the members in order. A repeated name stands for a repeated block. A member named `//` is a comment.
 fn each_member<'a>(value: &'a RawValue, visit: &mut dyn FnMut(&str, &'a RawValue)) {
     each_element(value, &mut |object| {
         if object.get().starts_with('{') {
@@ -96,6 +96,6 @@ fn each_entry<'a>(value: &'a RawValue, visit: VisitEntry<'a, '_>) {
         }
     }
 
-    // It cannot fail, as a raw value has been read once.
+    // This cannot fail, because the raw value has already been parsed once.
     let _ = serde_json::Deserializer::from_str(value.get()).deserialize_any(Entries(visit));
 }

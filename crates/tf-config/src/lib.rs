@@ -1,7 +1,7 @@
 //! Finds version pins in configuration files, and the version of Terraform or OpenTofu that a folder asks for.
 //!
-//! A file is read as bytes and never printed again: every value comes with its span, so that an edit can change those
-//! bytes and no others.
+//! A file is read as bytes and is never regenerated from a syntax tree. Every value comes with its span, so that an
+//! edit can change those bytes and no others.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
 mod cli_config;

@@ -1,4 +1,4 @@
-//! The lock file's first line is the only record of which tool a folder belongs to.
+//! Which tool a folder belongs to. The comment at the top of the lock file is the only record of that.
 
 use std::path::Path;
 
@@ -8,10 +8,11 @@ use crate::{Error, File};
 
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
-/// The tool that last wrote the folder's lock file, if it has one that says so.
+/// The tool that last wrote the folder's lock file. Returns None if there is no lock file, or if the file names no
+/// tool.
 pub fn lock_file_writer(folder: &Path) -> Result<Option<Tool>, Error> {
     let Some(file) = File::read_if_present(&folder.join(LOCK_FILE))? else { return Ok(None) };
-    // A licence header may stand above it.
+    // A licence header may come before the comment.
     let Some(start) = memchr::memmem::find(&file.bytes, b"maintained automatically by") else { return Ok(None) };
     let line = String::from_utf8_lossy(&file.bytes[start..file.bytes.len().min(start + 80)]);
     let line = line.lines().next().unwrap_or_default();

@@ -10,7 +10,8 @@ use toml::de::{DeTable, DeValue};
 use crate::version_entry::{self, VersionEntry};
 use crate::{Error, File, repository};
 
-/// The nearest one that names the tool. One above the repository is a person's own, and no pin of the project's.
+/// The entry of the nearest mise file that names the tool. A file above the repository holds personal settings, so it
+/// is not read.
 pub fn nearest(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let root = repository::root(folder);
     for folder in folder.ancestors().take_while(|folder| root.is_none_or(|root| folder.starts_with(root))) {
@@ -27,13 +28,16 @@ pub fn nearest(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error>
 
 pub fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let start = file.start()?;
-    // A fault in a file about other tools is not ours to report.
+    // Don't report a syntax error in a file that is only about other tools.
     if memchr::memmem::find(&file.bytes.to_ascii_lowercase(), tool.program().as_bytes()).is_none() {
         return Ok(None);
     }
     let text = &file.text()?[start..];
     let document = DeTable::parse(text).map_err(|error| {
-        file.invalid(start + error.span().map_or(0, |span| span.start), format!("it is not TOML: {}", error.message()))
+        file.invalid(
+            start + error.span().map_or(0, |span| span.start),
+            format!("the file is not valid TOML: {}", error.message()),
+        )
     })?;
     let tools = document.get_ref().get("tools").and_then(|tools| tools.get_ref().as_table());
     // A key may name a backend, as in "aqua:hashicorp/terraform".
@@ -57,7 +61,7 @@ pub fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     }))
 }
 
-/// Of several versions, the first is the one that runs. None if the entry is for another system.
+/// If an entry lists several versions, mise runs the first. Returns None if the entry is for another operating system.
 fn version_of<'a, 'i>(value: &'a Spanned<DeValue<'i>>) -> Option<&'a Spanned<DeValue<'i>>> {
     match value.get_ref() {
         DeValue::Array(versions) => versions.iter().find_map(version_of),
@@ -67,7 +71,7 @@ fn version_of<'a, 'i>(value: &'a Spanned<DeValue<'i>>) -> Option<&'a Spanned<DeV
     }
 }
 
-/// Such as `"linux"` or `["macos/arm64"]`.
+/// `systems` is the value of an entry's `os` key, such as `"linux"` or `["macos/arm64"]`.
 fn names_this_system(systems: &Spanned<DeValue<'_>>) -> bool {
     if let DeValue::Array(systems) = systems.get_ref() {
         return systems.iter().any(names_this_system);

@@ -1,4 +1,5 @@
-//! Every constraint that `init` would check before it downloads anything: a folder's, and its local modules'.
+//! The constraints on the tool's version that `init` checks before it downloads anything: those of a root module and of
+//! its local modules.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
@@ -10,7 +11,8 @@ use crate::code_file::{self, local_module_path};
 use crate::tree::Item;
 use crate::{Error, File, Place};
 
-/// Of different clauses, and of different local modules, in one configuration. Real ones have a few dozen.
+/// The limit on distinct clauses, and on distinct local modules, in one configuration. Real configurations have a few
+/// dozen.
 const MAX_KEPT: usize = 10_000;
 
 pub struct Requirement {
@@ -30,13 +32,14 @@ pub enum Origin {
 /// The root module, as Terragrunt would put it together.
 #[derive(Default)]
 pub struct Root {
-    /// A later folder's files replace those of the same name. Local modules are looked for from the first folder on.
+    /// A file in a later folder replaces one of the same name in an earlier folder. Local modules are searched for in
+    /// the folders' order.
     pub folders: Vec<PathBuf>,
     /// Each file under its bare name, with the `generate` block that writes it.
     pub generated: Vec<(File, Place)>,
 }
 
-/// `doubts` gets the generated files that could be read only in part.
+/// Adds an error to `doubts` for each generated file that could be read only in part.
 pub fn requirements(root: &Root, tool: Tool, doubts: &mut Vec<Error>) -> Result<Vec<Requirement>, Error> {
     let mut search = Search { tool, found: Vec::new(), clauses: 0, known: BTreeSet::new(), doubts };
     let (mut seen, mut folders) = (BTreeSet::new(), VecDeque::from(search.module(root)?));
@@ -53,11 +56,13 @@ struct Search<'a> {
     tool: Tool,
     found: Vec<Requirement>,
     clauses: usize,
-    /// What has been found, with whether its file is OpenTofu's own. A repeat adds nothing.
+    /// The constraints found so far, so that repeats can be skipped. The flag is true for a constraint from a `.tofu`
+    /// file.
     known: BTreeSet<(Origin, bool, String)>,
 }
 
-/// What a module's files have said so far. They are read from the last to the first, so an override comes first.
+/// What has been read of one module. Its files are read from last to first, so override files are read before the files
+/// that they override.
 #[derive(Default)]
 struct Module {
     overridden: BTreeSet<Origin>,
@@ -66,7 +71,7 @@ struct Module {
 }
 
 impl Search<'_> {
-    /// Returns the folders of the local modules that it calls.
+    /// Reads one module, and returns the folders of the local modules that it calls.
     fn module(&mut self, root: &Root) -> Result<Vec<PathBuf>, Error> {
         let mut names: BTreeSet<OsString> = root.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
         for folder in &root.folders {
@@ -77,7 +82,8 @@ impl Search<'_> {
             let mut paths = root.folders.iter().rev().map(|folder| folder.join(name));
             let mut own = Vec::new();
             if let Some((file, place)) = root.generated.iter().find(|(file, _)| file.path == Path::new(name)) {
-                // Its text may be incomplete. What was found before an error counts, as `known` has it already.
+                // The generated text may be incomplete. Constraints found before an error are kept, because `known`
+                // already holds them.
                 if self.file(file, is_override, &mut module, &mut own).is_err() {
                     let problem = "`contents` of `generate` cannot be read in full".into();
                     self.doubts.push(Error::Invalid { place: place.clone(), problem });
@@ -91,7 +97,7 @@ impl Search<'_> {
             by_file.push(own);
         }
         self.found.extend(by_file.into_iter().rev().flatten());
-        // A missing module is Terraform's to report.
+        // A missing module is skipped here. Terraform will report it.
         let find = |source: &String| root.folders.iter().find_map(|folder| folder.join(source).canonicalize().ok());
         Ok(module.local_sources.iter().filter_map(find).filter(|child| child.is_dir()).collect())
     }
@@ -105,7 +111,7 @@ impl Search<'_> {
     ) -> Result<(), Error> {
         let (mut origins, mut failure) = (BTreeSet::new(), None);
         let (is_own_file, is_opentofu) = (code_file::is_tofu(&file.path), self.tool == Tool::OpenTofu);
-        // Lines are counted on from the last constraint, which keeps the time linear.
+        // Counting lines from the previous constraint, and not from the start of the file, keeps the time linear.
         let (mut counted_to, mut line) = (0, 1);
         let mut note = |item: &Item<'_>, origin: Origin| {
             let start = item.value.span.start;
@@ -164,12 +170,12 @@ impl Search<'_> {
     }
 }
 
-/// None for `null`.
+/// Returns None if the value is `null`.
 fn constraint_text(file: &File, item: &Item<'_>) -> Result<Option<String>, Error> {
     let written = str::from_utf8(&file.bytes[item.value.span.clone()]).unwrap_or_default();
     match (item.text(), written.parse::<f64>()) {
         (Some(text), _) => Ok(Some(text.into())),
-        // Terraform takes a bare number too, so 1.10 is 1.1.
+        // Terraform also accepts a bare number, and reads 1.10 as 1.1.
         (None, Ok(number)) => Ok(Some(number.to_string())),
         _ if written == "null" => Ok(None),
         _ => Err(file.invalid(

@@ -32,27 +32,27 @@ pub enum Kind {
 #[non_exhaustive]
 pub struct Pin {
     pub kind: Kind,
-    /// A provider's or a module's; otherwise empty.
+    /// The name of the provider or module. Empty for other kinds.
     pub name: String,
     pub source: Option<Value>,
-    /// None also where the version is part of the source.
+    /// None if there is no version, or if the version is part of the source.
     pub version: Option<Value>,
-    /// The block or the entry that holds it.
+    /// The span of the block or entry that holds the pin.
     pub code: Range<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Value {
-    /// None if it is computed.
+    /// None if the value is computed.
     pub text: Option<String>,
-    /// What stands inside the quotes, or else the whole expression.
+    /// The span inside the quotes, or the span of the whole expression if the value is computed.
     pub span: Range<usize>,
-    /// Where the expression ends, quotes and all.
+    /// The offset after the expression, including any closing quote.
     pub end: usize,
 }
 
-/// Those of one block at the top of a file.
+/// Finds the pins in one top-level block.
 pub(crate) fn find(block: &Item<'_>, found: &mut dyn FnMut(Pin)) {
     match (&*block.name, &block.labels[..]) {
         ("terraform", []) => block.each_child(|item| in_terraform_block(&item, block, found)),

@@ -1,4 +1,4 @@
-//! Where in a file something stands.
+//! A file and a line in it.
 
 use std::fmt;
 use std::path::PathBuf;

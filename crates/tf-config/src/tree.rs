@@ -1,11 +1,12 @@
-//! As much of a file's structure as pins need, from either syntax.
+//! The part of a file's structure that is needed to find pins. HCL and JSON both produce these types.
 //!
-//! No tree is kept. A body is read again when somebody asks what it holds, so memory doesn't grow with a file's items.
+//! No tree is kept. A body is parsed again each time a caller asks for its items, so memory doesn't grow with the
+//! number of items.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-/// A longer string or name is stepped over, since decoding it could take several times its size.
+/// A longer string or name is skipped, because decoding it could take several times its size in memory.
 pub const MAX_TEXT: usize = 1 << 20;
 
 pub type Parsed<T> = Result<T, SyntaxError>;
@@ -15,7 +16,7 @@ pub type Visit<'a, 'v> = &'v mut dyn FnMut(Item<'a>);
 #[derive(Debug)]
 pub struct Item<'a> {
     pub name: Cow<'a, str>,
-    /// A block's, up to three.
+    /// A block's labels. At most three are kept.
     pub labels: Vec<Cow<'a, str>>,
     pub span: Range<usize>,
     pub value: Expression<'a>,
@@ -29,7 +30,7 @@ pub struct Expression<'a> {
 
 #[derive(Debug)]
 pub enum Shape<'a> {
-    /// A string without templates, and the span of what stands inside its quotes.
+    /// A string without templates, and the span inside its quotes.
     Text(Cow<'a, str>, Range<usize>),
     /// A block's body or an object.
     Items(Body<'a>),
@@ -52,7 +53,7 @@ pub struct SyntaxError {
 impl<'a> Item<'a> {
     pub fn each_child(&self, mut visit: impl FnMut(Self)) {
         if let Shape::Items(Body { bytes, span, read }) = &self.value.shape {
-            // It cannot fail, as these bytes have been read once.
+            // This cannot fail, because these bytes have already been parsed once.
             let _ = read(bytes, span.clone(), &mut visit);
         }
     }

@@ -25,7 +25,7 @@ pub(crate) fn request(text: &str) -> Result<Request, Error> {
     }
 }
 
-/// For `1` or `1.8`, the newest release that begins so.
+/// For a partial version such as `1` or `1.8`, a request for the newest release that starts with those numbers.
 pub(crate) fn newest_beginning_with(text: &str) -> Option<Request> {
     let numbers = text.strip_prefix('v').unwrap_or(text);
     let range = Constraint::parse(&format!("~> {numbers}.0"), Rules::Core).ok()?;

@@ -9,7 +9,7 @@ use crate::{Error, File, mise};
 
 const SHARED: &str = ".tool-versions";
 
-/// The nearest one that names the tool, from `folder` upwards.
+/// The entry of the nearest version file that names the tool, in `folder` or above it.
 pub fn version_file(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     let own = format!(".{}-version", tool.name());
     for path in folder.ancestors().flat_map(|folder| [folder.join(&own), folder.join(SHARED)]) {
@@ -25,7 +25,7 @@ pub fn version_file(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, E
 /// The names of the files that [`version_file`] reads.
 pub const VERSION_FILES: [&str; 5] = [".terraform-version", ".opentofu-version", SHARED, ".mise.toml", "mise.toml"];
 
-/// What one such file says about the tool.
+/// The tool's entry in one version file. The file's name decides its format.
 pub fn version_in(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
     match file.path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
         name if name.ends_with(".toml") => mise::read(file, tool),
@@ -47,15 +47,20 @@ fn read(file: &File, tool: Tool) -> Result<Option<VersionEntry>, Error> {
         Some((entry, entry.as_ptr().addr() - file.bytes.as_ptr().addr()))
     });
     let Some((entry, start)) = entries.next() else {
-        return if is_shared { Ok(None) } else { Err(file.invalid(0, "it is empty; write a version such as 1.5.7")) };
+        return if is_shared {
+            Ok(None)
+        } else {
+            Err(file.invalid(0, "the file is empty; write a version such as 1.5.7"))
+        };
     };
     if let Some((_, second)) = entries.find(|(other, _)| *other != entry) {
-        return Err(file.invalid(second, "this is a second version; keep one"));
+        return Err(file.invalid(second, "this is a second version, but the file may name only one; remove the other"));
     }
-    // For asdf, `latest:1.9` gives a beginning. As a regular expression it would match 0.11.9 too.
+    // In .tool-versions, `latest:1.9` means a prefix, as it does for asdf. As a regular expression, `1.9` would also
+    // match 0.11.9.
     let by_prefix = entry.strip_prefix("latest:").filter(|_| is_shared).and_then(version_entry::newest_beginning_with);
     match by_prefix.map_or_else(|| version_entry::request(entry), Ok) {
-        // Version managers disagree on what this means.
+        // Version managers disagree on what a partial version means.
         Ok(Request::Exact(version)) if version.numbers().len() < 3 => Err(file
             .invalid(start, format!("{entry} could mean {version} or the newest {entry}.x; write the whole version"))),
         Ok(request) => Ok(Some(VersionEntry { request, place: file.place(start), span: start..start + entry.len() })),

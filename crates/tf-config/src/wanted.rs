@@ -14,23 +14,24 @@ use crate::{Error, Place, code_file};
 #[non_exhaustive]
 pub struct Wanted {
     pub request: Request,
-    /// What asks for it; never empty.
+    /// The places that ask for this version. Never empty.
     pub places: Vec<Place>,
-    /// A remote `source`, which may ask for more, where there was no working copy to read.
+    /// The place of a remote `source` that has no working copy yet. That module may have further constraints.
     pub unread_source: Option<Place>,
 }
 
 type Wish = (Request, Place);
 
-/// The nearest version file at or above `unit`, within the unit's `terraform_version_constraint` and every
-/// `required_version` of the module in `module`.
+/// The version that the nearest version file at or above `unit` asks for, limited by the unit's
+/// `terraform_version_constraint` and by every `required_version` of the module in `module`.
 ///
 /// The two folders are the same, except where Terragrunt works in a copy. None means that nothing names a version.
 pub fn wanted(tool: Tool, unit: &Path, module: &Path) -> Result<Option<Wanted>, Error> {
     wanted_with(tool, unit, module, Configs::default().unit(unit), &drop)
 }
 
-/// The same, with the unit's configuration as the caller has read it, and a warning for each pin that could not be counted.
+/// Like [`wanted`], but takes the unit's configuration from the caller, and calls `warn` for each pin that could not be
+/// read.
 pub fn wanted_with(
     tool: Tool,
     unit: &Path,
@@ -72,7 +73,8 @@ pub fn wanted_with(
         _ => Root { folders: vec![module.to_owned()], generated: Vec::new() },
     };
     match modules::requirements(&root, tool, &mut doubts) {
-        // The version is known without them, and the tool explains a broken file better than we can.
+        // The version file already gives an exact version, and the tool will report a broken file better than this
+        // crate can.
         Err(_) if matches!(file, Some((Request::Exact(_), _))) => {}
         found => requirements.extend(found?),
     }
@@ -93,8 +95,8 @@ pub fn wanted_with(
     Ok(wanted.map(|wanted| Wanted { unread_source, ..wanted }))
 }
 
-/// Unlike Terraform, Terragrunt lets a constraint name a prerelease. This is what such a one means for releases. An exact
-/// prerelease takes the place of a version file.
+/// Terragrunt, unlike Terraform, lets a constraint name a prerelease. This returns a constraint that allows the same
+/// releases and names no prerelease. An exact prerelease is stored in `file`, as if a version file had named it.
 fn without_prereleases(
     text: &str,
     place: &Place,
@@ -116,8 +118,8 @@ fn without_prereleases(
             Operator::NotEqual => {}
             Operator::Equal if file.is_none() => *file = Some((Request::Exact(version.clone()), place.clone())),
             Operator::Equal | Operator::Pessimistic => warn(format!(
-                "the version is chosen without `{symbol} {version}` at {place}, which admits only prereleases. Name \
-                 the one that you mean in a version file"
+                "the version is chosen without `{symbol} {version}` at {place}, because that clause allows \
+                 only prereleases. Name the exact prerelease in a version file"
             )),
         }
     }
@@ -160,7 +162,8 @@ fn not_counted(cause: &Error) -> String {
     )
 }
 
-/// From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
+/// From 1.12 on, OpenTofu ignores `required_version` in a .tf file, because it assumes that the constraint is meant for
+/// Terraform.
 fn drop_terraforms_requirements(file: Option<&Wish>, requirements: &mut Vec<Requirement>) {
     let is_for_opentofu =
         |each: &Requirement| each.origin != Origin::RequiredVersion || code_file::is_tofu(&each.place.path);
@@ -194,7 +197,8 @@ fn combine(file: Option<Wish>, requirements: &[Requirement]) -> Result<Option<Wa
         }
         (Some(request), _) => request,
         (None, _) => {
-            // The first requirement that leaves no version, and the one before it that it contradicts, if one does.
+            // Find the first requirement that leaves no version. If one earlier requirement contradicts it, name only
+            // those two.
             let counts = Vec::from_iter(1..=requirements.len());
             let last = counts.partition_point(|count| within_first(*count).is_some());
             let (earlier, rest) = wishes.split_at(last + usize::from(file.is_some()));

@@ -39,7 +39,7 @@ fn a_version_file_is_read_as_people_save_it_or_refused_with_the_cause() {
     for (text, cause) in [
         ("1.5", ":1: 1.5 could mean 1.5.0 or the newest 1.5.x"),
         ("1.5.7\n1.6.0", ":2: this is a second version"),
-        ("\n", ":1: it is empty"),
+        ("\n", ":1: the file is empty"),
         ("1\0.\x005\0", ":1: the file is UTF-16"),
         ("\nnewest", ":2: it is not a version"),
         ("min-required", ":1: min-required needs a constraint"),
@@ -123,10 +123,10 @@ fn a_broken_file_is_named_with_its_line_unless_a_version_file_decides() {
         ("main.tf", "a = 1\nb = \"x\n", "2: this string is never closed"),
         ("main.tf", "a = 1 b = 2", "1: expected the end of the line"),
         ("main.tf", "a = 1\n<<<<<<< HEAD\n", "2: a heredoc starts"),
-        ("main.tf", "# a\rterraform {}\r", "1: its lines end in CR alone"),
+        ("main.tf", "# a\rterraform {}\r", "1: the file's lines end in CR alone"),
         ("main.tf", "@^1.5", "2: required_version: it is not a version or a constraint"),
         ("main.tf", &deep, "1: this is nested over 100 deep"),
-        ("main.tf.json", "{\n\n\"a\" 1}", "3: it is not JSON"),
+        ("main.tf.json", "{\n\n\"a\" 1}", "3: the file is not JSON"),
     ] {
         let error = ask(Terraform, &[(name, text)]);
         assert!(error.starts_with(&format!("/{name}:{cause}")), "{error}");

@@ -1,4 +1,4 @@
-//! `.tfmesh.toml`: a repository's own choice of which pins move, and how far.
+//! `.tfmesh.toml`: a repository's settings for which pins are updated, and how far.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -13,7 +13,8 @@ use crate::pattern::{Paths, SourceGlob, absolute};
 
 pub const FILE_NAME: &str = ".tfmesh.toml";
 const MAX_SIZE: u64 = 1 << 20;
-/// Whoever can change a repository must not decide, through tfmesh, where its users' tokens go or what they approve.
+/// Keys that the file may not set. Someone who can edit a repository must not be able to redirect its users' tokens, or
+/// to approve changes for them.
 const FORBIDDEN: [&str; 4] = ["auto-approve", "force", "mirror", "var"];
 
 /// The largest step that a pin may take.
@@ -26,7 +27,7 @@ pub enum MaxBump {
     Major,
 }
 
-/// What becomes of a native range, from the least change to the most.
+/// What to do with a range such as `~> 4.0`. The variants are ordered from the least change to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Ranges {
@@ -37,7 +38,7 @@ pub enum Ranges {
 
 #[derive(Default)]
 pub struct Config {
-    /// Paths in the file start here.
+    /// The folder of `.tfmesh.toml`. Paths in the file are relative to this folder.
     pub folder: PathBuf,
     pub settings: Settings,
     pub rules: Vec<Rule>,
@@ -59,7 +60,7 @@ pub struct Settings {
     rule: Vec<Spanned<WrittenRule>>,
 }
 
-/// A list, or its one item alone.
+/// A list of strings, or one string.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
 pub enum Texts {
@@ -80,13 +81,13 @@ struct WrittenRule {
     ignore: Option<bool>,
 }
 
-/// It applies to a pin that matches both its sources and its paths, where it has them.
+/// A rule applies to a pin that matches both `sources` and `paths`. If either is empty, it matches every pin.
 pub struct Rule {
     pub sources: Vec<SourceGlob>,
     pub paths: Option<Paths>,
     pub max_bump: Option<MaxBump>,
     pub ranges: Option<Ranges>,
-    /// As text, since its meaning depends on the pin's dialect.
+    /// Kept as text, because providers and modules interpret a constraint differently.
     pub constraint: Option<String>,
     pub ignore: Option<bool>,
     /// `FILE:LINE`
@@ -94,7 +95,7 @@ pub struct Rule {
 }
 
 impl Config {
-    /// The nearest file from `folder` upwards, or else no settings.
+    /// Reads the nearest `.tfmesh.toml` in `folder` or above it. Without such a file, nothing is set.
     pub fn find(folder: &Path) -> Result<Self> {
         let start = absolute(folder);
         let Some(folder) = start.ancestors().find(|folder| folder.join(FILE_NAME).symlink_metadata().is_ok()) else {
@@ -113,10 +114,12 @@ impl Config {
         let place =
             |offset: usize| format!("{}:{}", path.display(), line_ends.partition_point(|end| *end < offset) + 1);
         let mut settings: Settings = toml::from_str(text).map_err(|error| {
-            // Only the message: the whole error quotes the line, which may hold a token.
+            // Use only the message, because the whole error quotes the line, and the line may hold a token.
             let (place, cause) = (place(error.span().map_or(0, |span| span.start)), error.message());
             match FORBIDDEN.iter().find(|key| cause.starts_with(&format!("unknown field `{key}`"))) {
-                Some(key) => anyhow!("{place}: a repository's file cannot set `{key}`; pass --{key} instead"),
+                Some(key) => {
+                    anyhow!("{place}: for safety, {FILE_NAME} cannot set `{key}`; pass --{key} on the command line")
+                }
                 None => anyhow!("{place}: {}", cause.replace("unknown field", "unknown key")),
             }
         })?;
@@ -141,11 +144,11 @@ impl Rule {
         let (sources, paths) = (source.list(), path.list());
         ensure!(
             !sources.is_empty() || !paths.is_empty(),
-            "a rule needs `source` or `path`, to say which pins it is for"
+            "a rule needs `source` or `path`, to select the pins that it applies to"
         );
         ensure!(
             max_bump.is_some() || ranges.is_some() || constraint.is_some() || ignore.is_some(),
-            "a rule needs `max-bump`, `ranges`, `constraint` or `ignore`, to say what becomes of its pins"
+            "a rule needs `max-bump`, `ranges`, `constraint` or `ignore`, to say what to do with its pins"
         );
         if let Some(Err(cause)) = constraint.as_ref().map(|text| Constraint::parse(text, Rules::Module(Tool::OpenTofu)))
         {

@@ -1,4 +1,4 @@
-//! Changing a pin's bytes, and no others.
+//! Edits a pin's bytes, and leaves the rest of the file unchanged.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -19,7 +19,7 @@ pub struct Edit<'a> {
     splices: Vec<Splice>,
 }
 
-/// Bytes, and the text that replaces them.
+/// A span in the file, and the text that replaces it.
 type Splice = (Range<usize>, String);
 
 impl<'a> Edit<'a> {
@@ -28,7 +28,7 @@ impl<'a> Edit<'a> {
         let Written::Text { text: old, span, is_ref } = &pin.written else {
             bail!("{}; edit it by hand", pin.version().err().unwrap_or_default())
         };
-        // Anything else would end the string, start a template or start another parameter.
+        // These characters would end the string, start a template or start another URL parameter.
         let is_plain =
             !text.contains(|each: char| each.is_control() || "\"\\{&#?".contains(each)) && !text.contains("//");
         ensure!(
@@ -38,22 +38,29 @@ impl<'a> Edit<'a> {
         // In a query, `+` would be read as a space.
         let is_in_query = *is_ref && pin.source.as_ref().is_some_and(|source| source.contains("ref="));
         let lead = &old[..old.len() - span.len()];
-        let own =
-            text.strip_prefix(lead).with_context(|| format!("its {lead:?} is written elsewhere, and must stay"))?;
+        let own = text.strip_prefix(lead).with_context(|| {
+            format!("the version must start with {lead:?}, because that prefix is written in another place")
+        })?;
         let own = (span.clone(), if is_in_query { own.replace('+', "%2B") } else { own.into() });
         let echo = pin.echo.clone().map(|span| (span, text.into()));
         Ok(Self { pin, splices: echo.into_iter().chain([own]).collect() })
     }
 
-    /// Empty text removes the constraint. Prose stays, after it.
+    /// Empty `text` removes the constraint. A remark in the comment is kept, after the constraint.
     pub fn constraint(pin: &'a Pin, text: &str) -> Result<Self> {
-        ensure!(pin.version_text().is_some(), "it names no version to bound; add one first");
+        ensure!(pin.version_text().is_some(), "the pin names no version to constrain; add a version first");
         ensure_no_obstacle(pin)?;
-        ensure!(!pin.comment.is_elsewhere, "its constraint stands in another file than its version; edit it by hand");
-        ensure!(!pin.file.is_json(), "JSON has no comments to hold a constraint");
-        ensure!(!text.contains(char::is_control) && !text.contains("*/"), "a constraint is one line, without `*/`");
+        ensure!(
+            !pin.comment.is_elsewhere,
+            "the constraint comment stands in another file than the version; edit it by hand"
+        );
+        ensure!(!pin.file.is_json(), "JSON has no comments, so a JSON file cannot hold a constraint");
+        ensure!(
+            !text.contains(char::is_control) && !text.contains("*/"),
+            "a constraint must be one line, and cannot hold `*/`"
+        );
         let (code_end, is_plain) = (pin.comment.code_end, pin.comment.constraint(pin.rules()).is_ok());
-        ensure!(is_plain || !text.is_empty(), "its comment is not plainly a constraint; remove it by hand");
+        ensure!(is_plain || !text.is_empty(), "the comment may be a remark and not a constraint; remove it by hand");
         let (span, text) = match (pin.comment.candidate.as_deref().filter(|_| is_plain), text) {
             (Some(old), "") => (code_end..old.end, String::new()),
             (Some(old), _) => (old.span.clone(), text.into()),
@@ -72,11 +79,11 @@ fn ensure_no_obstacle(pin: &Pin) -> Result<()> {
 pub struct Batch<'a>(BTreeMap<PathBuf, Vec<&'a Edit<'a>>>);
 
 impl<'a> Batch<'a> {
-    /// Fails unless every file is as it was scanned, and would still parse.
+    /// Fails if a file has changed since the scan, or would no longer parse after the edits.
     pub fn new(edits: &'a [Edit<'a>]) -> Result<Self> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Edit<'_>>> = BTreeMap::new();
         for run in edits.chunk_by(|one, other| one.pin.file.path == other.pin.file.path) {
-            // A link stays a link, and a file that several links share is edited once.
+            // Edit the link's target, so that a link stays a link and a file with several links is edited once.
             let path = &run[0].pin.file.path;
             let real = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
             by_file.entry(real).or_default().extend(run);
@@ -85,7 +92,11 @@ impl<'a> Batch<'a> {
             let (old, new) = spliced(edits)?;
             let (path, is_evaluated) = (old.path.clone(), edits.iter().any(|edit| edit.pin.file.is_evaluated));
             let (before, after) = (pin_count(old, is_evaluated), pin_count(new, is_evaluated));
-            ensure!(after.is_some() && after == before, "this edit would break {}; make it by hand", path.display());
+            ensure!(
+                after.is_some() && after == before,
+                "this edit would break {}; edit the file by hand",
+                path.display()
+            );
         }
         Ok(Self(by_file))
     }
@@ -103,13 +114,13 @@ impl<'a> Batch<'a> {
         Ok(staging)
     }
 
-    /// By each file's real path.
+    /// The edited contents of each file, by the file's real path.
     pub fn new_bytes(&self) -> Result<HashMap<PathBuf, Vec<u8>>> {
         self.0.iter().map(|(path, edits)| Ok((path.clone(), spliced(edits)?.1.bytes))).collect()
     }
 }
 
-/// The file before and after.
+/// Returns the file before and after the edits.
 fn spliced(edits: &[&Edit<'_>]) -> Result<(File, File)> {
     let old = edits.first().context("no edit")?.pin.file.read_again()?;
     let mut splices = Vec::from_iter(edits.iter().flat_map(|edit| &edit.splices));
@@ -119,7 +130,9 @@ fn spliced(edits: &[&Edit<'_>]) -> Result<(File, File)> {
     let (mut new, mut copied) = (File { path: old.path.clone(), bytes: Vec::with_capacity(room) }, 0);
     for (span, text) in splices {
         let before = old.bytes.get(copied..span.start);
-        new.bytes.extend(before.with_context(|| format!("links to {} need different versions", old.path.display()))?);
+        new.bytes.extend(before.with_context(|| {
+            format!("several links lead to {}, and their pins need different versions", old.path.display())
+        })?);
         new.bytes.extend(text.as_bytes());
         copied = span.end;
     }
@@ -127,7 +140,7 @@ fn spliced(edits: &[&Edit<'_>]) -> Result<(File, File)> {
     Ok((old, new))
 }
 
-/// By the reader that found the pins. None if the file doesn't parse.
+/// Counts the pins with the same reader that the scan used. Returns None if the file doesn't parse.
 fn pin_count(file: File, is_evaluated: bool) -> Option<usize> {
     if VERSION_FILES.iter().any(|name| file.path.ends_with(name)) {
         let is_named = |tool: &Tool| matches!(tf_config::version_in(&file, *tool), Ok(Some(_)));

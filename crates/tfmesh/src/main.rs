@@ -1,4 +1,5 @@
-//! Keeps version pins current: `scan` finds them, `lookup` asks their sources, `decision` picks, and `edit` writes.
+//! Updates version pins. `scan` finds the pins, `lookup` asks their sources for versions, `decision` chooses the new
+//! versions, `edit` writes them, and `lock` updates the lock files.
 //!
 //! An edit changes a pin's bytes and no others. A token goes only to its own host, and into no message or command line.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]

@@ -1,4 +1,4 @@
-//! An option's value: from its flag, else from its variable, else for some from `.tfmesh.toml`.
+//! An option's value comes from its flag, or else from its variable. Some options fall back to `.tfmesh.toml`.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use crate::usage::WrongUsage;
 use crate::variables::{Variables, full_name};
 
 pub struct Options<'a> {
-    /// Such as `["get", "provider"]`.
+    /// The names of the subcommands, such as `["get", "provider"]`.
     pub command: Vec<&'a str>,
     pub arguments: &'a ArgMatches,
     pub variables: Variables,
@@ -58,17 +58,19 @@ impl<'a> Options<'a> {
             Some(given) => Paths::new(&self.folder(), given),
             None => Paths::new(&self.config.folder, self.config.settings.exclude.list()),
         };
-        Ok(paths.map_err(|cause| WrongUsage(format!("bad value for --exclude: {cause}")))?)
+        Ok(paths.map_err(|cause| {
+            WrongUsage(format!("bad value for --exclude, or for `exclude` in .tfmesh.toml: {cause}"))
+        })?)
     }
 
-    /// A repeatable option. In its variable, the values have spaces between.
+    /// The values of a repeatable option. In the option's variable, spaces separate the values.
     pub fn list(&self, name: &str) -> Option<Vec<&str>> {
         let given = self.arguments.try_get_many::<String>(name).ok().flatten();
         let given = given.map(|values| values.map(String::as_str).collect());
         given.or_else(|| Some(self.variable(name)?.split_whitespace().collect()))
     }
 
-    /// A positional argument, if this command has it.
+    /// The value of an argument on the command line, if this command has that argument.
     pub fn argument(&self, name: &str) -> Option<&'a str> {
         self.arguments.try_get_one::<String>(name).ok().flatten().map(String::as_str)
     }
@@ -91,7 +93,7 @@ impl<'a> Options<'a> {
         parsed.map_err(|_| anyhow!(WrongUsage(format!("{} must be true or false", full_name(name)))))
     }
 
-    /// Each `--target` as its words.
+    /// The one or two words of each `--target`.
     pub fn targets(&self) -> Vec<Vec<&str>> {
         if let Some(given) = self.arguments.get_occurrences::<String>("target") {
             return given.map(|words| words.map(String::as_str).collect()).collect();

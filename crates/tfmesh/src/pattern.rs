@@ -9,7 +9,7 @@ use tf_versions::Tool;
 use crate::address::without_extras;
 use crate::pin::{Pin, Target};
 
-/// Lines as in a .gitignore that lies in one folder.
+/// Patterns that work like the lines of a .gitignore in `folder`.
 #[derive(Clone)]
 pub struct Paths {
     folder: PathBuf,
@@ -31,14 +31,15 @@ impl Paths {
         self.lines.is_empty()
     }
 
-    /// Whether the lines name the path, or a folder above it.
+    /// Whether the patterns match the path, or a folder above it.
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let is_named = |inside: &Path| self.lines.matched_path_or_any_parents(inside, is_folder).is_ignore();
         !self.lines.is_empty() && absolute(path).strip_prefix(&self.folder).is_ok_and(is_named)
     }
 }
 
-/// Without `.` and `..`. Links are not followed, so that a path means what it looks like.
+/// The absolute path, without `.` and `..`. Links are not followed, so that patterns match the path as the user sees
+/// it.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned()).components() {
@@ -51,7 +52,8 @@ pub fn absolute(path: &Path) -> PathBuf {
     plain
 }
 
-/// Such as `acme/net/aws` or `*github.com/acme/*`. A `*` also matches slashes, and letter case is ignored.
+/// A pattern for sources, such as `acme/net/aws` or `*github.com/acme/*`. A `*` also matches slashes, and letter case
+/// is ignored.
 #[derive(Clone)]
 pub struct SourceGlob(GlobMatcher);
 
@@ -72,7 +74,7 @@ impl SourceGlob {
     }
 }
 
-/// From the source as it is written down to its bare name, since a user may think of any of them.
+/// The forms of a source that a pattern may match, from the full address as it is written down to the bare name.
 fn spellings(source: &str) -> Vec<String> {
     let without_query = source.split('?').next().unwrap_or_default();
     let mut spellings = vec![source.to_owned(), without_query.to_owned(), without_extras(source).to_owned()];

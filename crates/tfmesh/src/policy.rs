@@ -1,4 +1,5 @@
-//! How far each pin may move: by the flags, else the variables, else the rules of `.tfmesh.toml`, else its settings.
+//! How far each pin may move. In order of precedence, this comes from the flags, the variables, the rules in
+//! `.tfmesh.toml` and that file's top-level settings.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -14,21 +15,21 @@ use crate::usage::WrongUsage;
 #[derive(Clone)]
 pub struct Policy<'a> {
     pub exclude_prerelease: bool,
-    /// Only those in comments. A rule's constraint still holds.
+    /// Whether to ignore constraint comments. A rule's constraint still applies.
     pub ignore_constraints: bool,
     pub max_bump: MaxBump,
     /// None leaves a range alone without looking its source up. `--recursive` implies `Keep`.
     pub ranges: Option<Ranges>,
-    /// Those of rules, which bound the pin beside any comment.
+    /// The constraints from rules. They apply in addition to any constraint comment.
     pub constraints: BTreeSet<&'a str>,
-    /// Where the rule stands that says to leave the pin alone.
+    /// The `FILE:LINE` of a rule that says to ignore the pin.
     pub ignored_by: Option<&'a str>,
 }
 
 pub struct Policies<'a> {
     default: Policy<'a>,
     rules: &'a [Rule],
-    /// From a flag or a variable, so that no rule overrides them.
+    /// Set by a flag or a variable. No rule can override `max_bump` or `ranges` then.
     max_bump: Option<MaxBump>,
     ranges: Option<Ranges>,
     sources: Vec<SourceGlob>,
@@ -53,17 +54,18 @@ impl<'a> Policies<'a> {
         Ok(Self { default, rules: &options.config.rules, max_bump, ranges, sources })
     }
 
-    /// Whether the run says what becomes of ranges, as `--recursive` does too.
+    /// Whether the run has a mode for ranges. `--recursive` implies one.
     pub fn judges_ranges(&self) -> bool {
         self.ranges.or(self.default.ranges).is_some()
     }
 
-    /// Whether `--source` lets the pin in.
+    /// Whether the pin matches `--source`.
     pub fn selects(&self, pin: &Pin) -> bool {
         matches_any(&self.sources, pin)
     }
 
-    /// A rule's `path` may name the pin's file, or a unit that uses the pin. Where units differ, the strictest counts.
+    /// A rule's `path` may match the pin's file, or a unit that uses the pin. If the units get different policies, the
+    /// strictest applies.
     pub fn of(&self, pin: &Pin) -> Policy<'a> {
         let units = pin.units.iter().filter(|_| self.rules.iter().any(|rule| rule.paths.is_some()));
         let of_units = units.map(|unit| self.by_the_rules(pin, Some(&unit.join("terragrunt.hcl"))));
@@ -93,7 +95,7 @@ impl Policy<'_> {
     }
 }
 
-/// No glob at all means every source.
+/// An empty list matches every source.
 fn matches_any(globs: &[SourceGlob], pin: &Pin) -> bool {
     globs.is_empty() || globs.iter().any(|glob| glob.matches(pin))
 }

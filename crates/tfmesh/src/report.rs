@@ -1,4 +1,4 @@
-//! What reaches the user. Results go to stdout, and the rest to stderr.
+//! Output and progress bars. Results go to stdout, and everything else goes to stderr.
 
 use std::io::{self, Write};
 use std::sync::LazyLock;
@@ -18,7 +18,7 @@ pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {
         false => io::stdout().write_all(text.as_bytes()),
     };
     match written {
-        // As with `| head`.
+        // The reader has stopped reading, as `| head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot print the result"),
     }
@@ -68,7 +68,7 @@ impl Download {
         Self(BARS.add(bar.with_finish(ProgressFinish::AndClear)))
     }
 
-    /// Each try starts from nothing.
+    /// Resets the bar, because a retry downloads from the start.
     pub fn watch<W: Write>(&self, length: Option<u64>, sink: W) -> ProgressBarIter<W> {
         self.0.reset();
         length.inspect(|length| self.0.set_length(*length));

@@ -15,7 +15,7 @@ const TERRAGRUNT_HOST: &str = "TG_TF_DEFAULT_REGISTRY_HOST";
 pub enum Source {
     Releases(Tool),
     Registry(Address),
-    /// As git takes it. It may hold credentials.
+    /// The repository's address, as git takes it. The address may hold credentials.
     Git(String),
 }
 
@@ -50,7 +50,7 @@ impl Source {
                     (None, _) if pin.target == Target::Module => {
                         Self::registry(without_extras(address), Service::Modules, tool)
                     }
-                    (None, _) => bail!("its source is not a repository"),
+                    (None, _) => bail!("the engine's source is not a git repository"),
                 }
             }
         }
@@ -78,7 +78,7 @@ impl Address {
         };
         let parts: Vec<&str> = address.split('/').collect();
         let (host, names) =
-            parts.split_at(parts.len().checked_sub(length).with_context(|| format!("its source is not {form}"))?);
+            parts.split_at(parts.len().checked_sub(length).with_context(|| format!("the source is not {form}"))?);
         let is_made_of = |part: &&str, more: &str| {
             !part.is_empty() && part.chars().all(|each| each.is_alphanumeric() || more.contains(each))
         };
@@ -86,7 +86,7 @@ impl Address {
             host.len() < 2
                 && host.iter().all(|host| is_made_of(host, "-.:"))
                 && names.iter().all(|name| is_made_of(name, "-_")),
-            "its source is not {form}"
+            "the source is not {form}"
         );
         let host = plain_host(host.first().unwrap_or(&default_host));
         let path = if service == Service::Providers { names.join("/").to_lowercase() } else { names.join("/") };

@@ -1,4 +1,4 @@
-//! Replacing several files so that all of them change, or none.
+//! Replaces several files so that either all of them change or none does.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use tempfile::{Builder, TempPath};
 const PREFIX: &str = ".tfmesh-";
 const RANDOM_LETTERS: usize = 6;
 
-/// Dropping it without `commit` changes nothing.
+/// New contents that wait in temporary files. Dropping this without `commit` changes nothing.
 pub struct Staging {
     files: Vec<Staged>,
     _claim: Vec<File>,
@@ -19,7 +19,7 @@ pub struct Staging {
 struct Staged {
     path: PathBuf,
     new: TempPath,
-    /// To put back if a later file cannot be replaced.
+    /// The old contents, to restore if a later file cannot be replaced.
     old: TempPath,
 }
 
@@ -45,7 +45,7 @@ impl Staging {
                     .filter_map(|(path, old): (PathBuf, TempPath)| old.persist(&path).err().map(|_| path));
                 let result = match Vec::from_iter(stuck) {
                     stuck if stuck.is_empty() => "no file was changed".into(),
-                    stuck => format!("no file was changed but these, which could not be put back: {stuck:?}"),
+                    stuck => format!("these files were changed and could not be restored: {stuck:?}"),
                 };
                 bail!("cannot change {} ({}), so {result}", path.display(), failure.error);
             }
@@ -66,7 +66,8 @@ impl Staged {
             #[cfg(unix)]
             {
                 use std::os::unix::fs::{MetadataExt, fchown};
-                // For root in a container, editing a user's files. Nobody else may give a file away.
+                // Keep the owner when root, as in a container, edits a user's files. For other users this call may
+                // fail, which is harmless.
                 let _ = fchown(file.as_file(), Some(was.uid()), Some(was.gid()));
             }
             file.as_file().set_permissions(was.permissions())?;
@@ -79,14 +80,14 @@ impl Staged {
     }
 }
 
-/// Whether a file has the name of one that is staged.
+/// Whether the name is that of a temporary file of `Staging`.
 pub fn is_leftover(name: &str) -> bool {
     let is_random = |rest: &str| rest.len() == RANDOM_LETTERS && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
     name.strip_prefix(PREFIX).is_some_and(is_random)
 }
 
-/// Removes what a killed run left in and below `folder`, unless another run is writing there. It is only tidying, so
-/// a file that cannot be removed stays.
+/// Removes the temporary files that a killed run left in and below `folder`, unless another run is writing there. A
+/// file that cannot be removed is not an error.
 pub fn clear(folder: &Path, leftovers: &[PathBuf]) {
     if !leftovers.is_empty()
         && let (_locks, true) = claim(folder)
@@ -95,8 +96,9 @@ pub fn clear(folder: &Path, leftovers: &[PathBuf]) {
     }
 }
 
-/// Locks the folder, and shares a lock on each above it, so that runs in nested folders see each other. It never
-/// waits, since a user's own `flock` may hold one of them. Also returns whether no other run was in the way.
+/// Takes an exclusive lock on the folder and a shared lock on each folder above it, so that runs in nested folders
+/// detect each other. This never waits, because a user's own `flock` may hold one of the locks. The flag is true if
+/// nothing else held a conflicting lock.
 fn claim(folder: &Path) -> (Vec<File>, bool) {
     let (folder, mut locks, mut is_alone) = (folder.canonicalize().unwrap_or_default(), Vec::new(), true);
     for (height, folder) in folder.ancestors().enumerate() {

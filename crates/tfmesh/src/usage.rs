@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Wrong usage that clap cannot see.
+/// A usage error that clap cannot detect.
 #[derive(Debug)]
 pub struct WrongUsage(pub String);
 

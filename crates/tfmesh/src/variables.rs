@@ -1,4 +1,4 @@
-//! The environment, with `--var` on top.
+//! The environment variables, overridden by `--var`.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 
 use crate::usage::WrongUsage;
 
-/// A host's name follows.
+/// The prefix of a git token's variable. The host's name follows the prefix.
 pub const GIT_TOKEN: &str = "TFMESH_GIT_TOKEN_";
 
-/// Has no `Debug`, because it holds tokens.
+/// This type has no `Debug`, because it holds tokens.
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
@@ -20,7 +20,7 @@ impl Variables {
         let mut variables = BTreeMap::from_iter(inherited);
         for assignment in assignments {
             let (name, value) = assignment.split_once('=').context(WrongUsage("--var takes NAME=VALUE".into()))?;
-            // Without its digits, a host's name would be another host's.
+            // `full_name` drops digits. A host's name must keep its digits, or the token would go to another host.
             let for_host = name.split_at_checked("GIT_TOKEN_".len()).filter(|(start, _)| full_name(start) == GIT_TOKEN);
             let name =
                 for_host.map_or_else(|| full_name(name), |(_, host)| GIT_TOKEN.to_owned() + &host.to_uppercase());
@@ -40,7 +40,8 @@ impl Variables {
         self.get(name).map(String::from)
     }
 
-    /// The variable that is `prefix` and the host, in which `_` may stand for a dot and `__` for a dash.
+    /// The value of the variable whose name is `prefix` followed by the host. In the name, `_` may stand for a dot and
+    /// `__` for a dash.
     pub fn for_host(&self, prefix: &str, host: &str) -> Option<&str> {
         let is_for_host = |name: &&String| {
             name.strip_prefix(prefix)
@@ -54,12 +55,12 @@ impl Variables {
     }
 }
 
-/// The name that [`Variables::for_host`] finds, as any shell can set it.
+/// The variable name for a host that [`Variables::for_host`] finds. It has no dots or dashes, so any shell can set it.
 pub fn name_for_host(prefix: &str, host: &str) -> String {
     format!("{prefix}{}", host.replace('-', "__").replace('.', "_"))
 }
 
-/// As the original tfmesh names it, which drops digits too.
+/// An option's variable name. Like the original Python tfmesh, this keeps only letters and underscores.
 pub fn full_name(name: &str) -> String {
     let kept: String =
         name.replace('-', "_").chars().filter(|each| each.is_ascii_alphabetic() || *each == '_').collect();

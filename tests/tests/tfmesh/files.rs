@@ -63,7 +63,7 @@ fn nothing_is_written_if_a_file_changed_since_it_was_read() {
     let mut apply = Dialogue::through_pipes(&world.command("apply", &[]));
     apply.expect("Type `yes` to confirm");
     world.unit.write("z.tf", &SAMPLE.replace("consul\" {", "nomad1\" {"));
-    assert_eq!(apply.send("yes\n").expect("z.tf has changed meanwhile").finish(), Some(1));
+    assert_eq!(apply.send("yes\n").expect("z.tf has changed since tfmesh read it").finish(), Some(1));
     assert_eq!((world.read("main.tf"), world.read("z.tf").contains("nomad1")), (SAMPLE.into(), true));
 }
 

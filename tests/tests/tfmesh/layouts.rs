@@ -298,7 +298,7 @@ fn a_local_of_several_sources_moves_only_to_a_version_that_all_have() {
 
     share_a_local(&world, ["\"git::https://git.test/net.git@REF\"", "\"${get_env(\"BASE\")}@REF\""]);
     world.run(APPLY).succeeded().printed("shares its version");
-    assert_eq!(pins(&world)[1]["reason"], "its source is computed: `get_env()` is not evaluated");
+    assert_eq!(pins(&world)[1]["reason"], "the source is computed: `get_env()` is not evaluated");
     assert!(world.read("refs.hcl").contains("v1.0.0"));
 }
 

@@ -112,8 +112,8 @@ fn a_kept_range_is_looked_up_only_on_request_and_a_failure_is_then_a_note() {
     for option in ["--ranges keep", "--recursive"] {
         let plan = world.run(&format!("plan --check {option}")).succeeded();
         assert!(plan.stdout.ends_with("Pins: 0 due, 1 current, 2 not judged\n"), "{plan}");
-        plan.printed("does not admit the newest release, 5.2.1")
-            .printed("that admits the newest release, 5.2.1")
+        plan.printed("does not allow the newest release, 5.2.1")
+            .printed("and allows the newest release, 5.2.1")
             .printed("newest release is unknown");
     }
     world.run("plan --ranges widen").failed();

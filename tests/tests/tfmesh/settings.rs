@@ -54,7 +54,7 @@ fn exclusions_and_rules_go_by_paths_from_the_files_own_folder_and_a_later_rule_w
     assert_eq!(moves(&world, "", &[]), "aws=3.73.0");
     assert_eq!(moves(&world, "--terraform-folder live/prod/../dev", &[]), "aws=3.73.0");
     assert_eq!(moves(&world, "--exclude live --source terraform", &[]), "terraform=1.1.4");
-    world.run("plan").succeeded().printed(".tfmesh.toml:3 ignores it");
+    world.run("plan").succeeded().printed(".tfmesh.toml:3 ignores this pin");
 }
 
 #[test]

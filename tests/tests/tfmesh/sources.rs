@@ -209,7 +209,7 @@ fn tags_that_gained_a_v_or_name_a_component_are_reported() {
     let pins = module("m", "github.com/acme/net?ref=1.0.0") + &module("vpc", "github.com/acme/net?ref=v1.0.0-vpc");
     let world = World::new(&pins);
     world.repository("net", "1.0.0 v1.0.0-vpc v2.0.0 v3.0.0-eks");
-    world.run("apply --auto-approve").succeeded().printed("can move it to v2.0.0").printed("may name a component");
+    world.run("apply --auto-approve").succeeded().printed("can move the pin to v2.0.0").printed("may name a component");
     world.run("set module m version v2.0.0").succeeded();
     assert_eq!(world.read("main.tf"), pins.replace("=1.0.0", "=v2.0.0"));
 }

@@ -32,7 +32,7 @@ fn a_newer_tag_of_another_precision_is_named_unless_the_pin_leads_to_it() {
     assert_eq!(world.get("plan"), "Plan: 0 to upgrade, 0 to downgrade");
     world.repository("two", "v2.2 v2.3.0");
     world.unit.write("main.tf", &module("m", "git::https://git.test/two?ref=v2.2"));
-    world.run("plan --check").succeeded().printed("another precision; `tfmesh set` can move it to v2.3.0");
+    world.run("plan --check").succeeded().printed("more or fewer numbers; `tfmesh set` can move the pin to v2.3.0");
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn a_root_and_its_local_child_move_together_or_not_at_all_and_init_accepts_them(
         world.unit.write("child/main.tf", &aws(child));
         let line = format!("apply --auto-approve --exclude-prerelease {options}");
         let applied = world.run(&line).succeeded();
-        assert_eq!(applied.stdout.contains("it must agree with `"), root_after != "3.73.0", "{applied}");
+        assert_eq!(applied.stdout.contains("the pin must agree with `"), root_after != "3.73.0", "{applied}");
         assert!(world.read("main.tf").contains(root_after), "{applied}");
         assert_eq!(world.read("child/main.tf"), aws(child_after));
         world.run(&line).succeeded().printed("Plan: 0 to upgrade, 0 to downgrade");

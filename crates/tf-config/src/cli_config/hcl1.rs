@@ -1,9 +1,9 @@
 //! Reads HCL 1, the syntax of the CLI configuration, which includes JSON.
 //!
-//! Blocks, labels, objects and lists are all ways to nest keys there, so the result is each string with the keys that
-//! lead to it. No message quotes the file, because it holds tokens.
+//! In HCL 1, blocks, labels, objects and lists all nest keys. So the reader yields each string with the keys that lead
+//! to it. No error message quotes the file, because the file holds tokens.
 
-/// Keys and lists together.
+/// The limit on nesting, counting both keys and lists.
 const MAX_DEPTH: usize = 100;
 
 pub struct Fault {
@@ -31,7 +31,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Up to the brace that closes the one at `opened`, or else to the end of the file.
+    /// Reads up to the brace that closes the one at `opened`. Without `opened`, reads to the end of the file.
     fn members(&mut self, opened: Option<usize>, depth: usize) -> Result<(), Fault> {
         loop {
             match (self.peek()?, opened) {
@@ -109,7 +109,8 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 [b'\\', ..] if braces == 0 => {
-                    self.escape(&mut text).ok_or_else(|| self.fault("this is no escape; write a backslash as \\\\"))?;
+                    self.escape(&mut text)
+                        .ok_or_else(|| self.fault("this is not a valid escape; write a backslash as \\\\"))?;
                     continue;
                 }
                 [byte, ..] if *byte != b'\n' || braces > 0 => *byte,
@@ -131,7 +132,7 @@ impl<'a> Reader<'a> {
         Ok(String::from_utf8_lossy(&text).into())
     }
 
-    /// Go's escapes.
+    /// Decodes one escape sequence. HCL 1 uses Go's escapes.
     fn escape(&mut self, text: &mut Vec<u8>) -> Option<()> {
         let rest = self.rest();
         let (digits, radix) = match *rest.get(1)? {
@@ -195,7 +196,7 @@ impl<'a> Reader<'a> {
     }
 
     fn check_depth(&self, depth: usize) -> Result<(), Fault> {
-        if depth > MAX_DEPTH { Err(self.fault("it is nested over 100 deep")) } else { Ok(()) }
+        if depth > MAX_DEPTH { Err(self.fault("this is nested over 100 deep")) } else { Ok(()) }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -243,7 +244,7 @@ mod tests {
             ("a = b", "double quotes"),
             ("a = [", "expected a value"),
             ("}", "expected a name"),
-            (r#"a = "C:\plugins""#, "no escape"),
+            (r#"a = "C:\plugins""#, "not a valid escape"),
             (&"a ".repeat(1000), "nested"),
             (&"a {".repeat(1000), "nested"),
             (&format!("a = {}", "[".repeat(1000)), "nested"),

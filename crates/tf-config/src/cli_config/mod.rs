@@ -9,11 +9,11 @@ use tf_versions::Tool;
 
 use crate::{Error, File};
 
-/// Has no `Debug`, because it holds tokens.
+/// The CLI configuration of Terraform or OpenTofu. The type has no `Debug`, because it holds tokens.
 #[derive(Default)]
 pub struct CliConfig {
     plugin_cache_dir: Option<String>,
-    /// A host's last one counts.
+    /// Pairs of host and token. The last token for a host is the one that applies.
     tokens: Vec<(String, String)>,
     /// Host, service and URL, from `host` blocks.
     services: Vec<[String; 3]>,
@@ -26,7 +26,7 @@ impl CliConfig {
         errors.into_iter().next().map_or(Ok(config), Err)
     }
 
-    /// Goes on without the files that are unreadable, as the tools do, and returns an error for each.
+    /// Skips the files that cannot be read, as Terraform and OpenTofu do, and returns an error for each of them.
     pub fn read_leniently(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
         let (mut config, mut errors) = (Self::default(), Vec::new());
         let paths = paths::of_tool(tool, variable);
@@ -35,7 +35,8 @@ impl CliConfig {
         }
         for path in paths {
             match Self::of_file(&path) {
-                // The first file's cache counts, but the last file's token.
+                // The plugin cache comes from the first file that names one. A host's token comes from the last such
+                // file.
                 Ok(Self { plugin_cache_dir, tokens, services }) => {
                     config.plugin_cache_dir = config.plugin_cache_dir.or(plugin_cache_dir);
                     config.tokens.extend(tokens);
@@ -69,12 +70,12 @@ impl CliConfig {
         }
     }
 
-    /// As written, with any `$VARIABLE` still in it.
+    /// The folder as it is written. A `$VARIABLE` in it is not expanded.
     pub fn plugin_cache_dir(&self) -> Option<&str> {
         self.plugin_cache_dir.as_deref()
     }
 
-    /// The URL that stands in for discovering a service, such as `modules.v1`.
+    /// The URL that a `host` block gives for a service such as `modules.v1`. It replaces service discovery.
     pub fn service(&self, host: &str, service: &str) -> Option<&str> {
         self.services.iter().rfind(|[known, name, _]| known == host && name == service).map(|[.., url]| url.as_str())
     }

@@ -1,4 +1,4 @@
-//! Where the tools look for their settings. A path that is returned need not exist.
+//! Where Terraform and OpenTofu look for their CLI configuration. A returned path may not exist.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use tf_versions::Tool;
 
 type Variable<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// In the order in which the tool reads them.
+/// The tool's configuration files, in the order in which the tool reads them.
 pub fn of_tool(tool: Tool, variable: Variable<'_>) -> Vec<PathBuf> {
     if let Some(only) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
         return vec![only.into()];
@@ -23,7 +23,8 @@ pub fn of_tool(tool: Tool, variable: Variable<'_>) -> Vec<PathBuf> {
     main.into_iter().chain(others).collect()
 }
 
-/// The usual places of tokens. They count for a host that has no other token, even if a variable names another file.
+/// The default files for tokens. They are used for a host that has no other token, even if `TF_CLI_CONFIG_FILE` names
+/// another file.
 pub fn last_resort(tool: Tool, variable: Variable<'_>) -> Vec<PathBuf> {
     main_file(tool, variable).into_iter().chain(in_home("terraform.d/credentials.tfrc.json", variable)).collect()
 }

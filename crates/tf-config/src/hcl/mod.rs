@@ -1,6 +1,8 @@
-//! HCL's blocks, attributes and objects. Other expressions are only stepped over, so a fault inside one may pass.
+//! Parses HCL's blocks, attributes and objects. Other expressions are skipped, so a syntax error inside one may go
+//! unnoticed.
 //!
-//! The parser crates reject files that Terraform accepts: a BOM, a repeated object key, a huge integer.
+//! This parser exists because the HCL crates reject files that Terraform accepts: files with a BOM, a repeated object
+//! key or a huge integer.
 
 pub mod tokens;
 
@@ -10,12 +12,12 @@ use std::ops::Range;
 use self::tokens::{Kind, Token, Tokens};
 use crate::tree::{Body, Expression, Item, MAX_TEXT, Parsed, Shape, Visit};
 
-/// A file, or what stands between a block's braces.
+/// Visits the items of a file, or the items between a block's braces.
 pub fn body<'a>(bytes: &'a [u8], span: Range<usize>, visit: Visit<'a, '_>) -> Parsed<()> {
     Parser::new(bytes, span).body(None, visit)
 }
 
-/// An object, with its braces.
+/// Visits the members of an object. `span` includes the object's braces.
 pub fn members<'a>(bytes: &'a [u8], span: Range<usize>, visit: Visit<'a, '_>) -> Parsed<()> {
     let mut parser = Parser::new(bytes, span);
     let open = parser.next()?;
@@ -36,7 +38,7 @@ struct Parser<'a> {
     peeked: Option<Token>,
 }
 
-/// Where an expression stands, which decides what ends it.
+/// The position of an expression, which decides what token ends the expression.
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
     Attribute,
@@ -67,7 +69,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Up to the brace that closes `open`, which is left to be peeked, or else to the end of the file.
+    /// Reads up to the brace that closes `open`, and leaves that brace as the next token. Without `open`, reads to the
+    /// end of the file.
     fn body(&mut self, open: Option<Token>, visit: Visit<'a, '_>) -> Parsed<()> {
         loop {
             let token = self.next_after_line_ends()?;
@@ -128,7 +131,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// One token, or all that one pair of brackets holds.
+    /// Reads one token, or one pair of brackets with everything between them.
     fn term(&mut self) -> Parsed<Expression<'a>> {
         let first = self.next()?;
         let (shape, end) = match first.kind {

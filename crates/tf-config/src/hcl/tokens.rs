@@ -1,4 +1,4 @@
-//! HCL's tokens. A string or a heredoc is one token, whatever it holds, and comments are none.
+//! HCL's tokens. A string or a heredoc is one token, even if it holds a template. Comments are skipped.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use memchr::{memchr, memmem};
 
 use crate::tree::{MAX_TEXT, Parsed, SyntaxError};
 
-/// Real files stay under 20.
+/// The limit on nesting. Real files stay under 20 levels.
 const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,8 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | 0x80..)
 }
 
-/// Names may be in any script, but a pasted space, dash or quote would make one silently another.
+/// A name may be in any script. A pasted Unicode space, dash or quote is refused, because it would silently become part
+/// of the name.
 fn word_length(rest: &[u8], start: usize) -> Parsed<usize> {
     let word = &rest[..rest.iter().take_while(|byte| is_word(**byte)).count()];
     if word.is_ascii() {
@@ -59,7 +60,9 @@ fn word_length(rest: &[u8], start: usize) -> Parsed<usize> {
     let is_pasted =
         |each: &char| each.is_whitespace() || matches!(each, '\u{200b}' | '\u{feff}' | '\u{2010}'..='\u{201f}');
     match word.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).find(is_pasted) {
-        Some(found) => fail(start, &format!("HCL has no use for U+{:04X} here; retype it in ASCII", u32::from(found))),
+        Some(found) => {
+            fail(start, &format!("the character U+{:04X} is not valid here; retype it in ASCII", u32::from(found)))
+        }
         None => Ok(word.len()),
     }
 }
@@ -98,8 +101,8 @@ impl<'a> Tokens<'a> {
             [byte @ (b'}' | b']' | b')'), ..] => (Kind::Close(byte), 1),
             [byte, ..] if is_word(byte) => (Kind::Word, word_length(rest, start)?),
             [byte, ..] if b"+*/%!<>&|.~".contains(&byte) => (Kind::Operator, 1),
-            [b'\'', ..] => return fail(start, "strings take double quotes"),
-            [byte, ..] => return fail(start, &format!("HCL has no use for {:?} here", char::from(byte))),
+            [b'\'', ..] => return fail(start, "expected a string in double quotes, found a single quote"),
+            [byte, ..] => return fail(start, &format!("the character {:?} is not valid here", char::from(byte))),
         };
         self.at += length;
         Ok(Token { kind, start, end: self.at })
@@ -160,7 +163,8 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Steps over one byte, an escaped opening, or a whole `${…}` or `%{…}`. Returns whether it was the last.
+    /// Skips one byte, an escaped `$${` or `%%{`, or a whole `${…}` or `%{…}`. Returns true if it skipped a `${…}` or
+    /// `%{…}`.
     fn skip_template_part(&mut self) -> Parsed<bool> {
         match self.rest() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.at += 3,
@@ -175,7 +179,8 @@ impl<'a> Tokens<'a> {
         Ok(false)
     }
 
-    /// Steps past the bracket that closes `open`. Returns where it ends, and the token between if there is just one.
+    /// Skips past the bracket that closes `open`. Returns the offset after that bracket, and the token between the
+    /// brackets if there is exactly one.
     pub fn skip_brackets(&mut self, open: Token) -> Parsed<(usize, Option<Token>)> {
         self.descend(open)?;
         let (mut last, mut count) = (None, 0);
@@ -206,7 +211,7 @@ impl<'a> Tokens<'a> {
         self.depth -= 1;
     }
 
-    /// What a word, a string or a heredoc says, and where that stands.
+    /// The text of a word, a string or a heredoc, and the span of that text in the file.
     pub fn text(&self, token: Token) -> (Cow<'a, str>, Range<usize>) {
         let whole = &self.bytes[token.start..token.end];
         let inside = match token.kind {
@@ -223,7 +228,7 @@ impl<'a> Tokens<'a> {
             return (Cow::Borrowed(""), inside);
         }
         let text = String::from_utf8_lossy(&self.bytes[inside.clone()]);
-        // HCL's escapes are JSON's, apart from a rare one for characters that no pin holds.
+        // HCL has the same escapes as JSON, plus `\U`, which is for characters that no pin holds.
         let unescaped = (token.kind == Kind::Text && text.contains('\\')).then(|| serde_json::from_slice(whole).ok());
         (unescaped.flatten().map_or(text, Cow::Owned), inside)
     }

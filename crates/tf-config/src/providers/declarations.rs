@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::tree::{Item, Shape};
 use crate::{Error, File};
 
-/// What a computed value reads as. A generated file has `_` for each byte that could not be worked out.
+/// The text that stands for a computed value. In a generated file, each byte that could not be evaluated is a `_`.
 pub const COMPUTED: &str = "___";
 
 #[derive(Default, Clone)]
@@ -17,7 +17,7 @@ pub struct Reference {
 /// Override files must be added last, since each map keeps the last value of a key.
 #[derive(Default)]
 pub struct Declarations {
-    /// By local name.
+    /// The entries of `required_providers`, by the provider's local name.
     pub required: BTreeMap<String, Reference>,
     /// The old `version` of `provider` blocks, by local name and alias.
     pub configured: BTreeMap<(String, String), Option<String>>,
@@ -50,7 +50,7 @@ impl Declarations {
         })
     }
 
-    /// Every local name of a provider, declared or only used.
+    /// The local name of every provider that the module declares or uses.
     pub fn names(&self) -> BTreeSet<&String> {
         self.required.keys().chain(self.configured.keys().map(|(name, _)| name)).chain(self.used.values()).collect()
     }
@@ -79,7 +79,7 @@ impl Declarations {
         };
         match &block.labels[..] {
             [kind, name] => add(kind, name, block),
-            // JSON has the labels as further objects.
+            // In JSON, the labels are nested objects.
             _ => block.each_child(|kind| kind.each_child(|body| add(&kind.name, &body.name, &body))),
         }
     }

@@ -1,4 +1,5 @@
-//! Remote modules that Terraform or Terragrunt has already downloaded. One counts only at its pinned version.
+//! Finds remote modules that Terraform or Terragrunt has already downloaded. A copy counts only if it has the pinned
+//! version.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -35,7 +36,7 @@ impl Manifests {
         all
     }
 
-    /// At any version.
+    /// Whether the module has been downloaded at any version.
     pub fn has(&self, key: &str) -> bool {
         let records = self.read.iter().filter_map(|(_, manifest)| manifest["Modules"].as_array());
         records.flatten().any(|record| record["Key"] == key)
@@ -69,7 +70,8 @@ fn read_manifest(root: &Path) -> Result<Option<Value>, Error> {
     Ok(Some(manifest))
 }
 
-/// Without what the tools add when they record a source.
+/// A source's address and query in a form for comparison. Terraform adds a scheme, a host or `.git` when it records a
+/// source.
 fn bare(source: &str) -> (String, String) {
     let (address, query) = source.split_once('?').unwrap_or((source, ""));
     let address = address.rsplit("::").next().unwrap_or_default();
@@ -78,14 +80,14 @@ fn bare(source: &str) -> (String, String) {
     (address.replace(':', "/").replace(".git", "").trim_matches('/').to_owned(), sorted(query))
 }
 
-/// As Go encodes it.
+/// The query as Go's `url.Values.Encode` writes it.
 fn sorted(query: &str) -> String {
     let mut pairs = Vec::from_iter(form_urlencoded::parse(query.as_bytes()));
     pairs.sort_by(|one, other| one.0.cmp(&other.0));
     form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
 }
 
-/// A source as its repository, the folder in that, and its query.
+/// Splits a source into its repository, the folder in that repository, and its query.
 fn split(source: &str) -> (&str, &str, &str) {
     let (address, query) = source.split_once('?').unwrap_or((source, ""));
     let start = address.find("://").map_or(0, |at| at + 3);
@@ -95,7 +97,8 @@ fn split(source: &str) -> (&str, &str, &str) {
     }
 }
 
-/// The folders in which Terragrunt has run the tool for this unit, whatever the source was then.
+/// The folders in which Terragrunt has run the tool for this unit, including those for an earlier version of the
+/// source.
 pub fn working_copies(unit: &Path, source: &str) -> Vec<PathBuf> {
     downloads(unit).map(|download| download.join(split(source).1)).collect()
 }
@@ -113,7 +116,7 @@ pub fn working_copy_of(unit: &Path, source: &str) -> Option<PathBuf> {
     downloads(unit).find(is_it).map(|download| download.join(inside)).filter(|copy| copy.is_dir())
 }
 
-/// As Terragrunt spells out the short forms.
+/// Expands a short address such as `github.com/acme/net` in the way that Terragrunt does.
 fn as_url(repository: &str) -> String {
     let rest = repository.trim_start_matches("git::");
     if rest.contains("://") {

@@ -1,4 +1,4 @@
-//! From a root module through all the modules that it calls.
+//! Walks from a root module through all the modules that it calls.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
@@ -19,10 +19,10 @@ const MAX_MODULES: usize = 10_000;
 #[non_exhaustive]
 pub struct Providers {
     pub needs: Vec<Need>,
-    /// What may use providers too but could not be read, in words: mostly remote modules that are not on disk. The
-    /// words hold a module's source and version, and may hold a credential.
+    /// A description of each thing that may use providers but could not be read. Most are remote modules that are not
+    /// on disk. A description holds the module's source and version, so it may hold a credential.
     pub unread: BTreeSet<String>,
-    /// Those of them that were downloaded at another version, and so have moved since the last `init`.
+    /// The entries of `unread` that were downloaded at another version. Their pins have changed since the last `init`.
     pub moved: BTreeSet<String>,
     /// Damaged files that were skipped, each with the fix.
     pub warnings: Vec<String>,
@@ -41,9 +41,10 @@ pub struct Need {
 struct Module {
     /// The path of calls from the root.
     key: String,
-    /// A later folder's files replace those of the same name. Each says whether it was downloaded.
+    /// A file in a later folder replaces one of the same name in an earlier folder. The flag is true for a downloaded
+    /// folder.
     folders: Vec<(PathBuf, bool)>,
-    /// Each under its bare name, with whether it gives way to an existing file.
+    /// Generated files, each under its bare name. The flag is true if an existing file of that name takes precedence.
     generated: Vec<(File, bool)>,
 }
 
@@ -66,7 +67,7 @@ pub fn providers(folder: &Path, tool: Tool, configs: &Configs) -> Result<Provide
     while let Some(module) = queue.pop_front() {
         queue.extend(walk.visit(&module)?.into_iter().filter(|child| seen.insert(child.folders.clone())));
         if seen.len() > MAX_MODULES {
-            let cause = std::io::Error::other(format!("it calls more than the limit of {MAX_MODULES} modules"));
+            let cause = std::io::Error::other(format!("the folder uses more than the limit of {MAX_MODULES} modules"));
             return Err(Error::Read { path: folder.into(), cause });
         }
     }
@@ -105,7 +106,7 @@ impl Walk<'_> {
         self.found.unread.insert(module);
     }
 
-    /// `init` obeys the modules that tests call, while `providers lock` leaves them out.
+    /// `init` applies the constraints of modules that test files call, but `providers lock` ignores those modules.
     fn look_for_test_modules(&mut self, root: &Path) {
         let entries = [root.to_owned(), root.join("tests")].into_iter().flat_map(fs::read_dir).flatten().flatten();
         for entry in entries {
@@ -119,7 +120,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Returns the modules that it calls.
+    /// Records the module's providers, and returns the modules that it calls.
     fn visit(&mut self, module: &Module) -> Result<Vec<Module>, Error> {
         let (all, local) = self.declarations(module)?;
         for name in all.names() {
@@ -146,7 +147,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Of all the module's files, and of those that were not downloaded.
+    /// Returns the declarations of all the module's files, and separately those of the files that were not downloaded.
     fn declarations(&mut self, module: &Module) -> Result<(Declarations, Declarations), Error> {
         let mut names: BTreeSet<OsString> = module.generated.iter().map(|(file, _)| file.path.clone().into()).collect();
         for (folder, is_remote) in &module.folders {

@@ -1,4 +1,4 @@
-//! Where the expressions of one Terragrunt file stand, and the files that have been read.
+//! One Terragrunt file, as the spans of its expressions, and a cache of the files that have been read.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
@@ -11,27 +11,27 @@ use super::paths;
 use crate::tree::Item;
 use crate::{Error, File};
 
-/// Of locals, attributes and blocks in one file.
+/// The limit on locals, attributes and blocks in one file.
 const MAX_NAMES: usize = 10_000;
 const BLOCKS: [&str; 6] = ["include", "terraform", "remote_state", "generate", "dependency", "engine"];
-/// What is kept of a stack's `unit` or `stack` block.
+/// The attributes that are kept of a stack's `unit` or `stack` block.
 const OF_MEMBERS: [&str; 4] = ["source", "path", "values", "no_dot_terragrunt_stack"];
 
 /// Reads each file once, however many units include it. Clones share the files, also between threads.
 #[derive(Clone, Default)]
 pub struct Configs(Arc<Known>);
 
-/// The keys are paths as text, which is quicker to hash.
+/// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 #[derive(Default)]
 struct Known {
     files: Mutex<HashMap<OsString, Arc<Config>>>,
-    /// By real path, the bytes that some files are about to get.
+    /// The planned contents of files that are about to be edited, by each file's real path.
     new_bytes: HashMap<PathBuf, Vec<u8>>,
     nearest: Mutex<HashMap<OsString, Option<PathBuf>>>,
 }
 
 impl Configs {
-    /// Sees these files, named by their real paths, as if they had been written.
+    /// Reads the given bytes in place of these files' contents on disk. The keys are real paths.
     pub fn with_new_bytes(new_bytes: HashMap<PathBuf, Vec<u8>>) -> Self {
         Self(Arc::new(Known { new_bytes, ..Known::default() }))
     }
@@ -53,7 +53,8 @@ impl Configs {
         Ok(known().entry(path.into()).or_insert(config).clone())
     }
 
-    /// The file of that name in `folder`, or else in the nearest folder above it. Neighbours share the answer.
+    /// The file of that name in `folder`, or else in the nearest folder above it. The answer is cached, so sibling
+    /// folders share it.
     pub(super) fn nearest(&self, folder: &Path, name: &str) -> Option<PathBuf> {
         let known = || self.0.nearest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut question = folder.as_os_str().to_owned();
@@ -87,7 +88,7 @@ pub struct Config {
 #[derive(Clone)]
 pub struct Block {
     pub kind: String,
-    /// Empty if it has none.
+    /// Empty if the block has no label.
     pub label: String,
     pub span: Range<usize>,
     pub attributes: Spans,
@@ -131,7 +132,7 @@ impl Config {
             }
         };
         file.each_item(|item| match &item.labels[..] {
-            // JSON has an include's label as a further object.
+            // In JSON, an include's label is a nested object.
             [] if item.name == "include" && item.child("path").is_none() => item.each_child(|inner| {
                 let label = inner.name.clone();
                 add(&Item { name: "include".into(), ..inner }, &label);
@@ -139,13 +140,15 @@ impl Config {
             labels => add(&item, labels.first().map_or("", |label| label)),
         })?;
         if names > MAX_NAMES {
-            return Err(file.invalid(0, format!("it is over the limit of {MAX_NAMES} locals, attributes and blocks")));
+            return Err(
+                file.invalid(0, format!("the file is over the limit of {MAX_NAMES} locals, attributes and blocks"))
+            );
         }
         let (folder, shared_constraint) = (paths::parent(&file.path).to_owned(), OnceLock::new());
         Ok(Self { file, attributes, locals, blocks, has_module_syntax, shared_constraint, folder })
     }
 
-    /// As the copy that a stack makes of it.
+    /// Treats the file as if it were in `folder`, as it will be once a stack has copied it there.
     pub fn moved_to(self, folder: PathBuf) -> Self {
         Self { folder, ..self }
     }

@@ -1,4 +1,4 @@
-//! The value of one expression, worked out from its tokens. Only the locals that it needs are looked at.
+//! Evaluates one expression directly from its tokens. Only the locals that the expression needs are evaluated.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -13,12 +13,14 @@ use crate::tree::{MAX_TEXT, Parsed};
 use crate::{Error, hcl, repository};
 
 const MAX_DEPTH: usize = 50;
-/// In bytes of expressions. Locals that each use the last one twice would otherwise take forever.
+/// The limit on the bytes of expressions that one evaluation reads. Without it, locals that each use the previous one
+/// twice would take exponential time.
 const MAX_WORK: usize = 4 << 20;
-/// What an expression counts as at least.
+/// Each expression counts as at least this many bytes.
 const LEAST_WORK: usize = 256;
 
-/// The file that an expression stands in, and the one that is being evaluated. They differ in an included file.
+/// `config` is the file that holds an expression, and `main` is the file that is being evaluated. They differ for an
+/// expression in an included file.
 #[derive(Clone)]
 pub struct Scope {
     pub config: Arc<Config>,
@@ -53,7 +55,7 @@ impl Scope {
 pub enum Value {
     Null,
     Text(Text),
-    /// Its members are evaluated when they are asked for.
+    /// An object's members are evaluated only when they are asked for.
     Object(Scope, Range<usize>),
     Locals(Scope),
     Includes(Scope),
@@ -63,9 +65,9 @@ pub enum Value {
 
 pub struct Evaluation<'a> {
     configs: &'a Configs,
-    /// Without one, whatever could differ from unit to unit fails.
+    /// The unit's folder. If this is None, any expression that could differ between units fails.
     unit: Option<&'a Path>,
-    /// Whether a template stands an expression that fails, as a gap in its text.
+    /// If true, an expression that fails inside a template becomes a gap in the text, and the template does not fail.
     leaves_gaps: bool,
     /// Each `include` block that has been followed, by its file and offset.
     included: Vec<(Scope, usize, Scope)>,
@@ -83,13 +85,14 @@ impl<'a> Evaluation<'a> {
         Self { unit: None, ..Self::new(self.configs, Path::new("")) }
     }
 
-    /// As much of a string as can be worked out. None for `null`.
+    /// Evaluates as much of a string as possible, and leaves gaps for the rest. Returns None for `null`.
     pub fn pinned(&mut self, scope: &Scope, span: Range<usize>) -> Option<Text> {
         let value = self.with_gaps(true, |this| this.value(scope, span.clone()));
         with_its_failure(value, scope, span)
     }
 
-    /// The same for an object's member. None also if there is no sign of one.
+    /// Like [`Self::pinned`], for one member of an object. Also returns None if the object does not appear to have that
+    /// member.
     pub fn pinned_member(&mut self, scope: &Scope, span: Range<usize>, name: &str) -> Option<Text> {
         let is_named = |scope: &Scope, span: Range<usize>| memchr::memmem::find(&scope.bytes()[span], name.as_bytes());
         match self.value(scope, span.clone()) {
@@ -106,7 +109,7 @@ impl<'a> Evaluation<'a> {
         result
     }
 
-    /// A whole string, as a path or a key must be.
+    /// Evaluates a string that must have no gaps, such as a path or a key.
     pub fn text(&mut self, scope: &Scope, span: Range<usize>) -> Result<Text, Error> {
         let value = self.with_gaps(false, |this| this.value(scope, span.clone()))?;
         as_text(value, scope, span.start)
@@ -138,14 +141,16 @@ impl<'a> Evaluation<'a> {
         if let Some((_, _, included)) = self.included.iter().find(is_this) {
             return Ok(included.clone());
         }
-        let Some(path) = block.attributes.get("path") else { return scope.fail(start, "this has no `path`") };
+        let Some(path) = block.attributes.get("path") else {
+            return scope.fail(start, "this `include` block has no `path`");
+        };
         let path = paths::resolve(scope.config.folder(), self.text(scope, path.clone())?.as_str());
         let included = Scope { config: self.configs.shared(&path)?, ..scope.clone() };
         self.included.push((scope.clone(), start, included.clone()));
         Ok(included)
     }
 
-    /// The same, or None if the file is only exposed.
+    /// Like [`Self::include`], but returns None if the block's `merge_strategy` is `no_merge`.
     pub fn merged_include(&mut self, scope: &Scope, block: &Block) -> Result<Option<Scope>, Error> {
         let strategy = block.attributes.get("merge_strategy").and_then(|span| self.text(scope, span.clone()).ok());
         strategy.is_none_or(|text| text.as_str() != "no_merge").then(|| self.include(scope, block)).transpose()
@@ -155,7 +160,7 @@ impl<'a> Evaluation<'a> {
         self.unit.map_or_else(|| scope.fail(offset, "this depends on the unit"), Ok)
     }
 
-    /// From the stack that is being read, or else from the file that a stack has written.
+    /// Evaluates `values`. It comes from the stack that is being read, or else from a generated terragrunt.values.hcl.
     fn values(&mut self, scope: &Scope, offset: usize) -> Result<Value, Error> {
         self.unit(scope, offset)?;
         if let Some((stack, span)) = scope.values.as_deref() {
@@ -167,7 +172,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// A term, and the members that are taken from it.
+    /// Evaluates a term and any `.name` or `[key]` after it.
     fn expression(&mut self, scope: &Scope, span: Range<usize>) -> Result<Value, Error> {
         let mut tokens = Tokens::new(&scope.bytes()[..span.end], span.start);
         let mut value = self.term(scope, &mut tokens)?;
@@ -215,7 +220,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// `scope` and `offset` say where it is asked for.
+    /// Evaluates the member `name`. `scope` and `offset` give the place for an error message.
     pub fn member(&mut self, of: Value, name: &str, scope: &Scope, offset: usize) -> Result<Value, Error> {
         let found = match of {
             Value::Config(own) if name == "locals" => return Ok(Value::Locals(own)),
@@ -286,7 +291,8 @@ impl<'a> Evaluation<'a> {
     fn call(&mut self, name: &str, arguments: &[Range<usize>], scope: &Scope, offset: usize) -> Result<Value, Error> {
         let (here, unit) = (scope.main.folder(), self.unit(scope, offset)?);
         let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
-        let repository = || repository::root(here).map_or_else(|| scope.fail(offset, "this is in no repository"), Ok);
+        let repository =
+            || repository::root(here).map_or_else(|| scope.fail(offset, "this file is not in a git repository"), Ok);
         let path = match (name, arguments.len()) {
             ("get_terragrunt_dir", 0) => here.to_owned(),
             ("get_original_terragrunt_dir", 0) => unit.to_owned(),
@@ -308,7 +314,10 @@ impl<'a> Evaluation<'a> {
                 match (found, arguments.get(1)) {
                     (Some(found), _) => found,
                     (None, Some(fallback)) => return self.value(scope, fallback.clone()),
-                    (None, None) => return scope.fail(offset, "no parent folder holds that file"),
+                    (None, None) => {
+                        return scope
+                            .fail(offset, "`find_in_parent_folders()` finds no such file in any parent folder");
+                    }
                 }
             }
             ("dirname" | "basename" | "abspath" | "read_terragrunt_config", 1..) => {
@@ -330,7 +339,8 @@ impl<'a> Evaluation<'a> {
         Ok(Value::Text(Text::computed(path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))))
     }
 
-    /// The included file that a function such as `path_relative_to_include` is about; without one, the file itself.
+    /// The included file that a function such as `path_relative_to_include` refers to. If there is no include, this is
+    /// the file itself.
     fn parent(&mut self, scope: &Scope, label: Option<&str>) -> Result<Arc<Config>, Error> {
         let mut includes = scope.config.blocks("include");
         match includes.find(|block| label.is_none_or(|label| block.label == label)) {
@@ -340,7 +350,8 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-/// The expression that gives a member, unless that is a whole file or all its locals.
+/// The expression that defines a member. Returns None if there is none, as when the member is a whole file or all of a
+/// file's locals.
 pub fn place_of(holder: &Value, name: &str) -> Result<Option<(Scope, Range<usize>)>, Error> {
     let (own, span) = match holder {
         Value::Config(own) => (own, own.config.attributes.get(name).cloned()),
@@ -374,7 +385,7 @@ fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option
     Ok(found)
 }
 
-/// Without its quotes, or without a heredoc's first and last lines.
+/// The span of a string without its quotes, or of a heredoc without its first and last lines.
 fn template_inside(bytes: &[u8], span: Range<usize>) -> Range<usize> {
     let after = |line_end: Option<usize>| line_end.map_or(span.end, |at| span.start + at + 1);
     match &bytes[span.clone()] {
@@ -392,12 +403,12 @@ fn next(scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Token, Error> {
     }
 }
 
-/// Steps past the bracket that closes `open`, and returns what stands between the two.
+/// Skips past the bracket that closes `open`, and returns the span between the two brackets.
 fn inside(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Range<usize>, Error> {
     Ok(open.end..scope.parsed(tokens.skip_brackets(open))?.0 - 1)
 }
 
-/// Up to three, which is more than any known function takes.
+/// The spans of a call's arguments. At most three are read, which is more than any supported function takes.
 fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Error> {
     let (mut tokens, mut found, mut start) = (Tokens::new(&scope.bytes()[..span.end], span.start), Vec::new(), None);
     loop {

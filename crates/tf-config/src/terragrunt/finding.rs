@@ -1,4 +1,4 @@
-//! A pin in Terragrunt's files, with its values worked out.
+//! A pin in Terragrunt's files, with its values evaluated.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,24 +12,25 @@ use crate::{File, Kind};
 #[non_exhaustive]
 pub struct Finding {
     pub kind: Kind,
-    /// A provider's or a module's, or a block's label; otherwise empty.
+    /// The name of the provider or module, or the block's label. Empty for other kinds.
     pub name: String,
     pub source: Option<Text>,
-    /// None also where the version is part of the source.
+    /// None if there is no version, or if the version is part of the source.
     pub version: Option<Text>,
-    /// The file that sets it. The text of its values may be written elsewhere.
+    /// The file that sets the pin. The text of the pin's values may be written in another file.
     pub file: Arc<File>,
-    /// Where each block or attribute starts that has a part in it: its own, its source's, and a stack's that leads to it.
+    /// The start of each block or attribute that contributes to the pin: the pin's own block, the block of its source,
+    /// and any stack's block that leads to it.
     pub sites: Vec<(Arc<File>, usize)>,
-    /// The block or the entry that holds it.
+    /// The span of the block or entry that holds the pin.
     pub code: Range<usize>,
     /// The expression that gives the version, or else the source.
     pub holder: Range<usize>,
-    /// Set for a generated file that only this tool reads.
+    /// Set if the pin is in a generated file that only this tool reads.
     pub tool: Option<Tool>,
-    /// Whether each unit that includes its file gets this very finding.
+    /// Whether the finding is identical for every unit that includes `file`.
     pub is_shared: bool,
-    /// The expressions that its gaps refer to.
+    /// The expressions that the gaps in `source` and `version` refer to.
     pub(super) mentions: Vec<(Arc<File>, Range<usize>)>,
 }
 
@@ -40,7 +41,7 @@ impl Finding {
         Self { kind, name, source, version, file, sites, code, holder, tool: None, is_shared: false, mentions }
     }
 
-    /// All the bytes that its source and its version may depend on.
+    /// The spans of all bytes that the source and the version may depend on.
     pub fn uses(&self) -> impl Iterator<Item = (Arc<File>, Range<usize>)> {
         self.source.iter().chain(&self.version).flat_map(Text::places).chain(self.mentions.iter().cloned())
     }

@@ -81,14 +81,15 @@ fn as_blocks(scope: &Scope, object: Range<usize>) -> Option<Vec<Block>> {
     members(object)?.into_iter().map(block).collect()
 }
 
-/// `whole` stands for the block.
+/// Converts a pin in the generated text into a finding in the Terragrunt file. `whole` is the finding for the
+/// `generate` block.
 fn finding(pin: Pin, contents: &Text, whole: &Finding) -> Finding {
     let text = |value: &Value| {
         let text = contents.inner_string(value.span.clone(), value.end);
         let is_told = value.text.is_some() || text.problem().is_some();
         if is_told { text } else { Text::unknown(text.as_str().as_bytes(), "the value is not a plain string", false) }
     };
-    // From its first byte to its last, as expressions may stand between them.
+    // The first and last bytes are mapped separately, because template expressions may lie between them.
     let in_file = |start: usize, end: usize| {
         let offset = |at: usize| {
             let piece = contents.piece_at(at).filter(|piece| Arc::ptr_eq(&piece.file, &whole.file))?;

@@ -1,4 +1,5 @@
-//! What an expression refers to although it cannot be worked out. A change there may change its value.
+//! Finds the locals and values that an expression refers to, when the expression cannot be evaluated. Editing one of
+//! them may change the expression's value.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -10,10 +11,10 @@ use super::finding::Finding;
 use crate::File;
 
 const ROOTS: [&[u8]; 3] = [b"local", b"include", b"values"];
-/// Of expressions that one finding leads to.
+/// The limit on expressions that one finding leads to.
 const MAX_MENTIONS: usize = 1000;
 
-/// Gives a finding with gaps its `mentions`. `unit` is the file that is being evaluated.
+/// Sets the `mentions` of a finding that has gaps. `unit` is the file that is being evaluated.
 pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
     if finding.is_worked_out() {
         return;
@@ -28,7 +29,7 @@ pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
     let mut unread = Vec::from_iter(failed.filter_map(|(file, span)| Some((config_of(file)?, span.clone()))));
     let (mut seen, mut mentions) = (HashSet::new(), Vec::new());
     while let Some((config, span)) = unread.pop().filter(|_| mentions.len() < MAX_MENTIONS) {
-        // Which file included this one is forgotten, and the unit is the likeliest.
+        // It is no longer known which file included this one. The unit is the best guess.
         let scope = Scope { config, ..unit.clone() };
         for words in references(&scope.config.file.bytes, span) {
             for (own, span) in places(&mut evaluation, &scope, &words) {
@@ -42,7 +43,8 @@ pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
     Arc::make_mut(finding).mentions = mentions;
 }
 
-/// The words of each `local.a.b` and the like. Bytes are searched and not tokens, so that templates count.
+/// The spans of the words in each reference such as `local.a.b`. This searches bytes and not tokens, so that it also
+/// finds references inside templates.
 fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
     let is_in_a_reference = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let (mut found, mut at) = (Vec::new(), span.start);
@@ -56,7 +58,8 @@ fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
     found
 }
 
-/// The last expression that the words can be followed to, or all the locals that they name together.
+/// Follows a reference as far as possible, and returns the last expression that it reaches. For a reference to all the
+/// locals of a file, returns each of them.
 fn places(evaluation: &mut Evaluation<'_>, scope: &Scope, words: &[Range<usize>]) -> Vec<(Scope, Range<usize>)> {
     let (mut value, mut last) = (evaluation.value(scope, words[0].clone()).ok(), None);
     for word in &words[1..] {

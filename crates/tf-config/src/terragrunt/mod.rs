@@ -1,6 +1,7 @@
-//! Terragrunt's files, evaluated as far as literals, templates, locals, includes, values and path functions go.
+//! Evaluates Terragrunt's files: literals, templates, locals, includes, `values` and the path functions.
 //!
-//! Nothing is run, and no variable is read. What needs more is an error that names the place and the reason.
+//! No command is run, and no environment variable is read. Any other expression gives an error with its place and the
+//! reason.
 
 mod config;
 mod evaluation;

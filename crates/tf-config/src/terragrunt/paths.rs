@@ -1,8 +1,8 @@
-//! Paths as Go treats them: by their text, without following links.
+//! Path operations that work on the text alone and follow no links, as Go's `filepath` does.
 
 use std::path::{Component, Path, PathBuf};
 
-/// `path` from `folder`, without `.` and `..`.
+/// Joins `path` to `folder`, and removes `.` and `..`.
 pub fn resolve(folder: &Path, path: &str) -> PathBuf {
     let joined = folder.join(path);
     // Most paths are plain already, and taking one apart is slow.

@@ -13,7 +13,7 @@ use super::unit_pins::{Search, attribute};
 use super::{mentions, paths};
 use crate::{Error, File, Kind};
 
-/// Of units and stacks that one stack leads to, through the stacks in it too.
+/// The limit on the units and stacks that one stack leads to, including those of nested stacks.
 const MAX_MEMBERS: usize = 20_000;
 const MAX_NESTING: usize = 20;
 
@@ -21,19 +21,20 @@ const MAX_NESTING: usize = 20;
 #[non_exhaustive]
 pub struct Pins {
     pub findings: Vec<Arc<Finding>>,
-    /// The one that the unit names, in the engine's `meta` or in `terraform_binary`.
+    /// The tool that the unit names, in the engine's `meta` or in `terraform_binary`.
     pub tool: Option<Tool>,
-    /// Whether the file also has blocks of Terraform's own, for [`File::each_pin`].
+    /// Whether the file also has Terraform's own blocks, such as `module`. Read those with [`File::each_pin`].
     pub has_module_syntax: bool,
 }
 
 impl Configs {
-    /// What a unit in `folder` would take from the nearest root.hcl, if it included that file as most do.
+    /// The pins of the nearest root.hcl at or above `folder`. Most units include that file.
     pub fn pins_of_root(&self, folder: &Path) -> Option<Pins> {
         self.pins(&self.shared(&self.nearest(folder, "root.hcl")?).ok()?.file).ok()
     }
 
-    /// `file` has an absolute path. A value that cannot be worked out is no error: its [`Text`] has the problem.
+    /// `file` must have an absolute path. A value that cannot be evaluated is not an error here; [`Text::problem`]
+    /// gives the reason.
     pub fn pins(&self, file: &Arc<File>) -> Result<Pins, Error> {
         let scope = Scope::of(Arc::new(Config::of(file.clone())?));
         let mut walk = Walk { configs: self, findings: Vec::new(), members: 0 };
@@ -88,7 +89,7 @@ impl Walk<'_> {
             mentions::add(&mut finding, self.configs, scope);
             self.findings.push(finding);
         }
-        // The unit's own source may be the one that takes it.
+        // `values.version` needs no finding of its own if a source already takes its version from there.
         let is_used = |version: &Text| {
             let mut texts = self.findings[before..].iter().flat_map(|each| each.source.iter().chain(&each.version));
             texts.any(|text| text.takes_from(version))
@@ -101,7 +102,8 @@ impl Walk<'_> {
     }
 }
 
-/// The file of a unit or a stack whose source is a folder on this machine. A broken one is reported in its own right.
+/// The file of a unit or stack whose source is a local folder. A broken file gives None here, and is reported when it
+/// is read on its own.
 fn local_config(source: &Text, scope: &Scope, block: &Block) -> Option<Config> {
     let is_remote = source.problem().is_some() || ["?", "::", "://"].iter().any(|sign| source.as_str().contains(sign));
     let name = if block.kind == "unit" { "terragrunt.hcl" } else { "terragrunt.stack.hcl" };
@@ -109,7 +111,7 @@ fn local_config(source: &Text, scope: &Scope, block: &Block) -> Option<Config> {
     (!is_remote).then(|| Config::read(&paths::resolve(folder, source.as_str()).join(name)).ok())?
 }
 
-/// Where `terragrunt stack generate` puts it, which is where its path functions start from.
+/// The folder in which `terragrunt stack generate` puts the unit. The unit's path functions start from that folder.
 fn generated_folder(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -> PathBuf {
     let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
     let is_beside = text_of("no_dot_terragrunt_stack").is_some_and(|text| text.as_str() == "true");

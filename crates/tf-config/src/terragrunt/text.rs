@@ -9,24 +9,24 @@ use crate::{Error, File};
 #[derive(Clone, Default)]
 pub struct Text {
     value: String,
-    /// In order. What a function or an escape yields has none.
+    /// In the order of the value. Text that comes from a function or an escape sequence has no piece.
     pieces: Vec<Piece>,
-    /// In order. Only the text of a pin has any.
+    /// In the order of the value. Only text from `Evaluation::pinned` has gaps.
     gaps: Vec<Gap>,
 }
 
-/// Bytes that stand in a file just as they do in the value.
+/// A part of the value that is written in a file, byte for byte.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Piece {
     pub in_value: Range<usize>,
     pub file: Arc<File>,
     pub offset: usize,
-    /// Where the string that holds them ends in the file, quote and all.
+    /// The offset in the file after the string that holds this piece, including the closing quote.
     pub string_end: usize,
 }
 
-/// An expression that could not be worked out. The value has it as it is written.
+/// An expression that could not be evaluated. The value holds the expression's source text in its place.
 #[derive(Clone)]
 struct Gap {
     in_value: Range<usize>,
@@ -54,7 +54,7 @@ impl Text {
         self.pieces.get(index).filter(|piece| piece.in_value.start <= offset)
     }
 
-    /// Why some of this part of the value could not be worked out.
+    /// If there is a gap in this part of the value, the reason why it could not be evaluated.
     pub fn problem_in(&self, part: Range<usize>) -> Option<&str> {
         let index = self.gaps.partition_point(|gap| gap.in_value.end <= part.start);
         self.gaps.get(index).filter(|gap| gap.in_value.start < part.end).map(|gap| &*gap.problem)
@@ -64,7 +64,8 @@ impl Text {
         self.problem_in(0..self.value.len())
     }
 
-    /// Whether Terragrunt could work out a gap. Other gaps are things that are missing, so that the file cannot run here.
+    /// Whether a gap is an expression that Terragrunt could evaluate, such as a call of `get_env`. Other gaps refer to
+    /// something that is missing, so Terragrunt could not run the file in this folder either.
     pub fn is_unevaluated(&self) -> bool {
         self.gaps.iter().any(|gap| gap.is_unevaluated)
     }
@@ -74,12 +75,14 @@ impl Text {
         self.gaps.iter().map(|gap| gap.in_value.clone())
     }
 
-    /// The value with a `_` for each byte that could not be worked out, so that no sign in an expression counts.
+    /// The value with a `_` for each byte of a gap, so that a `?` or `/` inside an expression is not mistaken for part
+    /// of an address.
     pub fn masked(&self) -> Cow<'_, str> {
         self.filled(|_| "_")
     }
 
-    /// The same as code, in which a directive or an expression on a line of its own is best read as nothing.
+    /// Like [`Self::masked`], for parsing as HCL. A directive, or an expression that is alone on its line, becomes
+    /// spaces.
     pub(super) fn as_code(&self) -> Cow<'_, str> {
         self.filled(|gap| {
             let (before, after) = (&self.value[..gap.start], &self.value[gap.end..]);
@@ -114,7 +117,7 @@ impl Text {
         Self { gaps: vec![gap], value, pieces: Vec::new() }
     }
 
-    /// Says where the expression stands that could not be worked out.
+    /// Records where the expression that could not be evaluated is written.
     pub(super) fn written_at(mut self, file: &Arc<File>, span: Range<usize>) -> Self {
         self.gaps.iter_mut().for_each(|gap| gap.expression = Some((file.clone(), span.clone())));
         self
@@ -136,7 +139,7 @@ impl Text {
         }
     }
 
-    /// A comment in a heredoc may be in any encoding, and costs only its own bytes their origin.
+    /// A comment in a heredoc may be in any encoding. Only the bytes that are not UTF-8 lose their link to the file.
     pub(super) fn append_written(&mut self, file: &Arc<File>, span: Range<usize>, string_end: usize) {
         let mut offset = span.start;
         for chunk in file.bytes[span].utf8_chunks() {
@@ -160,7 +163,8 @@ impl Text {
         self.value.push_str(&other.value);
     }
 
-    /// A string in the code that this text holds: `inside` its quotes, of which the second ends at `end`.
+    /// Cuts out a string literal of the code that this text holds. `inside` is the span between the quotes, and `end`
+    /// is the offset after the closing quote.
     pub(super) fn inner_string(&self, inside: Range<usize>, end: usize) -> Self {
         let cut =
             |part: &Range<usize>| part.start.max(inside.start) - inside.start..part.end.min(inside.end) - inside.start;

@@ -26,12 +26,13 @@ pub struct Unit {
 #[non_exhaustive]
 pub struct Attribute {
     pub text: Text,
-    /// Where it is set. Its text may be written elsewhere.
+    /// Where the attribute is set. Its text may be written elsewhere, such as in a local.
     pub place: Place,
 }
 
 impl Configs {
-    /// None if the folder has no terragrunt.hcl. The unit's own file is not kept, as others seldom read it.
+    /// Returns None if the folder has no terragrunt.hcl. The unit's own file is not cached, because other units seldom
+    /// read it.
     pub fn unit(&self, folder: &Path) -> Result<Option<Unit>, Error> {
         let folder = std::path::absolute(folder).map_err(|cause| Error::Read { path: folder.into(), cause })?;
         let mut paths = FILE_NAMES.iter().map(|name| paths::resolve(&folder, name));
@@ -50,12 +51,12 @@ impl Unit {
         self.own.config.folder()
     }
 
-    /// A string at the top of the file, such as `terraform_version_constraint`.
+    /// The value of a top-level attribute, such as `terraform_version_constraint`.
     pub fn attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
         self.merged(self.scopes(), |config| config.attributes.get(name))
     }
 
-    /// The same, as if the includes that cannot be read were not there.
+    /// Like [`Self::attribute`], but skips the includes that cannot be read.
     pub(crate) fn readable_attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
         self.merged(self.scopes().filter(Result::is_ok), |config| config.attributes.get(name))
     }
@@ -65,7 +66,7 @@ impl Unit {
         self.merged(self.scopes(), |config| config.blocks(kind).find_map(|block| block.attributes.get(name)))
     }
 
-    /// The folders that its `dependency` blocks name, as far as they can be worked out.
+    /// The folders that the unit's `dependency` blocks name. A path that cannot be evaluated is left out.
     pub fn dependencies(&self) -> Vec<PathBuf> {
         let mut found = Vec::new();
         self.each_block("dependency", |scope, block| {
@@ -75,14 +76,15 @@ impl Unit {
         found
     }
 
-    /// Whether [`Self::dependencies`] leaves none out.
+    /// Whether [`Self::dependencies`] is complete.
     pub fn knows_its_dependencies(&self) -> bool {
         let mut blocks = 0;
         self.each_block("dependency", |_, _| blocks += 1);
         blocks == self.dependencies().len() && self.scopes().all(|scope| scope.is_ok())
     }
 
-    /// What sets its state apart from that of other units in `remote_state`, if that can be worked out.
+    /// The `key`, `path`, `prefix` or `address` in `remote_state`, which tells this unit's state from that of other
+    /// units.
     pub fn state_key(&self) -> Option<String> {
         let mut found = None;
         self.each_block("remote_state", |scope, block| {
@@ -101,8 +103,8 @@ impl Unit {
         Some(paths::resolve(self.folder(), source.as_str())).filter(|folder| folder.is_dir() && folder != self.folder())
     }
 
-    /// The files of its `generate` blocks that name a version of the tool, each under its bare name.
-    /// `doubts` gets the blocks that may name one which cannot be read.
+    /// The generated files that name a version of the tool, each under its bare name. Adds an error to `doubts` for
+    /// each block that may name a version but cannot be evaluated.
     pub(crate) fn generated_pins(&self, doubts: &mut Vec<Error>) -> Vec<(File, Place)> {
         let mut found = Vec::new();
         let unread = self.each_generate_block(|scope, block| found.extend(self.generated_pin(scope, block, doubts)));

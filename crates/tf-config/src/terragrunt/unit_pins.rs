@@ -18,7 +18,7 @@ pub struct Search<'a, 'e> {
 }
 
 impl<'a, 'e> Search<'a, 'e> {
-    /// Adds to `found`, and returns the tool that the unit names.
+    /// Adds the unit's pins to `found`, and returns the tool that the unit names.
     pub fn run(evaluation: &'a mut Evaluation<'e>, own: &Scope, found: &'a mut Vec<Arc<Finding>>) -> Option<Tool> {
         let (mut scopes, mut missing) = (vec![own.clone()], None);
         for block in own.config.blocks("include").rev() {
@@ -29,7 +29,8 @@ impl<'a, 'e> Search<'a, 'e> {
         }
         let mut search = Self { evaluation, found };
         let has_source = search.module(&scopes);
-        // A stack's template finds its include only where it is generated.
+        // The include of a stack's template may exist only in the generated folder. So a missing include is not
+        // reported if the unit has its own source.
         if let Some((block, path)) = missing.filter(|(_, path)| !has_source || path.is_unevaluated()) {
             let what = if has_source { "constraints" } else { "source" };
             let problem = format!("the unit's {what} may be in an include, but {}", path.problem().unwrap_or_default());
@@ -46,7 +47,7 @@ impl<'a, 'e> Search<'a, 'e> {
         self.found.push(Finding { version: Some(text), ..unknown }.into());
     }
 
-    /// What an included file says without help from the unit is worked out once, for all units.
+    /// If a block in an included file does not depend on the unit, the block is evaluated once and shared by all units.
     fn add(&mut self, scope: &Scope, shared: &OnceLock<Shared>, find: impl Fn(&mut Evaluation<'_>) -> Vec<Finding>) {
         let for_every_unit = || {
             let found = find(&mut self.evaluation.without_a_unit());
@@ -146,7 +147,7 @@ impl<'a, 'e> Search<'a, 'e> {
         }
     }
 
-    /// By `tool` in the engine's `meta`, or else by `terraform_binary`.
+    /// The tool that `tool` in the engine's `meta` names, or else the one that `terraform_binary` names.
     fn tool(&mut self, scopes: &[Scope]) -> Option<Tool> {
         let of_engine = first_with(scopes, "engine", "meta").and_then(|(scope, block)| {
             let meta = self.evaluation.value(scope, block.attributes.get("meta")?.clone()).ok()?;
@@ -167,7 +168,7 @@ fn first_with<'a>(scopes: &'a [Scope], kind: &str, name: &str) -> Option<(&'a Sc
         .find_map(|scope| Some((scope, scope.config.blocks(kind).find(|block| block.attributes.contains_key(name))?)))
 }
 
-/// A finding that is still without values, and the attribute's text.
+/// Evaluates one attribute of a block. Returns a finding with no source or version yet, and the attribute's text.
 pub fn attribute(
     evaluation: &mut Evaluation<'_>,
     scope: &Scope,

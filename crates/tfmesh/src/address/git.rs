@@ -7,7 +7,7 @@ use super::parts::{version_span, without_extras};
 /// The hosts whose addresses need no scheme.
 const SHORTHANDS: [&str; 3] = ["github.com/", "bitbucket.org/", "gitlab.com/"];
 
-/// What to hand to git, if the address is git's. A relative one starts from `folder`.
+/// The address to pass to git, or None if this is not a git address. A relative address starts from `folder`.
 pub fn repository(address: &str, folder: &Path) -> Option<String> {
     let (is_forced, rest) = address.strip_prefix("git::").map_or((false, address), |rest| (true, rest));
     let bare = without_extras(rest).trim_end_matches('/');
@@ -18,7 +18,7 @@ pub fn repository(address: &str, folder: &Path) -> Option<String> {
     let is_web_ref = bare.starts_with("http") && bare.contains("://") && version_span(rest).is_some();
 
     if let Some(host) = SHORTHANDS.iter().find(|host| bare.starts_with(**host)) {
-        // On GitLab groups nest. Elsewhere, what follows the repository is a folder in it.
+        // GitLab's groups can nest. On the other hosts, anything after OWNER/REPOSITORY is a folder in the repository.
         let depth = if *host == "gitlab.com/" { usize::MAX } else { 3 };
         let parts: Vec<&str> = bare.split('/').take(depth).collect();
         // GitLab's own registry has addresses of this shape too, but they hold no ref.
@@ -29,7 +29,7 @@ pub fn repository(address: &str, folder: &Path) -> Option<String> {
         return None;
     }
     Some(match bare.strip_prefix("ssh://").and_then(|rest| Some((rest, rest.split('/').next()?.split_once(':')?.1))) {
-        // Terraform takes `ssh://HOST:PATH` too, which to git has a bad port.
+        // Terraform also accepts `ssh://HOST:PATH`, but git would read PATH as a port.
         Some((scp, port)) if port.parse::<u16>().is_err() && !port.contains(['@', ']']) => scp.into(),
         _ if bare.starts_with('.') => Path::new(".").join(folder).join(bare).to_string_lossy().into(),
         // GitLab redirects to this, and a request with a token follows no redirect.

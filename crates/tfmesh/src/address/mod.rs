@@ -1,4 +1,4 @@
-//! The text of a `source` attribute. Nothing here knows of pins.
+//! Parses the text of a `source` attribute. This module does not depend on pins.
 
 pub mod git;
 mod parts;
@@ -7,13 +7,13 @@ mod redaction;
 pub use self::parts::{parameter_span, version_span, without_extras};
 pub use self::redaction::redacted;
 
-/// A path on this machine, or a part of the tool itself.
+/// Whether the address is a path on this machine, or a provider that is built into Terraform.
 pub fn is_local(address: &str) -> bool {
     let has_a_drive = address.get(1..3).is_some_and(|rest| rest == ":/" || rest == ":\\");
     address.starts_with(['.', '/', '\\']) || has_a_drive || address.starts_with("terraform.io/builtin/")
 }
 
-/// Local paths, archives and buckets.
+/// Whether the address has no list of versions: a local path, an archive or a bucket.
 pub fn is_unversioned(address: &str) -> bool {
     let is_other_getter = address.contains("://") || address.contains("::");
     is_local(address)

@@ -2,19 +2,19 @@
 
 use std::ops::Range;
 
-/// Without the `//subdir` and the query.
+/// The address without its `//subdir` and its query.
 pub fn without_extras(address: &str) -> &str {
     let address = address.split('?').next().unwrap_or_default();
     let after_scheme = address.find("://").map_or(0, |at| at + 3);
     address[after_scheme..].find("//").map_or(address, |at| &address[..after_scheme + at])
 }
 
-/// Where the value of `ref`, or of a `tfr://` address's `version`, stands.
+/// The span of the value of `ref`, or of `version` in a `tfr://` address.
 pub fn version_span(address: &str) -> Option<Range<usize>> {
     parameter_span(address, if address.starts_with("tfr:") { "version=" } else { "ref=" })
 }
 
-/// `key` ends in its `=`.
+/// The span of a query parameter's value. `key` includes the `=`.
 pub fn parameter_span(address: &str, key: &str) -> Option<Range<usize>> {
     let mut start = address.find('?')? + 1;
     for parameter in address[start..].split('&') {

@@ -1,4 +1,4 @@
-//! Blanking the credentials in URLs. Where a URL can be read two ways, more is blanked rather than less.
+//! Hides the credentials in URLs. If a URL is ambiguous, more of it is hidden rather than less.
 
 /// A parameter whose name holds one of these is a secret.
 const SECRET_WORDS: [&str; 5] = ["key", "token", "secret", "password", "sig"];
@@ -15,7 +15,7 @@ fn after_each(text: &str, marker: &str, blank: fn(&str) -> Option<String>) -> St
     parts.fold(before, |shown, part| shown + marker + blank(part).as_deref().unwrap_or(part))
 }
 
-/// `text` follows a scheme.
+/// `text` is what follows the `://` of a URL.
 fn without_user(text: &str) -> Option<String> {
     let url = leading_url(text);
     let first_part = url.split('/').next().filter(|part| !matches!(part.rsplit_once('@'), Some(("git", _))))?;
@@ -38,7 +38,8 @@ fn without_secret_value(text: &str) -> Option<String> {
     is_secret.then(|| format!("{}=***{}", &text[..name.len()], &text[parameter.len()..]))
 }
 
-/// Up to the first space or quote. Each `${…}` becomes as many `_`, so that nothing in it counts.
+/// The text up to the first space or quote. Each `${…}` is replaced by underscores, so that a space or quote inside it
+/// does not end the URL.
 fn leading_url(text: &str) -> String {
     let (mut plain, mut rest) = (String::new(), text);
     while let Some(start) = rest.find("${")

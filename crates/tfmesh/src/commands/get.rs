@@ -1,4 +1,4 @@
-//! `get`: bare values, one a line. Only `versions` asks the network.
+//! `get` prints bare values, one on each line. Only the attribute `versions` uses the network.
 
 use std::collections::HashSet;
 use std::process::ExitCode;
@@ -66,7 +66,7 @@ fn value(pin: &Pin, attribute: &str) -> Result<String> {
         "filename" => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
         "name" => pin.name.clone(),
         "source" => pin.source.clone().unwrap_or_default(),
-        "version" => pin.version_text().context("it names no version")?.into(),
+        "version" => pin.version_text().context("the pin names no version")?.into(),
         "constraint" => constraint(pin)?.map(|(text, _)| text.into()).unwrap_or_default(),
         _ => {
             let constraint = constraint(pin)?;
@@ -91,7 +91,7 @@ fn code(pins: &[&Pin]) -> Result<Vec<String>> {
     Ok(blocks)
 }
 
-/// The comment's, or else a native range, with its text.
+/// The pin's constraint comment with its text. Without such a comment, the range in the pin's `version`, if it has one.
 fn constraint(pin: &Pin) -> Result<Option<(&str, Constraint)>> {
     let commented = pin.comment.constraint(pin.rules()).map_err(|unclear| anyhow!(unclear))?;
     let native = || {

@@ -16,7 +16,8 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     let shown = path.strip_prefix(".").unwrap_or(&path).display().to_string();
     ensure!(
         path.symlink_metadata().is_err(),
-        "{shown} exists already, and was left as it is; edit it, or delete it first"
+        "{shown} exists already, so tfmesh did not change it; edit the file, or delete it and run \
+         `tfmesh init` again"
     );
     let written = File::create_new(&path).and_then(|mut file| file.write_all(include_bytes!("init.toml")));
     written.with_context(|| format!("cannot write {shown}"))?;

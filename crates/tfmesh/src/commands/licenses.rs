@@ -1,4 +1,4 @@
-//! `licenses`: the notice of all that the binary links. `make licenses` writes it.
+//! `licenses` prints the licence notices of everything that the binary links. `make licenses` generates the text.
 
 use std::process::ExitCode;
 

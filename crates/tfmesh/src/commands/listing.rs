@@ -1,4 +1,4 @@
-//! A plan, for people and as JSON.
+//! A plan, as text and as JSON.
 
 use std::collections::HashSet;
 
@@ -25,7 +25,8 @@ Each pin is marked ACTION/STATUS:
 pub struct Listing<'a> {
     decisions: Vec<Decision<'a>>,
     unreadable: &'a [anyhow::Error],
-    /// Whether the text ends in the count of due, current and not judged pins. Scripts may read the older last line.
+    /// Whether the text ends with the `Pins:` line. Only some options add that line, because scripts may expect `Plan:`
+    /// to be the last line.
     has_tally: bool,
     /// None without `--lock`.
     pub locks: Option<Outcomes>,
@@ -36,7 +37,7 @@ impl<'a> Listing<'a> {
         Self { decisions, unreadable, has_tally, locks: None }
     }
 
-    /// Pins that share one text count as one.
+    /// The decisions without repeats. Pins that share one written version count as one.
     fn distinct(&self) -> impl Iterator<Item = &Decision<'a>> {
         self.decisions.iter().filter(|decision| !decision.is_repeat)
     }
@@ -45,13 +46,14 @@ impl<'a> Listing<'a> {
         self.distinct().filter_map(|decision| Some((decision.pin, decision.outcome.change()?)))
     }
 
-    /// One for each change and its repeats, since each unit of a stack has a `values.version` of its own to edit.
+    /// One edit for each change. A repeat can need an edit too, because each unit of a stack has its own
+    /// `values.version`.
     pub fn edits(&self) -> Result<Vec<Edit<'a>>> {
         let with_bytes = self.decisions.iter().filter(|decision| !decision.is_repeat || decision.pin.echo.is_some());
         with_bytes.filter_map(|decision| Some(Edit::version(decision.pin, decision.outcome.change()?))).collect()
     }
 
-    /// Each provider's pin that moves, with the release that it moves for.
+    /// Each provider pin that changes, with the release that the change is for.
     pub fn provider_moves(&self) -> impl Iterator<Item = (&'a Pin, &Version)> {
         let of_providers = self.decisions.iter().filter(|decision| decision.pin.target == Target::Provider);
         of_providers.filter_map(|decision| Some((decision.pin, decision.moves_for.as_ref()?)))
@@ -96,7 +98,7 @@ impl<'a> Listing<'a> {
         if shown.is_empty() { format!("{summary}\n") } else { format!("{LEGEND}\n{shown}{summary}\n") }
     }
 
-    /// So that "nothing to do" never hides "nothing understood".
+    /// Counts every pin, so that a plan without changes also shows how many pins tfmesh could not judge.
     fn tally(&self) -> String {
         let (due, current) = (self.changes().count(), self.distinct().filter(|each| each.outcome.is_current()).count());
         let tally =
@@ -142,7 +144,7 @@ impl<'a> Listing<'a> {
         plan
     }
 
-    /// Returns whether there are any.
+    /// Prints the errors, and returns whether there were any.
     pub fn report_errors(&self) -> bool {
         let errors = self.errors();
         for error in &errors {
@@ -151,7 +153,7 @@ impl<'a> Listing<'a> {
         !errors.is_empty()
     }
 
-    /// Each cause once, however many pins share it.
+    /// Lists each cause once, however many pins share it.
     fn errors(&self) -> Vec<String> {
         let mut seen = HashSet::new();
         let of_sources = self.decisions.iter().filter_map(|Decision { pin, outcome, .. }| match outcome {
@@ -206,7 +208,7 @@ fn pin_json(Decision { pin, outcome, latest, .. }: &Decision<'_>) -> Value {
     })
 }
 
-/// The symbol, and the word that JSON has too.
+/// The action's symbol in a plan, and its name in text and in JSON.
 fn action_names(action: Action) -> (char, &'static str) {
     match action {
         Action::Upgrade => ('+', "upgrade"),

@@ -29,10 +29,11 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     }
     errors.iter().for_each(|error| report::note(&format!("error: {error}")));
     if is_due {
-        report::note("Run `tfmesh lock` to update them.");
+        report::note("Run `tfmesh lock` to update the lock files.");
     } else if outcomes.is_empty() {
         report::note(
-            "No lock file was found, and tfmesh creates none. Run `init` once, or pass --recursive for subfolders.",
+            "No lock file was found. tfmesh only updates existing lock files: create one with \
+             `terraform init` or `tofu init`, or pass --recursive to look in subfolders.",
         );
     }
     Ok(if is_ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -9,7 +9,7 @@ use crate::pin::{Pin, Target};
 /// In bytes. GitHub refuses a body of more than 65,536 characters.
 const LONGEST_BODY: usize = 60_000;
 
-/// `summary` is our own text. All else may come from users' files, and is escaped.
+/// `summary` is tfmesh's own text. Everything else may come from a user's files, so it is escaped.
 pub fn body(decisions: &[Decision<'_>], locks: &[(String, Vec<String>)], errors: &[String], summary: &str) -> String {
     let (mut changes, mut others) = (BTreeMap::<String, Vec<String>>::new(), Vec::new());
     for Decision { pin, outcome, .. } in decisions.iter().filter(|decision| !decision.is_repeat) {
@@ -72,7 +72,7 @@ fn notes(outcome: &Outcome) -> String {
     Vec::from_iter(notes.into_iter().flatten()).join("; ")
 }
 
-/// Backticks keep the body readable as plain text, but only harmless text can stand between them.
+/// Formats text as code. Backticks are easier to read as plain text, but are safe only around harmless characters.
 fn code(text: &str) -> String {
     let is_harmless = |each: char| each.is_alphanumeric() || " .,:/_-+~=!<>".contains(each);
     let has_tag = text.split('<').skip(1).any(|rest| rest.starts_with(|first: char| !" =0123456789".contains(first)));
@@ -82,7 +82,8 @@ fn code(text: &str) -> String {
     }
 }
 
-/// Leaves no markup, no end of a cell or a line, and nothing that GitHub would take for a mention or a reference.
+/// Escapes Markdown, HTML, table separators and line ends. Also stops GitHub from turning the text into a mention, an
+/// issue reference or a link.
 fn escaped(text: &str) -> String {
     let mut safe = String::new();
     for each in text.chars() {

@@ -1,4 +1,4 @@
-//! One module a command; `plan` and `apply` are one.
+//! One module for each command. `plan` and `apply` share `update`.
 
 pub mod get;
 pub mod init;

@@ -1,4 +1,4 @@
-//! `set`: one value for every pin of a name, or for none.
+//! `set` gives every pin of one name the same value. If any of those pins cannot take the value, none is changed.
 
 use std::collections::HashSet;
 use std::process::ExitCode;
@@ -65,7 +65,7 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A version is one tool's. Where some files are only Terraform's and others only OpenTofu's, `--tool` chooses.
+/// Keeps only one tool's pins. If some files are only for Terraform and others only for OpenTofu, `--tool` must choose.
 fn of_one_tool<'a>(mut pins: Vec<&'a Pin>, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
     let has = |tool| pins.iter().any(|pin| pin.target == Target::Terraform && pin.tool == Some(tool));
     if Tool::BOTH.into_iter().all(has) {
@@ -76,7 +76,8 @@ fn of_one_tool<'a>(mut pins: Vec<&'a Pin>, options: &Options<'_>) -> Result<Vec<
     Ok(pins)
 }
 
-/// A local changes for every pin that uses it, so the value must suit each of them.
+/// Adds the pins that share a written version with one of `pins`. Editing a local changes every pin that uses the
+/// local, so the value must suit each of them.
 fn with_those_that_share<'a>(pins: Vec<&'a Pin>, all: &'a [Pin]) -> Vec<&'a Pin> {
     let place = |pin: &'a Pin| match &pin.written {
         Written::Text { span, .. } => Ok((&pin.file.path, span)),
@@ -87,7 +88,7 @@ fn with_those_that_share<'a>(pins: Vec<&'a Pin>, all: &'a [Pin]) -> Vec<&'a Pin>
 }
 
 fn refusal(pin: &Pin) -> String {
-    format!("nothing was set, because of {} in {}", pin.title(), pin.file.path.display())
+    format!("nothing was changed, because tfmesh cannot set {} in {}", pin.title(), pin.file.path.display())
 }
 
 fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result<Vec<String>> {
@@ -98,19 +99,21 @@ fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result
         let newest = choices.first().map_or("none".into(), ToString::to_string);
         let is_as_typed = |choice: &&Spelled| choice.version.as_str() == wanted.version.as_str();
         let found = choices.iter().find(is_as_typed).or_else(|| choices.iter().find(|choice| *choice == wanted));
-        found
-            .map(ToString::to_string)
-            .with_context(|| format!("{wanted} is not published; the newest is {newest}. --force sets it anyway"))
+        found.map(ToString::to_string).with_context(|| {
+            format!("{wanted} is not published; the newest version is {newest}. Pass --force to set {wanted} anyway")
+        })
     };
     let answers = Answers::ask(pins, options)?;
     let each = pins.iter().zip(&wanted).zip(answers.iter());
     each.map(|((pin, wanted), answer)| published(wanted, answer).with_context(|| refusal(pin))).collect()
 }
 
-/// All that can be checked offline.
+/// Makes the checks that need no network.
 fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spelled> {
-    let current = pin.version().map_err(|reason| anyhow!("{reason}; --force replaces plain text all the same"))?;
-    // A whole tag may bring a prefix of its own.
+    let current = pin
+        .version()
+        .map_err(|reason| anyhow!("{reason}. If the value is plain text, pass --force to replace it anyway"))?;
+    // If the value is a whole tag such as `network/v1.2.0`, its prefix replaces the pin's.
     let is_ref = matches!(pin.written, Written::Text { is_ref: true, .. });
     let current = Spelled::tag(value).filter(|tag| is_ref && !tag.prefix.is_empty()).unwrap_or(current);
     let version: Version =
@@ -124,7 +127,8 @@ fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spel
     {
         ensure!(
             constraint.allows(&version),
-            "{value} is outside `{constraint}`; change that, or pass --ignore-constraints"
+            "{value} is outside `{constraint}`, the pin's constraint comment; change the comment, or pass \
+             --ignore-constraints"
         );
     }
     Ok(current.with(&version))
@@ -136,8 +140,11 @@ fn checked_constraint(pin: &Pin, value: &str) -> Result<String> {
     }
     let constraint = Constraint::parse(value, pin.rules()).with_context(|| format!("{value:?}"))?;
     if let Some(current) = pin.version().ok().filter(|current| !constraint.allows(&current.version)) {
-        report::note(&format!("note: {} is at {current}, outside `{value}`; `tfmesh apply` will move it", pin.title()));
+        report::note(&format!(
+            "note: {} is at {current}, which `{value}` does not allow; run `tfmesh apply` to move the pin",
+            pin.title()
+        ));
     }
-    // A bare version in a comment could be a note.
+    // Add `=`, because a bare version in a comment could be read as a remark.
     Ok(if value.starts_with(['=', '!', '<', '>', '~']) { value.into() } else { format!("={value}") })
 }

@@ -99,7 +99,8 @@ fn ask() -> Result<()> {
     Ok(())
 }
 
-/// A folder whose lock file fails holds its pins back, which can change other folders' plans, and so on.
+/// If a lock file fails, the pins in its folder must stay. That can change the plans of other folders, so this decides
+/// again until no further folder is held back.
 fn decide_with_locks<'a>(scan: &'a Scan, options: &Options<'_>, will_write: bool) -> Result<Listing<'a>> {
     if !options.switch_or("lock", options.config.settings.lock)? {
         return decide(scan, &Limits::default(), options);
@@ -140,7 +141,7 @@ fn decide<'a>(scan: &'a Scan, limits: &Limits, options: &Options<'_>) -> Result<
     Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
 }
 
-/// Tells whether `--target` lets a pin in.
+/// Returns a function that tells whether `--target` selects a pin.
 fn targets(scan: &Scan, options: &Options<'_>) -> Result<impl Fn(&Pin) -> bool> {
     let mut targets = Vec::new();
     for words in options.targets() {
@@ -150,7 +151,7 @@ fn targets(scan: &Scan, options: &Options<'_>) -> Result<impl Fn(&Pin) -> bool> 
             (Some(target), name) if name.is_none_or(|name| Target::named(name) == Some(target)) => (target, None),
             _ => bail!(WrongUsage("each --target takes one of terraform, provider NAME, module NAME or engine".into())),
         };
-        // An unreadable file may hold it, and is reported in its own right.
+        // The target may be in a file that could not be read. That file is already reported as an error.
         if scan.errors.is_empty() {
             scan::named(&scan.pins, target, name)?;
         }

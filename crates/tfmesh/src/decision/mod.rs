@@ -1,4 +1,4 @@
-//! What is to become of each pin: first on its own, and then together with the pins that it must agree with.
+//! Decides each pin's new version: first for the pin alone, and then together with the pins that it must agree with.
 
 mod movable;
 mod offer;
@@ -54,7 +54,7 @@ pub fn decide<'a>(
         members.push(Member { index, pin, standing, latest, tool });
     }
 
-    // Other runs count each link as a change of its own, as they always have.
+    // Without `--recursive`, each link to a file counts as a separate change, as it did in earlier releases.
     let follows_links = scan.seen.has_links && (scan.is_recursive || !limits.held.is_empty());
     let mut spots = Spot::group(members, follows_links);
     together::settle(&mut spots, scan, limits);

@@ -15,7 +15,7 @@ use crate::policy::Policy;
 /// A pin that is worth asking its source about.
 pub struct Movable {
     current: Current,
-    /// Its comment's and its rule's.
+    /// The constraints from the pin's comment and from its rules.
     bounds: Vec<Constraint>,
     max_bump: MaxBump,
     takes_prerelease: bool,
@@ -26,13 +26,13 @@ enum Current {
     Range(Range, Ranges),
 }
 
-/// A pin whose source has a version that suits it.
+/// A pin whose source has at least one version that the pin may take.
 pub struct Judged {
     movable: Movable,
     pub offer: Rc<Offer>,
-    /// Where a step counts from.
+    /// The version from which `--max-bump` measures a step.
     base: Option<Version>,
-    /// What it would take on its own, which may be what it has.
+    /// The version that the pin would take if no other pin limited it. This may be the current version.
     pub best: Step,
 }
 
@@ -47,14 +47,14 @@ impl Movable {
     /// The error says why the pin is left alone.
     pub fn of(pin: &Pin, policy: &Policy<'_>) -> Result<Self, String> {
         if let Some(rule) = policy.ignored_by {
-            return Err(format!("the rule at {rule} ignores it"));
+            return Err(format!("the rule at {rule} ignores this pin"));
         }
         if let Some(obstacle) = &pin.obstacle {
             return Err(obstacle.to_string());
         }
         let current = Current::of(pin, policy)?;
         if pin.is_source_computed {
-            return Err("its source is computed".into());
+            return Err("the source is computed".into());
         }
         let mut bounds = Vec::new();
         if !matches!(current, Current::Range(_, Ranges::Keep)) {
@@ -63,7 +63,10 @@ impl Movable {
             }
             for text in &policy.constraints {
                 let of_rule = Constraint::parse(text, pin.rules());
-                bounds.push(of_rule.map_err(|cause| format!("its rule's constraint does not fit it: {cause}"))?);
+                bounds.push(
+                    of_rule
+                        .map_err(|cause| format!("a rule's constraint is not valid for this kind of pin: {cause}"))?,
+                );
             }
         }
         // `required_version` cannot name a prerelease at all.
@@ -79,11 +82,12 @@ impl Movable {
         }
     }
 
-    /// A range that is kept was looked up only for information, so that is no failure.
+    /// The outcome if the lookup failed. A kept range is looked up only for information, so it does not count as
+    /// failed.
     pub fn without_answer(&self, cause: &str) -> Outcome {
         match self.current {
             Current::Range(_, Ranges::Keep) => {
-                Outcome::LeftAlone(format!("it is a range, and its newest release is unknown: {cause}"))
+                Outcome::LeftAlone(format!("the range is kept, and the newest release is unknown: {cause}"))
             }
             _ => Outcome::Failed(cause.into()),
         }
@@ -97,11 +101,11 @@ impl Movable {
     pub fn judge(self, published: &Published, offer: Rc<Offer>) -> Result<Judged, Outcome> {
         let base = match &self.current {
             Current::Exact(current) if published.has_only_a_branch(current) => {
-                return Err(Outcome::LeftAlone("its ref is a branch".into()));
+                return Err(Outcome::LeftAlone("the ref is a branch".into()));
             }
             Current::Exact(current) => Some(&current.version),
             Current::Range(..) if offer.are_tags => {
-                return Err(Outcome::LeftAlone("only a registry's modules take a range".into()));
+                return Err(Outcome::LeftAlone("the value is a range, but a git source needs an exact tag".into()));
             }
             Current::Range(range, Ranges::Keep) => return Err(kept(range, self.latest(&offer))),
             Current::Range(range, _) => range
@@ -139,7 +143,8 @@ impl Movable {
             && self.bounds.iter().all(|bound| is_allowed(choice, Some(bound)))
     }
 
-    /// A moving tag such as `v2.1` stays one, and so does a fixed one such as `v2.1.0`.
+    /// A pin moves only to a tag with as many numbers. So a moving tag such as `v2.1` stays a moving tag, and a fixed
+    /// tag such as `v2.1.0` stays fixed.
     fn has_the_form(&self, choice: &Spelled, offer: &Offer) -> bool {
         let is_as_precise = |current: &Spelled| current.version.numbers().len() == choice.version.numbers().len();
         !offer.are_tags || (self.exact().is_none_or(is_as_precise) && !self.is_mistyped(choice, offer))
@@ -155,9 +160,9 @@ impl Movable {
             return None;
         }
         if *reached < current.version && self.awaits_its_release(current, offer) {
-            return Some("it is a prerelease, and no release that it may take is newer".into());
+            return Some("the pin is a prerelease, and no allowed release is newer".into());
         }
-        // `v2.2.1` is not newer than the moving tag `v2.2`, which leads to it.
+        // `v2.2.1` is not newer than the moving tag `v2.2`, because that tag probably points to it.
         let precision = current.version.numbers().len();
         let is_led_to = |tag: &Spelled| {
             tag.version.numbers().len() > precision && tag.version.numbers().starts_with(reached.numbers())
@@ -167,14 +172,15 @@ impl Movable {
             let is_suitable = |tag: &&Spelled| {
                 self.is_within_bounds(tag, Some(&current.version)) && !self.is_mistyped(tag, offer) && !is_led_to(tag)
             };
-            newer.find(is_suitable).map(|tag| format!("`tfmesh set` can move it to {tag}"))
+            newer.find(is_suitable).map(|tag| format!("`tfmesh set` can move the pin to {tag}"))
         };
-        let by_prefix = best.and_then(|_| newer(&offer.respelled)).map(|fix| ("prefix", fix));
-        let (difference, fix) = by_prefix.or_else(|| Some(("precision", newer(&offer.choices)?)))?;
-        Some(format!("newer tags have another {difference}; {fix}"))
+        let by_prefix = best.and_then(|_| newer(&offer.respelled)).map(|fix| ("another prefix", fix));
+        let (difference, fix) = by_prefix.or_else(|| Some(("more or fewer numbers", newer(&offer.choices)?)))?;
+        Some(format!("the newer tags have {difference}; {fix}"))
     }
 
-    /// Only a constraint that rules out the coming release, or its withdrawal, takes a prerelease down.
+    /// A prerelease waits for its final release. It is downgraded only if a constraint excludes that release, or if the
+    /// prerelease was withdrawn.
     fn awaits_its_release(&self, current: &Spelled, offer: &Offer) -> bool {
         let numbers = || Vec::from_iter(current.version.numbers().iter().map(u64::to_string)).join(".");
         current.version.is_prerelease()
@@ -187,10 +193,10 @@ impl Current {
     fn of(pin: &Pin, policy: &Policy<'_>) -> Result<Self, String> {
         match (pin.version(), &pin.written, policy.ranges) {
             (Ok(current), ..) if current.has_component_suffix() => {
-                Err("its suffix may name a component and not a prerelease".into())
+                Err("the version's suffix may name a component and not a prerelease".into())
             }
             (Ok(current), ..) if pin.is_version_file && current.version.numbers().len() < 3 => {
-                Err("it is not an exact version".into())
+                Err("the entry is not an exact version".into())
             }
             (Ok(current), ..) => Ok(Self::Exact(current)),
             (Err(reason), Written::Text { text, is_ref: false, .. }, Some(mode)) if !pin.is_version_file => {
@@ -206,7 +212,8 @@ impl Current {
 }
 
 impl Judged {
-    /// None if the pin may not take this version. Only the pin's own constraint takes it down, never another pin.
+    /// Returns None if the pin may not take this version. Only the pin's own constraint can cause a downgrade; another
+    /// pin cannot.
     pub fn step_to(&self, version: &Version) -> Option<Step> {
         let is_pulled_down = |current: &Spelled| *version < current.version && self.best.version >= current.version;
         if self.movable.exact().is_some_and(is_pulled_down) {
@@ -223,7 +230,8 @@ impl Judged {
         }
     }
 
-    /// Without a step, the pin stays. `held_back` counts only if the pin would have gone elsewhere on its own.
+    /// Without a step, the pin stays. `held_back` is reported only if the pin would have taken another version on its
+    /// own.
     pub fn outcome(&self, step: Option<&Step>, held_back: Option<&str>) -> Outcome {
         let step = step.filter(|step| self.is_change(step));
         let latest = self.offer.releases().find(|release| self.movable.has_the_form(release, &self.offer));
@@ -248,17 +256,19 @@ impl Judged {
 }
 
 fn kept(range: &Range, latest: Option<&Spelled>) -> Outcome {
-    let Some(latest) = latest else { return Outcome::LeftAlone("it is a range, and its source has no release".into()) };
+    let Some(latest) = latest else {
+        return Outcome::LeftAlone("the range is kept, and the source has no release".into());
+    };
     let admits_latest = range.admits(&latest.version);
-    let verb = if admits_latest { "admits" } else { "does not admit" };
-    Outcome::Kept { admits_latest, remark: format!("it is a range that {verb} the newest release, {latest}") }
+    let verb = if admits_latest { "allows" } else { "does not allow" };
+    Outcome::Kept { admits_latest, remark: format!("the range is kept, and {verb} the newest release, {latest}") }
 }
 
 fn number(version: &Version, place: usize) -> u64 {
     version.numbers().get(place).copied().unwrap_or(0)
 }
 
-/// A constraint lets in a prerelease only by naming it.
+/// A constraint allows a prerelease only if it names that prerelease with `=`.
 pub fn is_allowed(choice: &Spelled, constraint: Option<&Constraint>) -> bool {
     constraint.is_none_or(|constraint| {
         let is_named = || constraint.clauses().iter().any(|clause| clause.operator == Operator::Equal);

@@ -9,10 +9,10 @@ use tf_versions::Version;
 use crate::lookup::Published;
 use crate::pin::Spelled;
 
-/// Newest first, and without the tags of other components.
+/// The versions that a pin can choose from, newest first, without the tags of other components.
 pub struct Offer {
     pub choices: Vec<Spelled>,
-    /// Tags that would count, had the repository not added or dropped a `v`.
+    /// The tags whose prefix differs from the pin's only by a final `v`.
     pub respelled: Vec<Spelled>,
     pub are_tags: bool,
 }

@@ -7,24 +7,24 @@ use crate::pin::Pin;
 pub struct Decision<'a> {
     pub pin: &'a Pin,
     pub outcome: Outcome,
-    /// The newest release of its source, whatever the bounds, if it was looked up.
+    /// The newest release of the pin's source, ignoring all constraints. None if the source was not looked up.
     pub latest: Option<String>,
-    /// The release that it moves for, if it moves.
+    /// The release that the pin is changed for. None if the pin stays.
     pub moves_for: Option<Version>,
-    /// Whether an earlier pin has the same text in the same place, and the same status. They count as one.
+    /// Whether an earlier pin shares this pin's written version and status. A plan counts such pins as one.
     pub is_repeat: bool,
     /// How many pins this one stands for, itself included.
     pub users: usize,
 }
 
 pub enum Outcome {
-    /// Which may be the current version or range.
+    /// The pin gets the version or range `to`, which may be the current one.
     Take {
         to: String,
         action: Action,
         is_latest: bool,
         is_major: bool,
-        /// Why the pin goes less far than it would on its own.
+        /// Why the pin takes a smaller step than it would on its own.
         held_back: Option<String>,
     },
     /// A range under `--ranges keep`.
@@ -54,7 +54,7 @@ pub enum Status {
 }
 
 impl Outcome {
-    /// The new version or range, if it is another.
+    /// The new version or range, if it differs from the current one.
     pub fn change(&self) -> Option<&str> {
         match self {
             Self::Take { to, action, .. } if *action != Action::None => Some(to),
@@ -87,7 +87,7 @@ impl Outcome {
         }
     }
 
-    /// Whether it is proved that there is nothing newer that the pin may take.
+    /// Whether the lookup showed that the pin may take nothing newer.
     pub fn is_current(&self) -> bool {
         matches!(self, Self::Take { action: Action::None, .. } | Self::Kept { admits_latest: true, .. })
     }

@@ -1,4 +1,4 @@
-//! Rewriting a native range so that it admits a newer release. Its operators, spacing and order stay.
+//! Rewrites a range such as `~> 4.0` so that it allows a newer release. The operators, spacing and order are kept.
 
 use tf_versions::{Clause, Constraint, Operator, Rules, Version};
 
@@ -29,7 +29,7 @@ impl Range {
         self.constraint.clauses().iter().filter(is_floor).map(|clause| &clause.version).max()
     }
 
-    /// None if the range rules the release out by a lower bound or by `!=`. Those are never loosened.
+    /// Returns None if a lower bound or a `!=` excludes the release. Those clauses are never loosened.
     pub fn moved_to(&self, release: &Version, mode: Ranges) -> Option<String> {
         if release.is_prerelease() || self.lower_bound().is_some_and(|bound| release < bound) {
             return None;
@@ -50,7 +50,7 @@ impl Range {
     }
 }
 
-/// None if the clause stays as it is.
+/// The numbers of the clause's new version, or None if the clause stays as it is.
 fn new_bound(clause: &Clause, admits: bool, release: &Version, mode: Ranges) -> Option<Vec<u64>> {
     let old = clause.version.numbers();
     let number = |place: usize| release.numbers().get(place).copied().unwrap_or(0);

@@ -1,4 +1,5 @@
-//! One text in one file, and every pin that takes its version from there, as many units do from one local.
+//! A spot is one written version in one file, with every pin that takes its version from there. For example, many units
+//! can take their version from one local.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,13 +12,13 @@ use super::outcome::{Decision, Outcome, Status};
 use crate::pin::{Pin, Written};
 
 pub struct Member<'a> {
-    /// Among all pins.
+    /// The pin's index among all pins.
     pub index: usize,
     pub pin: &'a Pin,
     /// The error is the outcome of a pin that cannot move, or None if the run leaves the pin out.
     pub standing: Result<Judged, Option<Outcome>>,
     pub latest: Option<String>,
-    /// Whose releases or registry were asked.
+    /// The tool whose releases or registry were looked up.
     pub tool: Option<Tool>,
 }
 
@@ -27,7 +28,8 @@ pub struct Spot<'a> {
     /// None if the text stays.
     step: Option<Step>,
     held_back: Option<String>,
-    /// Whether it stays because something could not be judged, and not because it is as new as it may be.
+    /// Whether the spot stays because something could not be judged, and not because it already has the newest allowed
+    /// version.
     is_left_alone: bool,
 }
 
@@ -56,7 +58,7 @@ impl<'a> Spot<'a> {
         if let Some(fixed) = spot.members.iter().find(|member| member.standing.is_err()) {
             if spot.members.len() > 1 {
                 let why = if matches!(fixed.standing, Err(None)) { "this run leaves out" } else { "cannot move" };
-                spot.leave_alone(format!("it shares its version with {}, which {why}", fixed.pin.title()));
+                spot.leave_alone(format!("the pin shares its version with {}, which {why}", fixed.pin.title()));
             }
         } else if let Some(lowest) = spot.judged().min_by_key(|judged| &judged.best.version) {
             let step = match spot.members.len() {
@@ -65,7 +67,8 @@ impl<'a> Spot<'a> {
             };
             spot.step = step.filter(|step| lowest.is_change(step));
             let count = spot.members.len();
-            spot.held_back = (count > 1).then(|| format!("{count} pins share this version, and it must suit them all"));
+            spot.held_back =
+                (count > 1).then(|| format!("{count} pins share this version, and the new version must suit them all"));
         }
         spot
     }
@@ -90,7 +93,7 @@ impl<'a> Spot<'a> {
         self.judged().next().map(|judged| &*judged.offer)
     }
 
-    /// None unless all its pins may take this version.
+    /// The step to this version, or None unless all the spot's pins may take it.
     pub fn suiting(&self, version: &Version) -> Option<Step> {
         let mut steps = self.members.iter().map(|it| Some((it.pin, it.standing.as_ref().ok()?.step_to(version)?)));
         let (first_pin, first) = steps.next()??;
@@ -98,13 +101,13 @@ impl<'a> Spot<'a> {
         steps.all(|step| step.is_some_and(is_the_same)).then_some(first)
     }
 
-    /// The bytes that stand here now, and those that would after the step.
+    /// The text that is written here now, and the text after the step.
     pub fn edit<'s>(&'s self, step: &'s Step) -> Option<(&'s str, &'s str)> {
         let pin = self.pins().next()?;
         Some((in_place(pin, pin.version_text()?)?, in_place(pin, &step.text)?))
     }
 
-    /// To a smaller step, or to none.
+    /// Replaces the planned step with a smaller step, or with none.
     pub fn hold_back(&mut self, step: Option<Step>, reason: String) {
         self.step = step.filter(|step| self.judged().any(|judged| judged.is_change(step)));
         self.held_back = Some(reason);
@@ -114,7 +117,7 @@ impl<'a> Spot<'a> {
         (self.step, self.held_back, self.is_left_alone) = (None, Some(reason), true);
     }
 
-    /// Each with its pin's index.
+    /// Returns each decision with its pin's index.
     pub fn decisions(self) -> Vec<(usize, Decision<'a>)> {
         let Self { members, step, held_back, is_left_alone } = self;
         let (mut decisions, mut firsts) = (Vec::<(usize, Decision<'a>)>::new(), Vec::<(Status, usize)>::new());
@@ -153,7 +156,7 @@ impl<'a> Spot<'a> {
     }
 }
 
-/// A pin's new text, less the start that is written elsewhere, as the `v` in `v${local.version}`.
+/// A pin's new text without any prefix that is written elsewhere, such as the `v` in `v${local.version}`.
 fn in_place<'t>(pin: &Pin, new: &'t str) -> Option<&'t str> {
     let Written::Text { text, span, .. } = &pin.written else { return None };
     new.get(text.len().saturating_sub(span.len())..)

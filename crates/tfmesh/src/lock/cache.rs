@@ -1,6 +1,6 @@
-//! The `h1:` hash of each zip that has been verified, by the zip's digest.
+//! Caches the `h1:` hash of each verified zip, under the zip's SHA-256 digest.
 //!
-//! It only saves downloads, so an entry that is damaged, or cannot be read or written, is simply worked out again.
+//! The cache only saves downloads. If an entry is damaged, or cannot be read or written, the hash is computed again.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -37,7 +37,8 @@ impl Cache {
         Ok(())
     }
 
-    /// A file without a name, which not even a kill leaves behind. It lies here if it can, since /tmp may be in memory.
+    /// A temporary file without a name, so that nothing is left behind even if tfmesh is killed. The cache folder is
+    /// preferred, because /tmp may be in memory.
     pub fn scratch_file(&self) -> io::Result<File> {
         self.folder().and_then(tempfile::tempfile_in).or_else(|_| tempfile::tempfile())
     }
@@ -48,7 +49,8 @@ impl Cache {
     }
 }
 
-/// The second line ties the hash to its zip, so that an entry that is altered, cut short or renamed shows.
+/// The second line is a checksum of the hash and the zip's digest. It reveals an entry that was altered, cut short or
+/// renamed.
 fn entry(zip: Digest, hash: &str) -> String {
     format!("{hash}\n{}\n", Digest::of(format!("{zip} {hash}").as_bytes()))
 }

@@ -1,4 +1,4 @@
-//! `constraints` in the one spelling that Terraform accepts in a lock file.
+//! A lock file's `constraints`. Terraform accepts only one order and spelling of the clauses.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +9,7 @@ use tf_versions::{Clause, Constraint, Operator, Rules, Version};
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Clauses(BTreeSet<(Version, Kind)>);
 
-/// In the order in which clauses of one version are written.
+/// The variants are in the order in which Terraform writes clauses of the same version.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Greater,
@@ -23,7 +23,7 @@ enum Kind {
 }
 
 impl Clauses {
-    /// `text` is empty, or has been checked.
+    /// `text` must be empty or a valid constraint.
     pub fn of_text(text: &str) -> Self {
         let mut clauses = Self::default();
         Constraint::parse(text, Rules::Provider).iter().for_each(|constraint| clauses.add(constraint));
@@ -51,7 +51,8 @@ impl Clauses {
         Constraint::parse(&self.to_string(), Rules::Provider).ok()
     }
 
-    /// Terraform keeps build metadata, and has its own order for the prereleases of one version. A wrong guess is fatal.
+    /// Whether tfmesh knows how Terraform would write these clauses. Terraform keeps build metadata, and has its own
+    /// order for the prereleases of one version. With any other spelling, Terraform rejects the lock file.
     pub fn has_a_sure_spelling(&self) -> bool {
         let versions = || self.0.iter().map(|(version, _)| version);
         let prereleases = Vec::from_iter(versions().filter(|version| version.is_prerelease()));
@@ -63,7 +64,8 @@ impl Clauses {
         self.select([version]).is_some()
     }
 
-    /// What `init` would take: the newest that the clauses allow, and a prerelease only if one names it.
+    /// The version that `init` would select: the newest that the clauses allow. A prerelease counts only if a clause
+    /// names it.
     pub fn select<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
         match self.constraint() {
             Some(constraint) => constraint.select(versions),

@@ -1,4 +1,4 @@
-//! The text of a lock file. Only the blocks of providers that change are written anew.
+//! Parses and edits a lock file. Only the blocks of providers that change are rewritten.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -22,7 +22,7 @@ pub struct Provider {
 #[derive(Clone)]
 pub struct Entry {
     pub version: Version,
-    /// Empty if no module has any.
+    /// Empty if no module constrains the provider.
     pub constraints: String,
     pub hashes: BTreeSet<String>,
 }
@@ -37,7 +37,7 @@ impl Provider {
     pub fn parse(source: &str, tool: Tool) -> Result<Self> {
         let source = if source.contains('/') { source.to_owned() } else { format!("hashicorp/{source}") };
         let Address { host, path, .. } = Address::parse(&source, Service::Providers, tool.registry())?;
-        let (namespace, name) = path.split_once('/').context("it has no namespace")?;
+        let (namespace, name) = path.split_once('/').context("the source has no namespace")?;
         Ok(Self { host, namespace: namespace.into(), name: name.into() })
     }
 
@@ -89,7 +89,8 @@ impl LockFile {
         let (mut splices, mut appended) = (Vec::new(), String::new());
         for (provider, entry) in changes {
             let block = entry.block(provider);
-            // The block before it, since a comment above the one after it may be about that one.
+            // Insert a new block right after the previous block. A comment above the next block probably belongs to
+            // that block.
             match (
                 self.entries.get(provider),
                 self.entries.range::<Provider, _>(..*provider).next_back(),
@@ -127,7 +128,9 @@ impl Entry {
             let Token::Word(name) = tokens.take()? else { bail!("expected `version`, `constraints` or `hashes`") };
             tokens.expect(Token::Sign('='))?;
             let is_repeated = match name {
-                "version" => version.replace(Version::from_str(tokens.text()?).context("its version")?).is_some(),
+                "version" => {
+                    version.replace(Version::from_str(tokens.text()?).context("bad value for `version`")?).is_some()
+                }
                 "constraints" => constraints.replace(tokens.text()?).is_some(),
                 "hashes" => hashes.replace(read_hashes(tokens)?).is_some(),
                 _ => bail!("expected `version`, `constraints` or `hashes`, found `{name}`"),
@@ -137,15 +140,15 @@ impl Entry {
         }
         let constraints = constraints.unwrap_or_default();
         if !constraints.is_empty() {
-            Constraint::parse(constraints, Rules::Provider).context("its constraints")?;
+            Constraint::parse(constraints, Rules::Provider).context("bad value for `constraints`")?;
         }
-        let version: Version = version.context("it has no version")?;
+        let version: Version = version.context("the block has no `version`")?;
         let is_whole = version.numbers().len() == 3 && !version.as_str().starts_with('v');
-        ensure!(is_whole, "its version must have three numbers and no `v`");
+        ensure!(is_whole, "`version` must have three numbers and no `v`, such as 1.2.0");
         Ok(Self { version, constraints: constraints.into(), hashes: hashes.unwrap_or_default() })
     }
 
-    /// The hashes of the platforms' files, as opposed to those of their zips.
+    /// The `h1:` hashes, which cover the files in each platform's zip. The `zh:` hashes cover the zips themselves.
     pub fn content_hashes(&self) -> BTreeSet<&str> {
         self.hashes.iter().map(String::as_str).filter(|hash| hash.starts_with("h1:")).collect()
     }

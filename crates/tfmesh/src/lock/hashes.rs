@@ -1,4 +1,4 @@
-//! Gives a lock file's changes their hashes.
+//! Adds the hashes to a lock file's changed entries.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::threads::side_by_side;
 
 pub struct Hasher<'a> {
     pub packages: &'a Packages<'a>,
-    /// From `--platform`. Without any, a file keeps its own.
+    /// The platforms from `--platform`. If there are none, each lock file keeps its own platforms.
     pub platforms: &'a [String],
 }
 
@@ -51,7 +51,8 @@ impl Hasher<'_> {
         Ok(())
     }
 
-    /// A provider that is new to the file gets the platforms of the others, or else this machine's, as from `init`.
+    /// A provider that is new to the file gets the platforms of the other providers. If there are none, it gets this
+    /// machine's platform, as it would from `init`.
     fn platforms_for(&self, lock: &Lock, change: &Change) -> Result<Vec<String>> {
         if !self.platforms.is_empty() {
             return Ok(self.platforms.to_vec());
@@ -67,7 +68,8 @@ impl Hasher<'_> {
         Ok(if found.is_empty() { vec![platforms::of_this_machine()] } else { Vec::from_iter(found) })
     }
 
-    /// Every `zh:`, an `h1:` for each platform, and the id of the key that signed them.
+    /// Returns the hashes and the id of the key that signed them. The hashes are every `zh:` of the release, and an
+    /// `h1:` for each platform.
     fn fetch(
         &self,
         lock: &Lock,

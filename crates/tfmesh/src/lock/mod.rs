@@ -1,6 +1,7 @@
-//! Keeps `.terraform.lock.hcl` as `providers lock` would write it, from packages that were verified first.
+//! Updates `.terraform.lock.hcl` to what `terraform providers lock` would write. Every package is verified first.
 //!
-//! `plan` judges one file, `hashes` completes its changes, and `run` does both for every folder.
+//! `plan` decides the changes to one file, `hashes` adds the hashes to those changes, and `run` does both for every
+//! folder.
 
 mod cache;
 mod clauses;

@@ -1,4 +1,4 @@
-//! A provider's packages, verified. No hash is taken on the registry's word.
+//! Downloads and verifies a provider's packages. No hash is accepted just because the registry states it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Seek;
@@ -19,7 +19,7 @@ use crate::lookup::{Listed, Registries, Reply};
 use crate::report;
 
 const MAX_SMALL_FILE: u64 = 1 << 20;
-/// Not every provider's author has given it a key.
+/// The one registry that may list no signing key. Not every provider's author has given it one.
 const MAY_LIST_NO_KEY: &str = "registry.opentofu.org";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ pub struct Release {
     pub version: Version,
 }
 
-/// One platform's zip, as far as the signed sums vouch for it.
+/// One platform's zip, with its digest from the signed checksums. The zip itself may not be downloaded yet.
 pub struct Package {
     pub digest: Digest,
     pub sums: Arc<SignedSums>,
@@ -38,7 +38,7 @@ pub struct Package {
 
 pub struct SignedSums {
     pub sums: Sums,
-    /// The key's id. None only where the registry may list no key.
+    /// The id of the signing key. None only for an unsigned provider from `MAY_LIST_NO_KEY`.
     pub signer: Option<String>,
 }
 
@@ -62,7 +62,7 @@ struct Key {
     ascii_armor: String,
 }
 
-/// Works each answer out once, however many threads ask at the same time.
+/// Computes each answer once, however many threads ask for it at the same time.
 struct Memo<K, V>(Mutex<BTreeMap<K, Answer<V>>>);
 type Answer<V> = Arc<OnceLock<Result<V, String>>>;
 
@@ -87,7 +87,7 @@ impl<'a> Packages<'a> {
         self.versions.get(provider.clone(), || Ok(Arc::new(self.registries.listed(tool, &provider.address())?)))
     }
 
-    /// Downloads no zip.
+    /// Looks up the package and verifies the release's checksums. This downloads no zip.
     pub fn package(&self, tool: Tool, release: &Release, platform: &str) -> Result<Arc<Package>> {
         self.packages.get((release.clone(), platform.to_owned()), || {
             let path = format!("{}/download/{}", release.version.as_str(), platform.replacen('_', "/", 1));
@@ -96,17 +96,17 @@ impl<'a> Packages<'a> {
                 .ask(tool, &release.provider.address(), &path)
                 .with_context(|| format!("the registry offers no package for {platform}; check --platform"))?;
             let (described, link) = (&reply.body, |link: &str| {
-                reply.answered_at.join(link).context("the registry gave a link that is no URL")
+                reply.answered_at.join(link).context("the registry gave a link that is not a valid URL")
             });
             let sums_url = link(&described.shasums_url)?;
             let sums =
                 self.sums.get((release.clone(), sums_url.clone()), || self.signed_sums(release, &reply, &sums_url))?;
 
             let name = &described.filename;
-            let digest = sums.sums.get(name).with_context(|| format!("the signed sums do not list {name:?}"))?;
+            let digest = sums.sums.get(name).with_context(|| format!("the signed checksums do not list {name:?}"))?;
             ensure!(
                 described.shasum.eq_ignore_ascii_case(&digest.to_string()),
-                "the registry's checksum of {name:?} is not the one in the signed sums"
+                "the registry's checksum of {name:?} is not the one in the signed checksums"
             );
             let url = link(&described.download_url)?;
             Ok(Arc::new(Package { digest, sums, token: reply.token_for(&url).map(String::from), url }))
@@ -117,18 +117,18 @@ impl<'a> Packages<'a> {
         self.cache.get(zip)
     }
 
-    /// From the cache, or else from the zip.
+    /// The package's `h1:` hash. The zip is downloaded only if the hash is not cached.
     pub fn content_hash(&self, package: &Package) -> Result<String> {
         self.hashes.get(*package.digest.as_bytes(), || {
             if let Some(hash) = self.cache.get(package.digest) {
                 return Ok(hash);
             }
             let name = package.url.path_segments().and_then(Iterator::last).unwrap_or_default();
-            let hash = self.download(package, name).with_context(|| format!("its zip {name:?}"))?;
+            let hash = self.download(package, name).with_context(|| format!("cannot use {name:?}"))?;
             if let Err(error) = self.cache.put(package.digest, &hash) {
                 self.cache_warning.call_once(|| {
                     report::note(&format!(
-                        "warning: the hashes cannot be cached, so the next run downloads the zips again: {error}"
+                        "warning: cannot cache the hashes, so the next run will download the zips again: {error}"
                     ))
                 });
             }
@@ -146,7 +146,11 @@ impl<'a> Packages<'a> {
             Ok(HashingWriter::new(bar.watch(length, file)))
         };
         let (_, digest) = self.client.stream(&get, empty_file)?.finish();
-        ensure!(digest == package.digest, "it has the checksum {digest}, but the signed sums say {}", package.digest);
+        ensure!(
+            digest == package.digest,
+            "the zip has the checksum {digest}, but the signed checksums say {}",
+            package.digest
+        );
         zip.rewind()?;
         content_hash::of_zip(zip)
     }
@@ -160,16 +164,20 @@ impl<'a> Packages<'a> {
         if keys.is_empty() {
             ensure!(
                 release.provider.host == MAY_LIST_NO_KEY,
-                "the registry lists no signing key, so nothing vouches for its checksums"
+                "the registry lists no signing key, so tfmesh cannot verify the provider's checksums"
             );
             report::note(&format!(
-                "warning: {} {} is unsigned: its registry lists no key",
+                "warning: {} {} is unsigned, because its registry lists no signing key",
                 release.provider, release.version
             ));
-            return Ok(Arc::new(SignedSums { sums: Sums::parse(&bytes).context("its sums")?, signer: None }));
+            return Ok(Arc::new(SignedSums {
+                sums: Sums::parse(&bytes).context("the checksums file is malformed")?,
+                signer: None,
+            }));
         }
         let link = reply.body.shasums_signature_url.as_deref().filter(|link| !link.is_empty());
-        let signature = fetch(&reply.answered_at.join(link.context("the registry gives no signature of its sums")?)?)?;
+        let signature =
+            fetch(&reply.answered_at.join(link.context("the registry gives no signature for the checksums")?)?)?;
         let mut refusals = BTreeSet::new();
         for key in keys {
             let verified =
@@ -186,7 +194,7 @@ impl<'a> Packages<'a> {
             };
         }
         Err(anyhow!(
-            "no key that the registry lists accepts the signature of its sums: {}",
+            "none of the keys that the registry lists verifies the signature of the checksums: {}",
             Vec::from_iter(refusals).join("; ")
         ))
     }

@@ -1,4 +1,4 @@
-//! What is to become of one lock file.
+//! Decides the changes to one lock file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use super::clauses::Clauses;
 use super::file::{Entry, LockFile, Provider};
 use super::packages::Packages;
 
-/// One with a hundred providers has 150 kB.
+/// The size limit for a lock file. A file with a hundred providers has 150 kB.
 const MAX_SIZE: u64 = 4 << 20;
 
 /// A lock file, and its folder's configuration as it is on disk.
@@ -27,21 +27,21 @@ pub struct Lock {
 /// The clauses for each provider that a folder uses.
 pub struct Needs {
     local: BTreeMap<Provider, Clauses>,
-    /// Those of the remote modules that are on disk.
+    /// The clauses of the remote modules that are on disk.
     remote: BTreeMap<Provider, Clauses>,
-    /// The modules that are not.
+    /// Descriptions of the modules that are not on disk, and of anything else that could not be read.
     unread: BTreeSet<String>,
-    /// Those of them that are there at another version.
+    /// The entries of `unread` that are on disk at another version.
     moved: BTreeSet<String>,
     warnings: Vec<String>,
-    /// The folder itself, and those of its local modules.
+    /// The folder itself, and the folders of its local modules.
     folders: BTreeSet<PathBuf>,
 }
 
 pub enum Verdict {
     /// Empty if the file is up to date.
     Changes(Vec<Change>),
-    /// The remote modules' clauses cannot be known. It says why.
+    /// tfmesh cannot know the correct clauses, so the file must stay as it is. The text gives the reason.
     Left(String),
 }
 
@@ -49,7 +49,7 @@ pub enum Verdict {
 pub struct Change {
     pub provider: Provider,
     pub from: Option<Entry>,
-    /// It has no new hashes until they are fetched.
+    /// The new entry. Its hashes are added later, by `Hasher`.
     pub to: Entry,
     /// The id of the key that signed the new hashes.
     pub signer: Option<String>,
@@ -81,12 +81,12 @@ impl Needs {
 }
 
 impl Lock {
-    /// `tool` counts if the file does not say which tool wrote it.
+    /// `tool` is used only if the file does not say which tool wrote it.
     pub fn read(folder: &Path, tool: Option<Tool>, configs: &Configs) -> Result<Self> {
         let path = folder.join(LOCK_FILE);
         ensure!(
             path.metadata().is_ok_and(|file| file.len() <= MAX_SIZE),
-            "it must be a file of at most {} MiB",
+            "expected a file of at most {} MiB",
             MAX_SIZE >> 20
         );
         let saved = File::read(&path)?;
@@ -96,7 +96,10 @@ impl Lock {
             other => other.into(),
         })?;
         let file = LockFile::parse(text.to_owned()).map_err(|error| {
-            anyhow!("the file is malformed at line {error}. Correct the file, or delete it and run `terraform init`")
+            anyhow!(
+                "the file is malformed at line {error}. Correct the file, or delete it and run `terraform init` or \
+                 `tofu init`"
+            )
         })?;
         let by_host =
             Tool::BOTH.into_iter().find(|tool| file.entries().any(|(provider, _)| provider.host == tool.registry()));
@@ -108,7 +111,7 @@ impl Lock {
         &self.needs.folders
     }
 
-    /// What the remote modules ask of each provider. No pin in this folder may move past that.
+    /// The remote modules' constraint on each provider. No pin in this folder may move past that constraint.
     pub fn bounds(&self) -> impl Iterator<Item = (&Provider, Constraint)> {
         self.needs.local.keys().filter_map(|provider| {
             let read = self.needs.remote.get(provider).cloned().unwrap_or_default();
@@ -116,8 +119,8 @@ impl Lock {
         })
     }
 
-    /// `after` is the configuration once the pins have moved, if any do. `preferred` gives the version that a provider's
-    /// pin moves to, which may be below the newest that a widened range admits.
+    /// `after` is the configuration once the pins have moved, if any do. `preferred` gives the version that a
+    /// provider's pin moves to, which may be below the newest that a widened range admits.
     pub fn judge(
         &self,
         after: Option<&Needs>,
@@ -127,7 +130,7 @@ impl Lock {
         let after = after.unwrap_or(&self.needs);
         if let Some(moved) = after.unread.difference(&self.needs.unread).chain(&after.moved).next() {
             return Ok(Verdict::Left(format!(
-                "what {moved} asks of its providers is not known until it is downloaded"
+                "tfmesh cannot know the provider constraints of {moved} until it is downloaded"
             )));
         }
         let mut changes = Vec::new();
@@ -137,14 +140,16 @@ impl Lock {
                 (Some(_), Some(inferred)) => clauses.and(&inferred),
                 (Some(module), None) => {
                     return Ok(Verdict::Left(format!(
-                        "it is out of date for {provider}, and what {module} asks of that provider is not known"
+                        "the entry for {provider} is out of date, and tfmesh cannot know how {module} \
+                         constrains that provider"
                     )));
                 }
             };
             let from = self.file.get(&provider);
             if !clauses.has_a_sure_spelling() {
                 return Ok(Verdict::Left(format!(
-                    "tfmesh cannot spell the prereleases or builds that {provider} needs"
+                    "the constraints on {provider} name prereleases or build metadata, and tfmesh cannot \
+                     spell those as Terraform does"
                 )));
             }
             let (version, hashes) = match from.filter(|from| clauses.admits(&from.version)) {
@@ -162,21 +167,23 @@ impl Lock {
         Ok(Verdict::Changes(changes))
     }
 
-    /// What may ask more of the providers than tfmesh could see.
+    /// Descriptions of what tfmesh could not read, and what may therefore hold further constraints.
     pub fn unread(&self) -> &BTreeSet<String> {
         &self.needs.unread
     }
 
-    /// What `providers lock` would leave too, or needs a platform to mend, and what a later command may fail on.
+    /// Problems that tfmesh does not fix here, but that can make a later command fail.
     pub fn warnings(&self) -> Vec<String> {
         let used = BTreeSet::from_iter(self.used_entries().map(|(provider, _)| provider));
         let of_one = |(provider, entry): (&Provider, &Entry)| match used.contains(provider) {
-            false => {
-                Some(format!("{provider} is no longer used, so `init -lockfile=readonly` fails; `init` removes it"))
-            }
-            true => {
-                entry.content_hashes().is_empty().then(|| format!("{provider} had no `h1:` hash; --platform adds them"))
-            }
+            false => Some(format!(
+                "{provider} is no longer used, so `init -lockfile=readonly` fails; run `init` without that \
+                 flag to remove the entry"
+            )),
+            true => entry
+                .content_hashes()
+                .is_empty()
+                .then(|| format!("{provider} had no `h1:` hash; pass --platform to add one for each platform")),
         };
         self.needs.warnings.iter().cloned().chain(self.file.entries().filter_map(of_one)).collect()
     }
@@ -190,8 +197,9 @@ impl Lock {
         self.file.entries().filter(move |(provider, _)| is_used(provider))
     }
 
-    /// The locked clauses that no module on disk explains. None if the file was out of date even before this run, since
-    /// its clauses then include local ones that are gone.
+    /// Infers the clauses of the modules that are not on disk: they are the locked clauses that no module on disk has.
+    /// Returns None if the lock file was already out of date, because its clauses may then include local ones that have
+    /// been removed.
     fn of_unread_modules(&self, provider: &Provider) -> Option<Clauses> {
         if self.needs.unread.is_empty() {
             return Some(Clauses::default());
@@ -214,7 +222,7 @@ impl Lock {
         let lowest_preferred =
             published().filter(|version| preferred.contains(version) && clauses.admits(version)).min();
         let chosen = lowest_preferred.or_else(|| clauses.select(published()));
-        chosen.cloned().with_context(|| format!("no release satisfies all of its constraints, `{clauses}`"))
+        chosen.cloned().with_context(|| format!("no release satisfies all of the constraints, `{clauses}`"))
     }
 }
 

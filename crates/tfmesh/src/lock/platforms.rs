@@ -1,4 +1,5 @@
-//! Which platforms a lock file is for. The file does not name them, so its `h1:` hashes are matched.
+//! Finds the platforms that a lock file is for. The file does not name them, so its `h1:` hashes are compared with each
+//! platform's zip.
 
 use std::collections::BTreeSet;
 use std::env::consts;
@@ -10,7 +11,7 @@ use super::file::{Entry, Provider};
 use super::packages::{Packages, Release};
 use crate::threads::side_by_side;
 
-/// The likeliest first, since each guess costs a download.
+/// The most common platforms come first, because each guess costs a download.
 const USUAL: [&str; 5] = ["linux_amd64", "darwin_arm64", "darwin_amd64", "linux_arm64", "windows_amd64"];
 pub const DOWNLOADS_AT_ONCE: usize = 4;
 
@@ -21,7 +22,7 @@ pub fn parse(text: &str) -> Result<String, String> {
     if is_valid { Ok(name) } else { Err(format!("{text:?} is not OS_ARCH, such as linux_amd64")) }
 }
 
-/// In Go's words.
+/// This machine's platform, with Go's names for the system and the architecture.
 pub fn of_this_machine() -> String {
     let arch = match consts::ARCH {
         "x86_64" => "amd64",
@@ -32,7 +33,7 @@ pub fn of_this_machine() -> String {
     format!("{}_{arch}", consts::OS.replace("macos", "darwin"))
 }
 
-/// The platforms whose hashes the entry has. It downloads the locked version's zips until each hash is matched.
+/// The platforms whose hashes the entry has. This downloads the locked version's zips until every hash is matched.
 pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry: &Entry) -> Result<BTreeSet<String>> {
     let hashes = entry.content_hashes();
     if hashes.is_empty() {
@@ -48,7 +49,7 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
             let Some(first) = unmatched.first() else { break };
             let guesses =
                 Vec::from_iter((0..known.len()).filter(|index| known[*index].is_none()).take(unmatched.len()));
-            ensure!(!guesses.is_empty(), "{first} is the hash of no platform's zip");
+            ensure!(!guesses.is_empty(), "the hash {first} matches no platform's zip");
             let download =
                 |index: &usize| packages.content_hash(&*packages.package(tool, &release, &offered[*index].0)?);
             for (guess, hash) in guesses.iter().zip(side_by_side(&guesses, DOWNLOADS_AT_ONCE, download)) {
@@ -74,8 +75,10 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
 /// Each platform in the release's signed sums, with the digest of its zip.
 fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Vec<(String, signed_sums::Digest)>> {
     let versions = packages.versions(tool, &release.provider)?;
-    let listed =
-        versions.iter().find(|listed| listed.version == release.version).context("the registry no longer lists it")?;
+    let listed = versions
+        .iter()
+        .find(|listed| listed.version == release.version)
+        .context("the registry no longer lists that version")?;
     let likeliest = Vec::from_iter([of_this_machine()].into_iter().chain(USUAL.map(String::from)));
     let rank = |platform: &str| likeliest.iter().position(|each| each == platform).unwrap_or(usize::MAX);
     let any = listed.platforms.iter().min_by_key(|platform| rank(platform)).map_or(USUAL[0], String::as_str);

@@ -1,4 +1,4 @@
-//! What became of each lock file, for people and as JSON.
+//! The result for each lock file, as text and as JSON.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,10 +14,10 @@ pub struct Outcomes(pub(super) Vec<Outcome>);
 
 pub struct Outcome {
     pub path: PathBuf,
-    /// Its own, and those of its local modules.
+    /// The lock file's folder, and the folders of its local modules.
     pub folders: Vec<PathBuf>,
     pub state: State,
-    /// The modules, or the parts of its configuration, that it could not be checked against.
+    /// The modules, or other parts of the configuration, that the lock file could not be checked against.
     pub unread: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -26,10 +26,10 @@ pub enum State {
     Current,
     Stale {
         changes: Vec<Change>,
-        /// The old and the new text, if the run is to write it.
+        /// The file's old and new text. None if this run writes nothing.
         texts: Option<(String, String)>,
     },
-    /// Only `init -upgrade` can bring it up to date. It says why.
+    /// Only `init -upgrade` can update the file. The text gives the reason.
     Left(String),
     Failed(String),
 }
@@ -68,14 +68,18 @@ impl Outcomes {
         for Outcome { path, state, .. } in &self.0 {
             if let State::Stale { texts: Some((old, new)), .. } = state {
                 let is_as_read = fs::read(path).is_ok_and(|now| now == old.as_bytes());
-                ensure!(is_as_read, "{} has changed meanwhile, so no file was changed; run this again", path.display());
+                ensure!(
+                    is_as_read,
+                    "{} has changed since tfmesh read it, so no file was changed; run the command again",
+                    path.display()
+                );
                 staging.add(path, new.as_bytes())?;
             }
         }
         Ok(())
     }
 
-    /// Each file that is not plainly current, with a line for each thing to say of it.
+    /// The path and the lines to print for each lock file. A current file without warnings is left out.
     pub fn remarks(&self) -> impl Iterator<Item = (String, Vec<String>)> {
         self.0.iter().filter_map(|Outcome { path, state, unread, warnings, .. }| {
             let others = if unread.len() > 1 { format!(" and {} more", unread.len() - 1) } else { String::new() };
@@ -88,12 +92,12 @@ impl Outcomes {
                 }
                 State::Left(reason) => {
                     let left = format!(
-                        "left as it is: {reason}. Run `terraform init -upgrade` in its folder, and then \
-                         `tfmesh lock`"
+                        "left as it is: {reason}. In its folder, run `init -upgrade` with terraform, tofu or \
+                         terragrunt, and then run `tfmesh lock`"
                     );
                     [left].into_iter().chain(warnings.iter().cloned()).collect()
                 }
-                State::Failed(_) => vec!["failed, so it and its folder's pins stay as they are".into()],
+                State::Failed(_) => vec!["failed, so this lock file and the pins in its folder stay unchanged".into()],
             };
             (!lines.is_empty()).then(|| (path.display().to_string(), lines))
         })
@@ -106,7 +110,7 @@ impl Outcomes {
         self.remarks().map(of_one).collect()
     }
 
-    /// `verb` says what happens to the stale ones.
+    /// `verb` describes the stale files, as in "2 updated" or "2 out of date".
     pub fn summary(&self, verb: &str) -> String {
         let (stale, left, failed) = (self.stale_count(), self.left_count(), self.failures().count());
         let others = [(left, "left as they are"), (failed, "failed")].into_iter().filter(|(count, _)| *count > 0);

@@ -24,10 +24,10 @@ use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
 
 pub struct Locks<'a> {
-    /// Each folder with its lock file, or with why that cannot be used.
+    /// Each folder with its lock file, or with the reason why that file cannot be used.
     locks: Vec<(PathBuf, Result<Lock, String>)>,
     hasher: Hasher<'a>,
-    /// Without it, no new version's zip is downloaded, and no file gets its new text.
+    /// If false, no zip of a new version is downloaded, and no new text is produced.
     will_write: bool,
 }
 
@@ -41,7 +41,7 @@ pub struct Moves {
 
 pub struct ProviderMove {
     pub source: String,
-    /// The real paths of the folders that the pin counts for.
+    /// The real paths of the folders that the pin applies to.
     pub folders: Vec<PathBuf>,
     /// The release that the pin was moved for.
     pub version: Version,
@@ -51,7 +51,8 @@ pub struct ProviderMove {
 pub fn with_locks<T>(options: &Options<'_>, will_write: bool, work: impl FnOnce(&Locks<'_>) -> Result<T>) -> Result<T> {
     let named = options.list("platform").unwrap_or_else(|| options.config.settings.platform.list());
     let platforms: Result<Vec<String>, String> = named.into_iter().map(platforms::parse).collect();
-    let platforms = platforms.map_err(|cause| WrongUsage(format!("bad value for --platform: {cause}")))?;
+    let platforms = platforms
+        .map_err(|cause| WrongUsage(format!("bad value for --platform, or for `platform` in .tfmesh.toml: {cause}")))?;
 
     let (mut folders, tool) = (scan::folders(options)?, options.value::<Tool>("tool")?);
     folders.retain(|folder| folder.join(LOCK_FILE).symlink_metadata().is_ok());

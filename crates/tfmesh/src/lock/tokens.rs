@@ -44,7 +44,7 @@ impl<'a> Tokens<'a> {
         self.next_start()?;
         let first = self.rest.chars().next().context("the file ends too early")?;
         let is_conflict = ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| self.rest.starts_with(marker));
-        ensure!(!is_conflict, "a merge conflict has not been resolved");
+        ensure!(!is_conflict, "the file has an unresolved merge conflict");
         let word_length =
             self.rest.find(|each: char| !each.is_ascii_alphanumeric() && each != '_').unwrap_or(self.rest.len());
         let (token, length) = if first == '"' {

@@ -1,4 +1,5 @@
-//! `git ls-remote`, which works for every host, with the user's own keys and helpers, and has no pages.
+//! Lists a repository's tags with `git ls-remote`. Unlike a host's API, that works for every host, uses the user's own
+//! keys and credential helpers, and needs no pagination.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -11,12 +12,12 @@ use crate::pin::Spelled;
 use crate::variables::Variables;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
-const SIGN_IN_PAGE: &str = "a sign-in page (203) came in place of a repository: the token is missing or malformed";
+const SIGN_IN_PAGE: &str = "the host answered with a sign-in page (203), so the token is missing or malformed";
 
 pub fn refs(repository: &str, variables: &Variables) -> Result<Published> {
     let access = Access::to(repository, variables)?;
     let mut answer = list(&access.url, &access.settings(), variables)?;
-    // git would carry the token along to wherever it is redirected, so that is followed only without it.
+    // git would send the token to wherever the host redirects. So follow a redirect only without the token.
     let has_moved = answer.as_ref().is_err_and(|complaint| complaint.contains("returned error: 30"));
     if has_moved {
         answer = list(&access.url, &[], variables)?;
@@ -24,7 +25,11 @@ pub fn refs(repository: &str, variables: &Variables) -> Result<Published> {
     let listing = match answer {
         Ok(listing) => listing,
         Err(_) if has_moved => {
-            bail!("{} redirects, and a token never follows; put the new address in the source", access.url)
+            bail!(
+                "{} redirects, and tfmesh never sends a token through a redirect; put the new address in the \
+                 source",
+                access.url
+            )
         }
         Err(complaint) => bail!("cannot list {}: {}", access.url, explain(&complaint, &access)),
     };
@@ -35,7 +40,8 @@ pub fn refs(repository: &str, variables: &Variables) -> Result<Published> {
     Ok(Published::Refs { tags: names("refs/tags/").filter_map(Spelled::tag).collect(), branches })
 }
 
-/// git's listing, or its complaint. Settings go by the environment, where `ps` doesn't show them.
+/// Returns git's output, or git's error message. The settings are passed in the environment, where `ps` doesn't show
+/// them.
 fn list(url: &str, settings: &[(String, String)], variables: &Variables) -> Result<Result<String, String>> {
     let mut git = duct::cmd!("git", "ls-remote", "--tags", "--heads", "--refs", "--", url)
         .env("GIT_TERMINAL_PROMPT", "0")
@@ -49,8 +55,13 @@ fn list(url: &str, settings: &[(String, String)], variables: &Variables) -> Resu
         git = git.env_remove(name);
     }
     let git = git.env("GIT_CONFIG_COUNT", (inherited + settings.len()).to_string());
-    let running =
-        git.stdin_null().stdout_capture().stderr_capture().unchecked().start().context("cannot run git; install it")?;
+    let running = git
+        .stdin_null()
+        .stdout_capture()
+        .stderr_capture()
+        .unchecked()
+        .start()
+        .context("cannot run git; install git and put it on PATH")?;
     let Some(output) = running.wait_timeout(TIME_LIMIT)? else {
         running.kill()?;
         bail!("{url} did not answer within {} s", TIME_LIMIT.as_secs());
@@ -66,15 +77,15 @@ fn explain(complaint: &str, access: &Access) -> String {
         () if says(&["Authentication failed", "could not read Username", "error: 401"]) => {
             "401 Unauthorized: the token is missing, wrong or expired"
         }
-        () if says(&["error: 403"]) => "403 Forbidden: the token does not allow reading it",
+        () if says(&["error: 403"]) => "403 Forbidden: the token does not allow reading the repository",
         () if says(&["' not found", "error: 404"]) => {
-            "404 Not Found: it does not exist, or it is private and the token is missing"
+            "404 Not Found: the repository does not exist, or it is private and the token is missing"
         }
-        // Not `remote:` lines, in which a server can echo what it was sent.
+        // Leave out the `remote:` lines, because a server can echo the token in them.
         () => {
             let own_lines = complaint.lines().filter(|line| !line.starts_with("remote:") && !line.trim().is_empty());
             return own_lines.take(2).collect::<Vec<_>>().join(" ").replace(char::is_control, "");
         }
     };
-    format!("{cause}; this host's token is {}", access.variable)
+    format!("{cause}. For this host, tfmesh uses {}", access.variable)
 }

@@ -11,15 +11,15 @@ use crate::variables::{GIT_TOKEN, Variables, name_for_host};
 
 const SHORTEST_TOKEN: usize = 20;
 
-/// Has no `Debug`, because it holds a token.
+/// This type has no `Debug`, because it holds a token.
 pub struct Access {
-    /// Without credentials.
+    /// The repository's URL, without credentials.
     pub url: String,
-    /// The one that holds, or could hold, this host's token.
+    /// The name of the variable for this host's token, for use in messages.
     pub variable: String,
     /// `USER:PASSWORD`
     credentials: Option<String>,
-    /// The account that the user's own helper is to be asked for.
+    /// The account name to pass to the user's credential helper.
     user: Option<String>,
 }
 
@@ -28,7 +28,7 @@ impl Access {
         let Some(mut url) = Url::parse(repository).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
             ensure!(
                 !repository.starts_with("http"),
-                "its source is not a valid URL; percent-encode any password in it"
+                "the source is not a valid URL; percent-encode any password in it"
             );
             return Ok(Self { user: None, url: repository.into(), variable: "your ssh key".into(), credentials: None });
         };
@@ -48,7 +48,7 @@ impl Access {
             host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         ensure!(
             token.is_none() || url.scheme() == "https" || is_this_machine,
-            "{variable} is not sent in the clear; change the source to https"
+            "{variable} is not sent in the clear, and the source uses http; change the source to https"
         );
 
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
@@ -56,7 +56,7 @@ impl Access {
             (Some(password), _) => Some(format!("{}:{}", decode(url.username()), decode(password))),
             (None, Some(token)) if token.contains(':') => Some(token.into()),
             (None, Some(token)) => Some(format!("{user}:{token}")),
-            // A lone name is a token if it is as long as one.
+            // A user name without a password is treated as a token if it is long enough to be one.
             (None, None) => (url.username().len() >= SHORTEST_TOKEN).then(|| decode(url.username()) + ":"),
         };
         let user = Some(decode(url.username())).filter(|name| !name.is_empty());
@@ -64,12 +64,13 @@ impl Access {
         Ok(Self { url: url.into(), variable, credentials, user })
     }
 
-    /// Sent unasked, since Azure DevOps answers an anonymous request with a page and not with a challenge.
+    /// The git settings that send the credentials. They go with the first request, because Azure DevOps answers an
+    /// anonymous request with a sign-in page and not with a 401 challenge.
     pub fn settings(&self) -> Vec<(String, String)> {
         let Some(credentials) = &self.credentials else {
             return Vec::from_iter(self.user.clone().map(|user| (format!("credential.{}.username", self.url), user)));
         };
-        // For this URL alone, so that an `insteadOf` rule cannot take the header elsewhere.
+        // Each setting applies to this URL alone, so that an `insteadOf` rule cannot send the header to another host.
         let key = |name: &str| format!("http.{}.{name}", self.url);
         vec![
             // An empty value clears inherited headers, such as the one that actions/checkout leaves.

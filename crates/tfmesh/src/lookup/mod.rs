@@ -1,4 +1,4 @@
-//! Asking sources for their versions: each once, and side by side.
+//! Asks sources for their versions. Each source is asked once, and several are asked in parallel.
 
 mod git;
 mod git_token;
@@ -26,7 +26,7 @@ use crate::variables::Variables;
 /// Hosts take more than this at once for abuse.
 const AT_ONCE: usize = 16;
 
-/// The answers for some pins, in the pins' order. A failure is one pin's, and never the others'.
+/// The answers for some pins, in the pins' order. A source that fails affects only its own pins.
 pub struct Answers {
     tools: Vec<Tool>,
     by_pin: Vec<Result<usize, String>>,

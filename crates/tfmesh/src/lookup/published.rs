@@ -13,7 +13,8 @@ pub enum Published {
 }
 
 impl Published {
-    /// What a pin could become, newest first. Of a repository's tags, only those with its prefix count.
+    /// The versions that a pin could take, newest first. Of a repository's tags, only those with the pin's prefix
+    /// count.
     pub fn choices(&self, current: Option<&Spelled>) -> Vec<Spelled> {
         let prefix = current.map(|current| current.prefix.as_str());
         let mut choices: Vec<Spelled> = match self {
@@ -23,7 +24,7 @@ impl Published {
                 .collect(),
             Self::Refs { tags, .. } => {
                 let prefix = prefix.map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
-                // git takes a tag by any of these names.
+                // git accepts a tag under any of these names.
                 let is_ours = |prefix: &str, tag: &Spelled| {
                     ["", "tags/", "refs/tags/"].iter().any(|full| prefix.strip_prefix(full) == Some(&tag.prefix))
                 };
@@ -31,14 +32,14 @@ impl Published {
                 ours.map(|tag| current.unwrap_or(tag).with(&tag.version)).collect()
             }
         };
-        // Of `v1.2.0` and `v1.2`, the shorter tag is the one that moves.
+        // `v1.2.0` sorts before `v1.2`, because the shorter tag is usually one that the maintainers move.
         choices.sort_by(|one, other| {
             (&other.version, other.version.numbers().len()).cmp(&(&one.version, one.version.numbers().len()))
         });
         choices
     }
 
-    /// Tags that would count, had the repository not added or dropped a `v`.
+    /// The tags whose prefix differs from the pin's only by a final `v`, such as `v2.0.0` for the pin `1.0.0`.
     pub fn respelled(&self, current: &Spelled) -> Vec<Spelled> {
         let prefix = current.prefix.strip_suffix('v').map_or_else(|| format!("{}v", current.prefix), String::from);
         if matches!(self, Self::Refs { .. }) {
@@ -48,7 +49,7 @@ impl Published {
         }
     }
 
-    /// A branch can be named like a version.
+    /// Whether the pin's ref is a branch and not a tag. A branch can be named like a version.
     pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
         matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
     }

@@ -1,4 +1,4 @@
-//! Module and provider registries, found and entered as Terraform does it.
+//! Module and provider registries. Service discovery and authentication work as they do in Terraform.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -20,7 +20,7 @@ use crate::variables::{Variables, name_for_host};
 const MAX_REPLY: u64 = 64 << 20;
 const TOKEN: &str = "TF_TOKEN_";
 
-/// The document, and the address that it came from.
+/// A host's service discovery document, and the address that the document came from.
 type Discovery = OnceLock<Result<(Value, Url), String>>;
 /// The tool's own CLI configuration, and then OpenTofu's as a last resort.
 type Configs = [CliConfig; 2];
@@ -30,7 +30,7 @@ pub struct Registries<'a> {
     variables: &'a Variables,
     terraforms: OnceLock<Configs>,
     opentofus: OnceLock<Configs>,
-    /// By host and by whether Terragrunt's token counts, so that each is asked once.
+    /// Cached so that each host is asked once. The key is the host, and whether Terragrunt's token applies.
     discoveries: Mutex<HashMap<(String, bool), Arc<Discovery>>>,
 }
 
@@ -60,20 +60,20 @@ struct Platform {
 
 pub struct Listed {
     pub version: Version,
-    /// A provider's, if the registry names them.
+    /// A provider's platforms, if the registry names them.
     pub platforms: Vec<String>,
 }
 
 pub struct Reply<T> {
     pub body: T,
-    /// After any redirects. Relative links in the body start from here.
+    /// The address that answered, after any redirects. Relative links in the body start from here.
     pub answered_at: Url,
     asked: Url,
     token: Option<String>,
 }
 
 impl<T> Reply<T> {
-    /// The token goes with a link only to the host that was asked.
+    /// The token for a link in the reply. A link to another origin gets no token.
     pub fn token_for(&self, link: &Url) -> Option<&str> {
         self.token.as_deref().filter(|_| link.origin() == self.asked.origin())
     }
@@ -98,7 +98,7 @@ impl<'a> Registries<'a> {
         let listed = match address.service {
             Service::Modules => {
                 let modules = self.ask::<Modules>(tool, address, "versions")?.body.modules;
-                modules.into_iter().next().context("it lists no module")?
+                modules.into_iter().next().context("the registry's reply lists no module")?
             }
             Service::Providers => self.ask::<Versions>(tool, address, "versions")?.body,
         };
@@ -109,7 +109,7 @@ impl<'a> Registries<'a> {
         Ok(listed.versions.into_iter().filter_map(read).collect())
     }
 
-    /// The reply at `rest` below the module's or the provider's own path.
+    /// Requests the path `rest` below the module's or provider's own path in the registry.
     pub fn ask<T: DeserializeOwned>(&self, tool: Tool, address: &Address, rest: &str) -> Result<Reply<T>> {
         let Address { host, service, path, .. } = address;
         let (id, configs) =
@@ -120,11 +120,15 @@ impl<'a> Registries<'a> {
         );
 
         let (mut url, token) = match configs.iter().find_map(|config| config.service(host, id)) {
-            Some(base) => (Url::parse(base).context("its `host` block holds no URL")?, own.or(of_terragrunt)),
+            Some(base) => (
+                Url::parse(base).context("the registry's `host` block in the CLI configuration has no valid URL")?,
+                own.or(of_terragrunt),
+            ),
             None => {
                 let base = self.discover(address, id, own.or(of_terragrunt))?;
                 let serving = &base[Position::BeforeHost..Position::AfterPort];
-                // The protocol gives the source host's token to its services. Terragrunt's token is for one host only.
+                // The registry protocol sends the source host's token to that host's services, even on another host.
+                // Terragrunt's token goes only to its own host.
                 let token = self.token(serving, configs).or(own).or(of_terragrunt.filter(|_| serving == host));
                 (base, token)
             }
@@ -136,17 +140,21 @@ impl<'a> Registries<'a> {
 
     fn discover(&self, address: &Address, service: &str, token: Option<&str>) -> Result<Url> {
         let host = &address.host;
-        let url = Url::parse(&format!("https://{host}/.well-known/terraform.json")).context("its host is not valid")?;
+        let url = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
+            .context("the source's host name is not valid")?;
         let key = (host.clone(), address.takes_terragrunt_token);
         let discovery = self.discoveries.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let found = discovery.get_or_init(|| self.get(&url, host, token).map_err(|error| format!("{error:#}")));
 
         let (services, answered_at) = found.as_ref().map_err(|error| anyhow!("{error}"))?;
-        let base = services[service]
-            .as_str()
-            .with_context(|| format!("{host} is no registry for {service}; check the source"))?;
+        let base = services[service].as_str().with_context(|| {
+            format!("{host} does not offer the registry service {service}; check the host in the source")
+        })?;
         let base = answered_at.join(base)?;
-        ensure!(base.scheme() == "https", "{host} offers {service} without https");
+        ensure!(
+            base.scheme() == "https",
+            "{host} offers {service} without https, and tfmesh uses a registry only over https"
+        );
         Ok(base)
     }
 
@@ -154,7 +162,7 @@ impl<'a> Registries<'a> {
         self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(|config| config.token(host)))
     }
 
-    /// `host` is the one to log in to.
+    /// `host` is the host that the user would log in to. It is used in the error message.
     fn get<T: DeserializeOwned>(&self, url: &Url, host: &str, bearer_token: Option<&str>) -> Result<(T, Url)> {
         let (reply, answered_at) = self
             .client
@@ -167,7 +175,8 @@ impl<'a> Registries<'a> {
                 _ => error.into(),
             })?;
         Ok((
-            serde_json::from_slice(&reply).with_context(|| format!("{url} does not answer as a registry does"))?,
+            serde_json::from_slice(&reply)
+                .with_context(|| format!("the reply from {url} does not follow the registry protocol"))?,
             answered_at,
         ))
     }
@@ -178,7 +187,7 @@ impl<'a> Registries<'a> {
         known.get_or_init(|| {
             let (own, errors) = read(tool);
             for error in errors {
-                note(&format!("warning: {error}; any token or `host` block in that file is not used"));
+                note(&format!("warning: {error}. tfmesh ignores the tokens and `host` blocks in that file"));
             }
             [own, read(Tool::OpenTofu).0]
         })

@@ -1,34 +1,34 @@
-//! The comment after a pin, which may bound it.
+//! The comment after a pin, which may hold a constraint.
 
 use std::ops::Range;
 
 use tf_config::File;
 use tf_versions::{Constraint, Rules, Version};
 
-/// On one line.
+/// The limit on the comments that are examined on one line.
 const MAX_COMMENTS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Comment {
     /// Where the line's code ends.
     pub code_end: usize,
-    /// Set if the comment starts as a constraint does.
+    /// Set if the comment starts like a constraint.
     pub candidate: Option<Box<Candidate>>,
-    /// Whether it stands where the version is used, in another file than the pin's.
+    /// Whether the comment is where the version is used, in a different file from where the version is written.
     pub is_elsewhere: bool,
 }
 
 #[derive(Clone)]
 pub struct Candidate {
-    /// Up to any second comment marker, after which prose may follow.
+    /// The comment's text up to any second comment marker. A remark may follow that marker.
     pub text: String,
     pub span: Range<usize>,
-    /// Where the comment ends, or that prose begins.
+    /// Where the comment ends, or where its remark begins.
     pub end: usize,
 }
 
 impl Comment {
-    /// After the version or, failing that, after the brace that closes its block.
+    /// The comment after the version. If that holds no constraint, the comment after the brace that closes the block.
     pub fn of(value_end: usize, block_end: usize, file: &File) -> Self {
         let own = Self::after(value_end, file);
         Some(Self::after(block_end, file))
@@ -42,7 +42,7 @@ impl Comment {
             let candidate = Candidate::read(&file.bytes[code_end..rest.end], code_end)?;
             Some(Self { code_end, candidate: Some(candidate.into()), is_elsewhere: false })
         };
-        // A `/* */` can stand before more code, and another tool's comment before ours.
+        // A `/* */` comment can come before more code, and another tool's comment can come before the constraint.
         let later =
             rest.clone().filter(|at| file.bytes[*at..rest.end].starts_with(b" #")).take(MAX_COMMENTS).filter_map(from);
         let has_operator = |comment: &Self| {
@@ -56,14 +56,17 @@ impl Comment {
             .unwrap_or(Self { code_end: rest.start, ..Self::default() })
     }
 
-    /// The error is for what is neither plainly a constraint nor plainly prose.
+    /// Fails if the comment could be either a constraint or a remark.
     pub fn constraint(&self, rules: Rules) -> Result<Option<Constraint>, String> {
         let Some(Candidate { text, .. }) = self.candidate.as_deref() else { return Ok(None) };
         if text.parse::<Version>().is_ok() {
-            return Err(format!("its comment may be a note or a constraint; write `# ={text}` to hold it there"));
+            return Err(format!(
+                "the comment could be a remark or a constraint; write `# ={text}` to keep the pin at that \
+                 version"
+            ));
         }
         let unclear =
-            |cause| format!("its comment starts as a constraint does, but {cause}; put prose after a second `#`");
+            |cause| format!("the comment starts like a constraint, but {cause}; put any remark after a second `#`");
         Constraint::parse(text, rules).map(Some).map_err(unclear)
     }
 }
@@ -84,14 +87,14 @@ impl Candidate {
         let start = offset + rest_of_line.len() - inside.len();
         let span = start..start + text.len();
         let end = if comment.starts_with(b"/*") { start + closed_at? + 2 } else { span.end };
-        // Pasted from a web page, a space is often a no-break one.
+        // Text that was pasted from a web page often has no-break spaces.
         let text = String::from_utf8_lossy(text).replace('\u{a0}', " ");
         let text = text.trim();
         looks_like_a_constraint(text).then(|| Self { text: text.into(), span, end })
     }
 }
 
-/// An operator before a number, or nothing but a whole version.
+/// True for an operator followed by a number, and for a bare version with three numbers.
 fn looks_like_a_constraint(text: &str) -> bool {
     let operand = text.trim_start_matches(['=', '!', '<', '>', '~', '^', ' ', '\t']);
     let is_number = operand.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());

@@ -1,4 +1,5 @@
-//! A pin whose values Terragrunt puts together. It stands where its version is written, which may be another file.
+//! A pin whose values come from Terragrunt expressions. The pin's place is where its version is written, which may be
+//! another file.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use super::spelling::{self, Spelled};
 use super::{Pin, Scanned, Target, Written};
 use crate::address;
 
-/// Gives a file as it was scanned, and whether the run covers it.
+/// Returns the `Scanned` for a file, and whether the run includes that file.
 pub type Locate<'a> = &'a dyn Fn(&Arc<File>) -> (Arc<Scanned>, bool);
 
 /// The part of a text that is the version.
@@ -24,7 +25,8 @@ struct Version<'a> {
 }
 
 impl Pin {
-    /// Two if a constraint stands both where the version is written and where it is used, as each must hold.
+    /// Returns two pins if there is a constraint comment both where the version is written and where it is used,
+    /// because both constraints must hold.
     pub fn of_finding(finding: &Finding, locate: Locate<'_>) -> Vec<Self> {
         let (target, name) = target_and_name(finding);
         let (version, obstacle) = version_of(finding);
@@ -51,7 +53,7 @@ impl Pin {
         let own_obstacle = match version.as_ref().zip(origin) {
             Some((version, Ok((_, span)))) => {
                 pin.written = Written::Text { text: version.as_str().into(), span, is_ref: version.is_ref };
-                (!is_covered).then(|| "it is written in a file that this run leaves out".into())
+                (!is_covered).then(|| "the version is written in a file that this run leaves out".into())
             }
             Some((version, Err(obstacle))) => {
                 pin.written = Written::Computed(version.as_str().into());
@@ -59,7 +61,7 @@ impl Pin {
             }
             None => None,
         };
-        let of_source = || source_problem.map(|problem| format!("its source is computed: {problem}"));
+        let of_source = || source_problem.map(|problem| format!("the source is computed: {problem}"));
         pin.obstacle = obstacle.or_else(of_source).or(own_obstacle).map(Into::into);
         if pin.obstacle.is_some() && !matches!(pin.written, Written::Text { .. }) {
             pin.uses = finding.uses().map(|(file, span)| (locate(&file).0, span)).collect();
@@ -74,7 +76,7 @@ impl Pin {
         pins
     }
 
-    /// A `values.version` that is written in its block becomes part of the source's pins, and so moves with them.
+    /// Joins a literal `values.version` to the pins of the block's source, so that one change edits both.
     pub fn join_value(sources: &mut Vec<Self>, values: Vec<Self>, finding: &Finding) {
         for value in values {
             match &value.written {
@@ -97,13 +99,15 @@ impl Pin {
         }
     }
 
-    /// A stack's source must not move away from a `values.version` that names the same release and cannot move.
+    /// Holds a stack's source back if a `values.version` names the same release and cannot be edited.
     fn stay_if_repeated_in(&mut self, block: &Finding) {
         let Written::Text { text, span, .. } = &self.written else { return };
         let number = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
         let places = memmem::find_iter(&block.file.bytes[block.code.clone()], number);
         if !number.is_empty() && places.into_iter().any(|at| !span.contains(&(block.code.start + at))) {
-            self.obstacle.get_or_insert("its values.version names the same release, and cannot move with it".into());
+            self.obstacle.get_or_insert(
+                "the block's values.version names the same release, and tfmesh cannot edit that value".into(),
+            );
         }
     }
 }
@@ -122,7 +126,7 @@ fn bound_too(pins: &mut Vec<Pin>, comment: Comment) {
 fn target_and_name(finding: &Finding) -> (Target, String) {
     match Target::of(finding.kind) {
         Target::Module if finding.name.is_empty() => {
-            // A unit is known by its folder, and a shared include by its file.
+            // A unit is named after its folder, and a shared include after its file.
             let path = &finding.file.path;
             let is_unit = path.ends_with("terragrunt.hcl") || path.ends_with("terragrunt.hcl.json");
             let name = if is_unit { path.parent().and_then(|folder| folder.file_name()) } else { path.file_stem() };
@@ -133,11 +137,11 @@ fn target_and_name(finding: &Finding) -> (Target, String) {
     }
 }
 
-/// Also why it cannot be judged, where its kind alone tells that.
+/// Returns the version, and a reason if the kind of finding alone means that the pin cannot be judged.
 fn version_of(finding: &Finding) -> (Option<Version<'_>>, Option<String>) {
     let in_source = finding.source.as_ref().and_then(|text| {
         let masked = text.masked();
-        // Where the start is computed, only the parameter tells a registry from a repository.
+        // If the start of the source is computed, only the parameter's name tells a registry from a git repository.
         let is_registry = masked.starts_with("tfr:") || (masked.starts_with('_') && masked.contains("?version="));
         let part = address::parameter_span(&masked, if is_registry { "version=" } else { "ref=" })?;
         Some(Version { text, part, is_ref: !is_registry })
@@ -150,11 +154,16 @@ fn version_of(finding: &Finding) -> (Option<Version<'_>>, Option<String>) {
             (Some(Version { is_ref: of_source.is_ref, ..own }), None)
         }
         (Kind::StackValue, _) if text.problem().is_none() => {
-            (Some(own), Some("its values.version is not known to be the ref of any source".into()))
+            (Some(own), Some("values.version is not known to be the ref of any source".into()))
         }
-        (Kind::UnitSource, _) if finding.source.is_none() => {
-            (Some(own), Some("its `version` has no tfr:// source without a version to go with".into()))
-        }
+        (Kind::UnitSource, _) if finding.source.is_none() => (
+            Some(own),
+            Some(
+                "`version` applies only to a tfr:// source that names no version, and the unit has no tfr:// \
+                 source like that"
+                    .into(),
+            ),
+        ),
         _ => (Some(own), None),
     }
 }
@@ -164,13 +173,13 @@ impl<'a> Version<'a> {
         &self.text.as_str()[self.part.clone()]
     }
 
-    /// The bytes to edit. A `v` or an operator may stand elsewhere, as in `v${local.version}`.
+    /// The bytes to edit. A leading `v` or operator may be written elsewhere, as in `v${local.version}`.
     fn origin(&self) -> Result<(&'a Piece, Range<usize>), String> {
         if let Some(problem) = self.text.problem_in(self.part.clone()) {
-            return Err(format!("its value is computed: {problem}"));
+            return Err(format!("the version is computed: {problem}"));
         }
         let piece = self.part.clone().next_back().and_then(|last| self.text.piece_at(last));
-        let piece = piece.ok_or("its value is empty, computed, or holds escapes")?;
+        let piece = piece.ok_or("the version is empty, is computed, or holds escape sequences")?;
         let start = piece.in_value.start.max(self.part.start);
         let lead = &self.text.as_str()[self.part.start..start];
         let stays = match self.is_ref {
@@ -179,6 +188,6 @@ impl<'a> Version<'a> {
         };
         let in_file = |at: usize| piece.offset + at - piece.in_value.start;
         let span = in_file(start)..in_file(self.part.end);
-        if stays { Ok((piece, span)) } else { Err("its version is put together from several strings".into()) }
+        if stays { Ok((piece, span)) } else { Err("the version is built from several strings".into()) }
     }
 }

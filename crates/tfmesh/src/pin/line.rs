@@ -7,20 +7,21 @@ use tf_config::File;
 
 use crate::address::redacted;
 
-/// In bytes.
+/// The longest line that a plan shows, in bytes.
 const LONGEST_SHOWN: usize = 1000;
 
 #[derive(Clone)]
 pub struct Line {
     pub number: usize,
-    /// Without credentials, and safe for a terminal.
+    /// The line's text, without credentials and without control characters.
     pub shown: String,
 }
 
-/// Counts on from the last line that was asked for, so it needs neither a table nor a pass for each pin.
+/// Finds line numbers by counting from the previous request. That needs no table of lines, and no pass over the file
+/// for each pin.
 pub struct Lines<'a> {
     bytes: &'a [u8],
-    /// One line of JSON can hold a whole configuration, with all its secrets.
+    /// A line of JSON is never shown, because one line can hold a whole configuration with all its secrets.
     is_json: bool,
     offset: usize,
     number: usize,
@@ -32,7 +33,8 @@ impl<'a> Lines<'a> {
         Self { bytes: &file.bytes, is_json, offset: 0, number: 1 }
     }
 
-    /// A line is shown whole or gives way to `value`, since half a URL would not show where its password is.
+    /// A line that is too long is replaced by `value` and is never cut, because the password in half a URL could not be
+    /// recognized and hidden.
     pub fn at(&mut self, offset: usize, value: &str) -> Line {
         let passed = memchr_iter(b'\n', &self.bytes[offset.min(self.offset)..offset.max(self.offset)]).count();
         self.number = if offset < self.offset { self.number - passed } else { self.number + passed };
@@ -45,7 +47,7 @@ impl<'a> Lines<'a> {
         Line { number: self.number, shown }
     }
 
-    /// The line, if it may be shown.
+    /// The span of the line at `offset`, or None if the line may not be shown.
     pub fn around(&self, offset: usize) -> Option<Range<usize>> {
         let (from, to) = (offset.saturating_sub(LONGEST_SHOWN + 1), self.bytes.len().min(offset + LONGEST_SHOWN + 1));
         let start = memrchr(b'\n', &self.bytes[from..offset]).map_or(from, |at| from + at + 1);

@@ -1,4 +1,4 @@
-//! One pin: what it is for, where its version stands, and what its comment allows.
+//! One pin: what it is for, where its version is written, and what its comment allows.
 
 pub mod comment;
 mod evaluated;
@@ -22,7 +22,8 @@ use self::line::{Line, Lines};
 pub use self::spelling::Spelled;
 use crate::address;
 
-/// In one file. Each takes about a kilobyte in a plan, which would be many times the size of a denser file.
+/// The limit on pins in one file. Each pin takes about a kilobyte in a plan, which can be many times its size in the
+/// file.
 const MAX_PINS: usize = 100_000;
 /// In bytes. A longer expression is not kept.
 const MAX_EXPRESSION: usize = 1 << 20;
@@ -35,7 +36,8 @@ pub enum Target {
     Engine,
 }
 
-/// A file as it was when it was read. Its bytes are not kept, so that memory follows the pins and not the files.
+/// A file as it was when it was read. Only a checksum is kept, so that memory use depends on the number of pins and not
+/// on the size of the files.
 pub struct Scanned {
     pub path: PathBuf,
     pub checksum: u64,
@@ -54,21 +56,21 @@ pub struct Pin {
     /// What follows the version on its line.
     pub comment: Comment,
     pub code: Range<usize>,
-    /// The one that holds the version, or else starts the block.
+    /// The line that holds the version, or else the first line of the block.
     pub line: Line,
     /// Set where the file itself decides the tool.
     pub tool: Option<Tool>,
-    /// The tool of its folder or of its units, for where neither the file nor `--tool` decides.
+    /// The tool of the pin's folder or units. It applies if neither the file nor `--tool` decides.
     pub folder_tool: Tool,
-    /// Whether it chooses the tool's version, as .terraform-version does, and does not just bound it.
+    /// Whether the pin selects the tool's version, as .terraform-version does, and is not just a constraint.
     pub is_version_file: bool,
-    /// The folders of the Terragrunt units whose own module it ends up in, by an include or a `generate` block.
+    /// The folders of the Terragrunt units that get this pin through an include or a `generate` block.
     pub units: Vec<PathBuf>,
-    /// Why it can be neither judged nor edited, whatever its version says.
+    /// A reason why the pin can be neither judged nor edited, whatever its version is.
     pub obstacle: Option<Box<str>>,
-    /// A stack's `values.version` in the same file, which gets the same text.
+    /// The span of a stack's `values.version` in the same file, which must get the same new text.
     pub echo: Option<Range<usize>>,
-    /// Where its version is not written in one place: all the bytes that it may depend on.
+    /// If the version is not written in one place, the spans of all bytes that the version may depend on.
     pub uses: Box<[(Arc<Scanned>, Range<usize>)]>,
 }
 
@@ -79,14 +81,15 @@ pub enum Written {
     /// A version, a range, a tag, a branch or anything else in plain text.
     Text {
         text: String,
-        /// The text's bytes, less any start that is written elsewhere, as the `v` in `v${local.version}`.
+        /// The span of the text in the file. It excludes a prefix that is written elsewhere, such as the `v` in
+        /// `v${local.version}`.
         span: Range<usize>,
         is_ref: bool,
     },
 }
 
 impl Pin {
-    /// Those that a run without `--recursive` knows.
+    /// The pins that a run without `--recursive` reads.
     pub fn all_in(file: &File) -> Result<Vec<Self>> {
         Self::of_kinds(file, |kind| kind != Kind::Language, || Arc::new(Scanned::of(&file.path, file, false)))
     }
@@ -95,7 +98,7 @@ impl Pin {
         Self::of_kinds(file, |_| true, || Arc::new(Scanned::of(&file.path, file, false)))
     }
 
-    /// Those in Terraform's own blocks, in a file whose other pins are evaluated.
+    /// The pins in Terraform's own blocks, for a file whose Terragrunt blocks are evaluated separately.
     pub fn of_module(file: &File, scanned: Arc<Scanned>) -> Result<Vec<Self>> {
         Self::of_kinds(file, |kind| !matches!(kind, Kind::UnitSource | Kind::Engine), || scanned)
     }
@@ -116,7 +119,7 @@ impl Pin {
         Ok(pins)
     }
 
-    /// Without a source or a version.
+    /// A pin with no source and no version yet.
     fn new(target: Target, name: String, file: Arc<Scanned>, code: Range<usize>, line: Line) -> Self {
         Self {
             target,
@@ -145,7 +148,7 @@ impl Pin {
             ..=MAX_EXPRESSION => String::from_utf8_lossy(&file.bytes[value.span.clone()]),
             _ => "…".into(),
         };
-        // Escapes, or bytes that are not UTF-8, would put a span's bytes out of step with its text.
+        // With escapes, or with bytes that are not UTF-8, offsets in the text would not match offsets in the file.
         let plain =
             |value: &Value| value.text.clone().filter(|text| *text.as_bytes() == file.bytes[value.span.clone()]);
         let holder = found.version.as_ref().or(found.source.as_ref());
@@ -184,7 +187,8 @@ impl Pin {
         (place, texts, self.target, self.tool, self.folder_tool, self.obstacle.clone())
     }
 
-    /// Whether `--recursive` lists it: all but what is local. A source without versions gets that as its reason.
+    /// Returns whether `--recursive` lists the pin, which is true unless the source is local. If tfmesh cannot list the
+    /// source's versions, this also sets `obstacle`.
     pub fn account_for(&mut self) -> bool {
         let Some(source) = self.source.as_deref() else { return self.obstacle.is_some() || self.is_remote() };
         if address::is_local(source.trim_start_matches('"')) {
@@ -193,14 +197,14 @@ impl Pin {
         }
         if !self.is_source_computed && address::is_unversioned(source) {
             self.obstacle = Some(match source.starts_with("oci://") {
-                true => "its source is in an OCI registry, whose tags tfmesh does not read".into(),
-                false => "its source is an archive, a bucket or another kind whose versions tfmesh cannot list".into(),
+                true => "the source is in an OCI registry, whose tags tfmesh does not read".into(),
+                false => "the source is an archive, a bucket or another kind whose versions tfmesh cannot list".into(),
             });
         }
         true
     }
 
-    /// Whether it has, or could have, versions to choose from. A local module has none.
+    /// Whether the pin has, or could have, versions to choose from. A local module has none.
     pub fn is_remote(&self) -> bool {
         match (&self.written, self.source.as_deref()) {
             // Such as "${get_repo_root()}/modules/network".
@@ -214,7 +218,7 @@ impl Pin {
         }
     }
 
-    /// The version, the range or the ref, as it stands in the file.
+    /// The version, the range or the ref, as it is written in the file.
     pub fn version_text(&self) -> Option<&str> {
         match &self.written {
             Written::Missing => None,
@@ -225,14 +229,16 @@ impl Pin {
     /// The version, or why this pin is to be left alone.
     pub fn version(&self) -> Result<Spelled, &str> {
         match &self.written {
-            Written::Missing => Err(self.obstacle.as_deref().unwrap_or("it names no version")),
-            Written::Computed(_) => Err(self.obstacle.as_deref().unwrap_or("its value is computed, or holds escapes")),
-            Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("its ref is a branch or a commit"),
-            Written::Text { text, .. } => Spelled::plain(text).ok_or("it is a range, or not a version"),
+            Written::Missing => Err(self.obstacle.as_deref().unwrap_or("the pin names no version")),
+            Written::Computed(_) => {
+                Err(self.obstacle.as_deref().unwrap_or("the value is computed, or holds escape sequences"))
+            }
+            Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("the ref is a branch or a commit"),
+            Written::Text { text, .. } => Spelled::plain(text).ok_or("the value is a range, or is not a version"),
         }
     }
 
-    /// The dialect of its comment.
+    /// The rules by which the pin's constraint comment is interpreted.
     pub fn rules(&self) -> Rules {
         if self.target == Target::Provider { Rules::Provider } else { Rules::Module(Tool::OpenTofu) }
     }
@@ -264,7 +270,7 @@ impl Scanned {
         let file = File::read(&self.path)?;
         ensure!(
             checksum(&file.bytes) == self.checksum,
-            "{} has changed meanwhile; run this again",
+            "{} has changed since tfmesh read it; run the command again",
             self.path.display()
         );
         Ok(file)
@@ -277,7 +283,7 @@ fn checksum(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
-/// A unit is known by its folder, and a shared include by its file.
+/// A unit is named after its folder, and a shared include after its file.
 fn unit_name(path: &Path) -> String {
     let folder = Path::new(".").join(path).parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
     let name = if path.ends_with("terragrunt.hcl") { folder.file_name() } else { path.file_stem() };

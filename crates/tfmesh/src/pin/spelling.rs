@@ -1,4 +1,4 @@
-//! A version with whatever its source writes before it.
+//! A version together with the prefix of its tag, such as `network/v1.2.0`.
 
 use std::fmt;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use tf_versions::Version;
 
 #[derive(Clone, PartialEq)]
 pub struct Spelled {
-    /// Such as `v` or `network/v`. Only tags with the same one are versions of the same thing.
+    /// Such as `v` or `network/v`. Only tags with the same prefix are versions of the same thing.
     pub prefix: String,
     pub version: Version,
 }
@@ -19,7 +19,8 @@ impl Spelled {
         Some(Self { prefix: prefix.into(), version: rest.parse().ok().filter(|_| !rest.starts_with('v'))? })
     }
 
-    /// The version takes a dot, which tells it from a commit, a moving `v1` or the digit in `ec2-1.0.0`.
+    /// Splits a tag into prefix and version. The version must have a dot. That tells it from a commit, from a moving
+    /// tag such as `v1`, and from the 2 in `ec2-1.0.0`.
     pub fn tag(text: &str) -> Option<Self> {
         let starts_number =
             |(at, _): &(usize, &str)| !text[..*at].ends_with(|before: char| before.is_ascii_digit() || before == '.');
@@ -29,7 +30,8 @@ impl Spelled {
         })
     }
 
-    /// As in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`. A prerelease has only stages, numbers and commits.
+    /// Whether the suffix may name a component, as in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`. A true
+    /// prerelease suffix holds only stages such as `rc`, numbers and commits.
     pub fn has_component_suffix(&self) -> bool {
         const STAGES: &str = "alpha beta rc pre preview prerelease dev devel develop next canary nightly snapshot";
         if !self.version.is_prerelease() {
@@ -56,7 +58,8 @@ impl Spelled {
         false
     }
 
-    /// As `v1.03` is beside `v1.0.2`. In `2025.01` beside `2024.12`, the zero keeps the width and is no slip.
+    /// Whether a number has a leading zero and a different width from `other`'s, as `v1.03` has beside `v1.0.2`. Such a
+    /// tag is probably a typo. `2025.01` beside `2024.12` is fine, because the width is the same.
     pub fn is_padded_unlike(&self, other: &Self) -> bool {
         let mut widths = other.written_numbers().map(str::len);
         self.written_numbers()
@@ -79,7 +82,8 @@ impl fmt::Display for Spelled {
     }
 }
 
-/// All of a `version` attribute but the spaces around it and a lone `=`, which stay as they are.
+/// The span of the version in a `version` attribute. It excludes surrounding spaces and a lone `=`, which an edit
+/// keeps.
 pub fn version_span(text: &str) -> Range<usize> {
     let rest = text.trim_start();
     let rest = rest.strip_prefix('=').filter(|_| !text.contains(',')).map_or(rest, str::trim_start);

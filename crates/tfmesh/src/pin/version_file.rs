@@ -10,7 +10,7 @@ use super::line::Lines;
 use super::{Pin, Scanned, Target, Written};
 
 impl Pin {
-    /// One for each tool that the file names.
+    /// Returns one pin for each tool that the file names.
     pub fn of_version_file(file: &File) -> Vec<Self> {
         let scanned = Arc::new(Scanned::of(&file.path, file, false));
         let of_tool = |tool| {
@@ -38,7 +38,11 @@ fn of_entry(entry: Result<VersionEntry, Error>, file: &File, scanned: Arc<Scanne
     let text = String::from_utf8_lossy(&file.bytes[span.clone()]).into_owned();
     let pin = pin_at(span.start, &text);
     if !matches!(request, Request::Exact(_)) {
-        return Pin { written: Written::Computed(text), obstacle: Some("it is not an exact version".into()), ..pin };
+        return Pin {
+            written: Written::Computed(text),
+            obstacle: Some("the entry is not an exact version".into()),
+            ..pin
+        };
     }
     let end = span.end + file.bytes[span.end..].iter().take_while(|byte| b"\"'".contains(byte)).count();
     let part = super::spelling::version_span(&text);

@@ -1,4 +1,4 @@
-//! What the .gitignore files leave out, also where there is no repository.
+//! The paths that .gitignore files exclude. The files apply even outside a git repository.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,12 +9,12 @@ use tf_config::{Error, File};
 
 use crate::report;
 
-/// The files that count in one folder, from the nearest one upwards. Paths are absolute.
+/// The .gitignore files that apply in one folder, nearest first. Paths are absolute.
 #[derive(Clone, Default)]
 pub struct Ignored(Option<Arc<(Gitignore, Ignored)>>);
 
 impl Ignored {
-    /// With the .gitignore of `folder`, if it has one. As for git, a line that is no pattern matches nothing.
+    /// Adds the .gitignore of `folder`, if there is one. As in git, a line that is not a valid pattern matches nothing.
     pub fn and_that_of(self, folder: &Path) -> Self {
         let file = match read(folder) {
             Ok(Some(file)) => file,

@@ -27,7 +27,7 @@ pub struct Scan {
     /// The folder that the run works in.
     pub folder: PathBuf,
     pub is_recursive: bool,
-    /// By file, and in the order in which they stand.
+    /// Sorted by file, and then by position in the file.
     pub pins: Vec<Pin>,
     /// The files that could not be read.
     pub errors: Vec<anyhow::Error>,
@@ -60,7 +60,8 @@ impl Scan {
         Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, seen })
     }
 
-    /// For answers that an unreadable file could make wrong.
+    /// The pins, or an error if any file could not be read. Use this where an unreadable file could make the answer
+    /// wrong.
     pub fn whole(self) -> Result<Vec<Pin>> {
         ensure!(self.errors.is_empty(), "{}", Vec::from_iter(self.errors.iter().map(ToString::to_string)).join("\n"));
         Ok(self.pins)
@@ -72,9 +73,10 @@ pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
     let cores = threads::cores();
     let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?, cores)?;
     if let Some(error) = listing.errors.into_iter().next() {
-        return Err(
-            error.context("a lock file may be hidden in a folder that cannot be read; leave it out with --exclude")
-        );
+        return Err(error.context(
+            "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with \
+             --exclude",
+        ));
     }
     Ok(BTreeSet::from_iter(listing.files.iter().filter_map(|file| file.path.parent()))
         .into_iter()
@@ -82,7 +84,7 @@ pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
-/// Every pin of that name. Where there is none, the error hints at what there is.
+/// Every pin of that name. If there is none, the error suggests the most similar name.
 pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<Vec<&'a Pin>> {
     let of_target = || pins.iter().filter(move |pin| pin.target == target);
     let found: Vec<&Pin> = of_target().filter(|pin| name.is_none_or(|name| pin.name == name)).collect();
@@ -95,11 +97,15 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
         Some(nearest) => {
             bail!("there is no {target} {name:?}; did you mean {nearest:?}? `tfmesh get {target}s` lists them")
         }
-        None => bail!("the files pin no {target}; check --terraform-folder and --terraform-file-pattern"),
+        None => bail!(
+            "no {target} is pinned in the files that tfmesh read; pass --recursive, or check \
+             --terraform-folder and --terraform-file-pattern"
+        ),
     }
 }
 
-/// Those of the units that are not among `files`. One that cannot be read cannot run either, and binds nothing.
+/// The pins of the units that are not among `files`. A unit that cannot be read is skipped, because Terragrunt cannot
+/// run it either.
 fn pins_left_out(folder: &Path, files: &[Listed], reader: &Reader<'_>, cores: usize) -> Result<Vec<Pin>> {
     let nothing = Paths::new(folder, []).map_err(anyhow::Error::msg)?;
     let mut others = Listing::of(folder, &Selection::EVERYTHING, &nothing, cores)?.files;
@@ -115,7 +121,7 @@ fn read_any_kind(listed: &Listed, reader: &Reader<'_>) -> Result<Reached> {
     let name = listed.path.file_name().unwrap_or_default().to_string_lossy();
     if VERSION_FILES.contains(&&*name) {
         let file = File::read_small_if_present(&listed.path)?;
-        let file = file.with_context(|| format!("{} is a link to nothing", listed.path.display()))?;
+        let file = file.with_context(|| format!("{} is a broken symbolic link", listed.path.display()))?;
         Ok(Pin::of_version_file(&file).into())
     } else if name.trim_end_matches(".json").ends_with(".hcl") {
         reader.read(listed)
@@ -131,7 +137,8 @@ fn with_their_tool(mut pins: Vec<Pin>, listed: &Listed) -> Vec<Pin> {
     pins
 }
 
-/// A `provider` block, or an override file, can give a version for a source that stands elsewhere in its folder.
+/// A `provider` block or an override file can give a version without a source. Such a pin takes the source from the pin
+/// of the same name in its folder.
 fn borrow_sources(pins: &mut [Pin]) {
     let key = |pin: &Pin| (pin.file.folder().to_owned(), pin.target, pin.name.clone());
     let lacks_source = |pin: &Pin| pin.source.is_none() && pin.target != Target::Terraform && pin.obstacle.is_none();

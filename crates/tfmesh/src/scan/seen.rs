@@ -7,13 +7,14 @@ use std::sync::{Arc, OnceLock};
 use tf_config::terragrunt::{Configs, Finding};
 use tf_config::{File, Kind};
 
-/// In bytes. A finding keeps its file in memory, so a larger unit is better read again.
+/// The largest unit whose findings are kept, in bytes. A finding keeps its whole file in memory, so a larger unit is
+/// read again when needed.
 const LARGEST_KEPT: usize = 16 << 10;
 
-/// It has folders only if the scan was recursive.
+/// `folders` and `passed_over` are filled only by a recursive scan.
 #[derive(Default)]
 pub struct Seen {
-    /// The run's own folder comes first. Those that could not be read are missing.
+    /// The run's own folder comes first. Folders that could not be read are left out.
     pub folders: Vec<Arc<SeenFolder>>,
     /// Folders that the run leaves out, although they are not hidden and git does not ignore them.
     pub passed_over: Vec<PathBuf>,
@@ -26,7 +27,7 @@ pub struct SeenFolder {
     pub absolute: PathBuf,
     /// `.git`, and the names of all files that may hold pins, including those that the run leaves out.
     pub names: Vec<OsString>,
-    /// The findings of its terragrunt.hcl, except for a remote source.
+    /// The findings of the folder's terragrunt.hcl, except for a remote source.
     pub unit: OnceLock<Vec<Arc<Finding>>>,
 }
 

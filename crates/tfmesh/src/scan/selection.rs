@@ -10,16 +10,16 @@ use crate::options::Options;
 use crate::usage::WrongUsage;
 
 const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl}";
-/// Copies that tools make, and the templates of Terragrunt's `scaffold`.
+/// Folders with copies that tools make, and with the templates of Terragrunt's `scaffold`.
 const NEVER_READ: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".boilerplate"];
 
 pub struct Selection {
     pub is_recursive: bool,
-    /// None for every kind of file that holds pins.
+    /// None selects every kind of file that holds pins.
     pattern: Option<(String, GlobMatcher)>,
 }
 
-/// Whether it names a file of Terraform's, OpenTofu's or Terragrunt's.
+/// Whether the name is that of a Terraform, OpenTofu or Terragrunt file.
 pub fn is_code(name: &str) -> bool {
     CodeFile::named(name).is_some() || name.trim_end_matches(".json").ends_with(".hcl")
 }
@@ -32,12 +32,18 @@ impl Selection {
         let pattern = options.file_pattern().or((!is_recursive).then_some(DEFAULT_PATTERN));
         let Some(pattern) = pattern else { return Ok(Self { is_recursive, pattern: None }) };
         if pattern.starts_with('/') || pattern.starts_with("../") {
-            bail!(WrongUsage("the pattern must stay inside the folder; put its start in --terraform-folder".into()));
+            bail!(WrongUsage(
+                "--terraform-file-pattern cannot start with `/` or `../`; name the folder with \
+                 --terraform-folder instead"
+                    .into()
+            ));
         }
         let pattern = pattern.trim_start_matches("./");
         let pattern = if is_recursive && !pattern.contains('/') { format!("**/{pattern}") } else { pattern.into() };
         let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-        let glob = glob.map_err(|error| anyhow!(WrongUsage(error.to_string())))?.compile_matcher();
+        let glob = glob
+            .map_err(|error| WrongUsage(format!("bad value for --terraform-file-pattern: {error}")))?
+            .compile_matcher();
         Ok(Self { is_recursive, pattern: Some((pattern, glob)) })
     }
 
@@ -45,14 +51,14 @@ impl Selection {
         self.pattern.is_some()
     }
 
-    /// A folder in the run's own has the depth 1.
+    /// Whether to read a subfolder. A direct child of the run's folder has depth 1.
     pub fn enters(&self, name: &str, depth: usize) -> bool {
         let is_within_reach = |pattern: &str| pattern.contains("**") || depth <= pattern.matches('/').count();
         self.pattern.as_ref().is_none_or(|(pattern, _)| is_within_reach(pattern))
             && if self.is_recursive { !NEVER_READ.contains(&name) } else { self.is_visible(name) }
     }
 
-    /// `inside` leads from the run's folder to the file's.
+    /// Whether to read a file. `inside` is the path from the run's folder to the file's folder.
     pub fn takes(&self, name: &str, inside: &Path) -> bool {
         let is_version_file = self.is_recursive && VERSION_FILES.contains(&name);
         (is_version_file || self.is_visible(name))
@@ -62,7 +68,8 @@ impl Selection {
             }
     }
 
-    /// That leaves out .terraform, .terragrunt-cache and the lock file, which hold pins that are not the user's.
+    /// A hidden name is skipped unless the pattern spells it out. That skips .terraform, .terragrunt-cache and the lock
+    /// file, whose pins are not the user's own.
     fn is_visible(&self, name: &str) -> bool {
         !name.starts_with('.') || self.pattern.iter().flat_map(|(text, _)| text.split('/')).any(|part| part == name)
     }
@@ -76,7 +83,8 @@ impl Selection {
             ),
             Some((pattern, _)) => anyhow!("no file in {folder} matches {pattern}; check .gitignore and --exclude too"),
             None => anyhow!(
-                "no file in or below {folder} can hold pins; check --terraform-folder, .gitignore and --exclude"
+                "found no Terraform, OpenTofu or Terragrunt file in or below {folder}; check \
+                 --terraform-folder, .gitignore and --exclude"
             ),
         }
     }

@@ -1,4 +1,5 @@
-//! A version may be used by more than the pins that can be judged. It then stays, since nothing shows that a new one suits.
+//! Holds back a version that is also used by a pin which cannot be judged, or by a unit that the run leaves out.
+//! Nothing shows that a new version would suit that other user.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -11,14 +12,14 @@ use crate::pin::{Pin, Target, Written};
 pub fn hold_back(pins: &mut [Pin], left_out: &[Pin]) {
     let mut bonds = HashMap::<PathBuf, BTreeMap<(usize, usize), String>>::new();
     let mut bind = |file: &PathBuf, span: &Range<usize>, user: &Pin, why: &str| {
-        let reason = || format!("it shares its version with {}, which {why}", user.title());
+        let reason = || format!("the pin shares its version with {}, which {why}", user.title());
         bonds.entry(file.clone()).or_default().entry((span.start, span.end)).or_insert_with(reason);
     };
     for pin in pins.iter().chain(left_out) {
         pin.uses.iter().for_each(|(file, span)| bind(&file.path, span, pin, "cannot be judged"));
     }
     if !left_out.is_empty() {
-        // A version that is judged for a source suits every unit with that source.
+        // If another pin has the same version and source, the new version also suits the unit that was left out.
         let judged = HashSet::<_>::from_iter(pins.iter().filter_map(place_and_source));
         for pin in left_out.iter().filter(|pin| matches!(pin.target, Target::Module | Target::Engine)) {
             if let Some((file, span, _)) = place_and_source(pin).filter(|place| !judged.contains(place)) {

@@ -14,13 +14,14 @@ use tf_versions::Tool;
 use super::walk::Listed;
 use crate::pin::{Pin, Scanned, Target};
 
-/// How a line starts in any file of Terragrunt's that sets a pin. Vault, Nomad and Packer have .hcl files too.
+/// Any Terragrunt file that sets a pin has a line that starts with one of these. Other .hcl files, such as those of
+/// Vault, Nomad and Packer, are skipped.
 const OPENINGS: [&str; 6] = ["terraform", "generate", "engine", "unit ", "stack ", "module "];
 const MAIN_FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"];
 
 pub struct Reader<'a> {
     configs: &'a Configs,
-    /// By their paths.
+    /// Sorted by path.
     listed: &'a [Listed],
     /// The run's folder, as it is shown and as an absolute path.
     folder: (&'a Path, PathBuf),
@@ -28,13 +29,14 @@ pub struct Reader<'a> {
     others: Mutex<HashMap<OsString, (Arc<Scanned>, bool)>>,
 }
 
-/// What one file leads to.
+/// The pins that one file leads to.
 #[derive(Default)]
 pub struct Reached {
-    /// Each with where this file sets it, unless another file does.
+    /// Each pin with the offset of the block that sets it in this file. The offset is None if another file sets the
+    /// pin.
     pins: Vec<(Pin, Option<usize>)>,
     shared: Vec<Arc<Finding>>,
-    /// The blocks and attributes of other files that it has used.
+    /// The blocks and attributes of other files that this file has used.
     borrowed: Vec<(PathBuf, usize)>,
     tool: Option<Tool>,
     is_unit: bool,
@@ -47,7 +49,7 @@ impl From<Vec<Pin>> for Reached {
 }
 
 impl Reached {
-    /// Without those that every unit gets from the same include.
+    /// The pins, except those that every unit gets unchanged from the same include.
     pub fn own_pins(self) -> impl Iterator<Item = Pin> {
         self.pins.into_iter().map(|(pin, _)| pin)
     }
@@ -104,7 +106,7 @@ impl<'a> Reader<'a> {
         Ok(reached)
     }
 
-    /// By file, and in the order in which they stand. `all` has an entry for each listed file.
+    /// Returns the pins sorted by file and line. `all` must have one entry for each listed file.
     pub fn merge(&self, all: Vec<Reached>) -> Vec<Pin> {
         let (mut shared, mut places) = (Vec::<(&Finding, Tool, Vec<PathBuf>)>::new(), HashMap::new());
         let mut lenders = HashMap::<OsString, HashSet<usize>>::new();
@@ -132,7 +134,7 @@ impl<'a> Reader<'a> {
 
         let mut known = HashMap::new();
         for (listed, reached) in self.listed.iter().zip(all) {
-            // What a file says on its own counts only if no unit has said it with its own values.
+            // Skip a pin that a file yields on its own if a unit has already yielded that pin with the unit's values.
             let lent = lenders.get(listed.absolute.as_os_str());
             let is_lent = |site: &Option<usize>| lent.zip(*site).is_some_and(|(lent, site)| lent.contains(&site));
             for (pin, _) in reached.pins.into_iter().filter(|(_, site)| !is_lent(site)) {
@@ -184,12 +186,12 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A stack counts too.
+/// Whether the path is the main file of a unit or of a stack.
 pub fn is_unit(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MAIN_FILES.iter().any(|main| name == *main))
 }
 
-/// Text in UTF-16 may, and is then refused with its cause.
+/// Also true for UTF-16 text, so that the parser refuses such a file and names the cause.
 fn may_set_pins(bytes: &[u8]) -> bool {
     let opens = |line: &[u8]| {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();

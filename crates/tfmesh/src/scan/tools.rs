@@ -1,4 +1,4 @@
-//! Whether a file is Terraform's or OpenTofu's, from the names in its folder.
+//! Decides whether a file is for Terraform or for OpenTofu, from the other files in its folder.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use tf_config::{CodeFile, File, LOCK_FILE, VERSION_FILES};
 use tf_versions::Tool;
 
-/// What one folder says.
+/// The evidence in one folder for which tool the folder uses.
 pub struct FolderTool {
     lock_file_folder: Option<PathBuf>,
     writer: OnceLock<Option<Tool>>,
@@ -14,7 +14,7 @@ pub struct FolderTool {
 }
 
 impl FolderTool {
-    /// `chosen` is by the nearest version files.
+    /// `chosen` is the tool that the nearest version files name.
     pub fn new(folder: &Path, has: impl Fn(&dyn Fn(&str) -> bool) -> bool, chosen: Option<Tool>) -> Self {
         let is_opentofus =
             has(&|name| name == ".opentofu-version" || CodeFile::named(name).is_some_and(CodeFile::is_tofu));

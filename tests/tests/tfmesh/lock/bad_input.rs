@@ -67,10 +67,10 @@ fn a_wrong_signature_or_none() {
 
 #[test]
 fn an_altered_zip_even_if_the_registry_vouches_for_it() {
-    refused("but the signed sums say", |estate| {
+    refused("but the signed checksums say", |estate| {
         estate.alter("4.0.0/terraform-provider-null_4.0.0_darwin_arm64.zip", |zip| zip.push(0))
     });
-    refused("is not the one in the signed sums", |estate| {
+    refused("is not the one in the signed checksums", |estate| {
         alter_descriptions(estate, |each| each["shasum"] = "0".repeat(64).into())
     });
 }
@@ -95,9 +95,13 @@ fn a_zip_bomb_and_what_is_no_zip() {
 #[test]
 fn a_malformed_lock_file() {
     for (old, new, cause) in [
-        ("  hashes", "<<<<<<< HEAD\n  hashes", "line 7: provider registry.terraform.io/acme/null: a merge conflict"),
+        (
+            "  hashes",
+            "<<<<<<< HEAD\n  hashes",
+            "line 7: provider registry.terraform.io/acme/null: the file has an unresolved merge conflict",
+        ),
         ("  ]\n}\n", "", "the file ends too early"),
-        ("version     = \"3.2.4\"", "version = \"latest\"", "its version"),
+        ("version     = \"3.2.4\"", "version = \"latest\"", "bad value for `version`"),
         ("\n  constraints", " constraints", "expected a line break after the value of `version`"),
         ("constraints", "constraint", "found `constraint`"),
     ] {

@@ -1,4 +1,4 @@
-//! Constraints that must share a version, and how far the pins behind them can then move.
+//! Constraints that one version must satisfy together, and how far that lets their pins move.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
@@ -9,6 +9,7 @@ use super::folder::Demand;
 use crate::decision::movable::Step;
 use crate::decision::spot::Spot;
 
+/// The constraints on one provider, or on the tool, in one root module.
 pub struct Agreement<'a> {
     pub parties: Vec<Party<'a>>,
     pub tool: Tool,
@@ -16,16 +17,18 @@ pub struct Agreement<'a> {
     pub is_chosen_by_a_file: bool,
 }
 
+/// One constraint of an agreement.
 pub struct Party<'a> {
     demand: &'a Demand,
     before: Request,
-    /// The spot that would change its text.
+    /// The index of the spot whose edit would change this constraint.
     spot: Option<usize>,
-    /// As a plan names it.
+    /// The constraint's file, as a plan shows it.
     file: &'a Path,
 }
 
-/// Lowers moves until every agreement holds. That ends, because a spot only ever goes down, and at last stays.
+/// Reduces moves until every agreement holds. The loop ends, because a spot's step only ever gets smaller, until the
+/// spot stays.
 pub fn reach(agreements: &[Agreement<'_>], spots: &mut [Spot<'_>]) {
     let mut by_spot = HashMap::<usize, Vec<usize>>::new();
     for (index, agreement) in agreements.iter().enumerate() {
@@ -45,7 +48,7 @@ pub fn reach(agreements: &[Agreement<'_>], spots: &mut [Spot<'_>]) {
     }
 }
 
-/// A party as the run would leave it.
+/// A party's constraint as it would be after the planned move.
 struct Stance<'a> {
     party: &'a Party<'a>,
     after: Request,
@@ -59,16 +62,18 @@ struct Moving<'a> {
 }
 
 impl Agreement<'_> {
-    /// By the constraints alone, since the version that works may be installed and no longer published.
+    /// Whether some version satisfies all the constraints today. Published versions are not consulted, because the
+    /// working version may be installed but no longer published.
     pub fn holds_today(&self) -> bool {
         let suits_all = |version: Version| self.parties.iter().all(|party| admits(&party.before, &version));
         self.parties.iter().filter_map(|party| lowest(&party.before)).any(suits_all)
     }
 
-    /// The spots that must go less far, each with its new step and the reason.
+    /// The spots that must take a smaller step, each with its new step and the reason.
     fn retreats(&self, spots: &[Spot<'_>]) -> Vec<(usize, Option<Step>, String)> {
         let mut stances = Vec::from_iter(self.parties.iter().map(|party| party.stance(spots)));
-        // Those that stay come first, then the smallest moves: they rule a version out quickly, and are the best reason.
+        // Sort the pins that stay first, and then the smallest moves. They exclude a version soonest, and make the
+        // clearest reason.
         stances.sort_by_key(|stance| stance.moving.as_ref().map(|moving| &moving.step.version));
         let movers = || stances.iter().filter_map(|stance| Some((stance, stance.moving.as_ref()?)));
         let is_for_the_tool = |moving: &Moving<'_>| moving.spot.tool() == Some(self.tool);
@@ -85,7 +90,8 @@ impl Agreement<'_> {
             stances.iter().all(|it| suits(it, version))
         };
         let as_planned = |stance: &Stance<'_>, version: &Version| admits(&stance.after, version);
-        // No version above an exact one can suit, and a search through them for each unit would be slow.
+        // No version above an exact pin can satisfy all constraints, and searching those versions for each unit would
+        // be slow.
         let ceiling = stances.iter().filter_map(|it| exact(&it.after)).min();
         let reachable = ceiling.map_or(offer.choices.as_slice(), |ceiling| offer.up_to(ceiling));
         let within_reach = || reachable.iter().map(|it| &it.version).filter(is_selectable);
@@ -106,14 +112,15 @@ impl Agreement<'_> {
 
         let must_retreat = |(stance, moving): &(&Stance<'_>, &Moving<'_>)| match common {
             Some(version) => !as_planned(stance, version),
-            // Pins that contradict each other today are each judged alone, unless the engine chooses by them.
+            // Pins that already contradict each other are each judged alone, unless the engine selects the tool's
+            // version by them.
             None => must_all_stay || (self.is_chosen_by_a_file && is_for_the_tool(moving)),
         };
         let retreat = |(stance, moving): (&Stance<'_>, &Moving<'_>)| {
             let rival = stances.iter().find(|other| !as_planned(other, &moving.step.version)).unwrap_or(&stances[0]);
             let text = rival.moving.as_ref().and_then(|it| rival.party.text_after(it.spot, it.step));
             let text = text.as_ref().unwrap_or(&rival.party.demand.text);
-            let reason = format!("it must agree with `{}` in {}", text.trim(), rival.party.file.display());
+            let reason = format!("the pin must agree with `{}` in {}", text.trim(), rival.party.file.display());
             (moving.index, common.and_then(|version| stance.lower(version)), reason)
         };
         movers().filter(must_retreat).map(retreat).collect()
@@ -121,7 +128,7 @@ impl Agreement<'_> {
 }
 
 impl<'a> Party<'a> {
-    /// None if its constraint is not valid. `here` is the working folder.
+    /// Returns None if the constraint is not valid. `here` is the current folder.
     pub fn new(demand: &'a Demand, spot: Option<usize>, here: &Path) -> Option<Self> {
         let file = &demand.written_at.0;
         Some(Self { demand, before: demand.request()?, spot, file: file.strip_prefix(here).unwrap_or(file) })
@@ -134,7 +141,7 @@ impl<'a> Party<'a> {
         Stance { party: self, after: after.unwrap_or_else(|| self.before.clone()), moving }
     }
 
-    /// The spot may be only the end of its text, as in `"= ${local.version}"`.
+    /// The constraint's text after the step. The spot may be only the end of that text, as in `"= ${local.version}"`.
     fn text_after(&self, spot: &Spot<'_>, step: &Step) -> Option<String> {
         let (old, new) = spot.edit(step)?;
         Some(format!("{}{new}", self.demand.text.strip_suffix(old).unwrap_or_default()))
@@ -146,7 +153,7 @@ impl<'a> Party<'a> {
 }
 
 impl Stance<'_> {
-    /// A smaller move than the planned one, after which it admits this version.
+    /// A smaller step than the planned one, after which the constraint allows this version.
     fn lower(&self, version: &Version) -> Option<Step> {
         let Moving { spot, .. } = self.moving.as_ref().filter(|moving| *version < moving.step.version)?;
         spot.suiting(version).filter(|step| self.party.request_after(spot, step).is_some_and(|it| admits(&it, version)))
@@ -161,7 +168,7 @@ fn admits(request: &Request, version: &Version) -> bool {
     }
 }
 
-/// The version that it names with `=`, or with no operator.
+/// The version that the request names with `=`, or with no operator.
 fn exact(request: &Request) -> Option<&Version> {
     match request {
         Request::Exact(exact) => Some(exact),

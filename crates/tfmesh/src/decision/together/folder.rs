@@ -1,4 +1,5 @@
-//! What the files of one folder demand of providers and of the tool, and which local modules they call.
+//! The constraints that one folder's files put on providers and on the tool, and the local modules that those files
+//! call.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ const STACK: &str = "terragrunt.stack.hcl";
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Tool,
-    /// Its source, without a public registry's host.
+    /// The provider's source, without the host of a public registry.
     Provider(String),
 }
 
@@ -25,11 +26,11 @@ pub struct Demand {
     /// A provider's local name.
     pub name: String,
     pub source: Option<String>,
-    /// Empty if it names no version.
+    /// The constraint as it is written. Empty if there is none.
     pub text: String,
     /// The file, and the offset at which the text ends.
     pub written_at: (PathBuf, usize),
-    /// Set if the other tool does not read it.
+    /// Set if only this tool reads the constraint.
     pub only_for: Option<Tool>,
 }
 
@@ -41,7 +42,7 @@ pub enum Role {
     /// `terraform_version_constraint`, or OpenTofu's `language` block.
     OtherConstraint,
     VersionFile(Box<Request>),
-    /// What may constrain the tool, but cannot be worked out.
+    /// Something that may constrain the tool's version, but cannot be evaluated.
     Unknown,
 }
 
@@ -50,7 +51,7 @@ pub struct Folder {
     files: Vec<Part>,
     /// The module that a Terragrunt unit takes from a folder on this machine.
     pub local_source: Option<PathBuf>,
-    /// Whether the search for a version file may end otherwise than it does from the folder above.
+    /// Whether this folder may get a different version file from its parent, because it has a version file or `.git`.
     pub may_choose_a_version: bool,
 }
 
@@ -62,7 +63,8 @@ pub struct Part {
 }
 
 impl Folder {
-    /// `path` is absolute. A file that cannot be read demands nothing: `init` fails on it whatever the pins are.
+    /// `path` must be absolute. A file that cannot be read is skipped, because `init` fails on that file whatever the
+    /// pins are.
     pub fn read(path: &Path, seen: Option<&SeenFolder>, configs: &Configs) -> Self {
         let mut folder = Self::default();
         let on_disk = || path.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
@@ -96,7 +98,8 @@ impl Folder {
         folder
     }
 
-    /// Equal for units that hold nothing but what the same includes give them. None for any other folder.
+    /// A key that is equal for units whose constraints all come from the same includes. Returns None for any other
+    /// folder.
     pub fn likeness(seen: &SeenFolder) -> Option<Vec<*const Finding>> {
         let is_the_same_anywhere = |finding: &Finding| finding.is_shared && Role::of(finding.kind).is_some();
         let is_hcl = |name: &str| name.ends_with(".hcl") && name != STACK;
@@ -143,7 +146,8 @@ impl Part {
         });
     }
 
-    /// Its units are generated below it, so one version file governs them all. They need not agree on providers.
+    /// A stack's units are generated below the stack, so one version file applies to them all. The units need not agree
+    /// on providers.
     fn read_stack(&mut self, file: File, folder: &Path, configs: &Configs) {
         let mut findings = configs.pins(&Arc::new(file)).unwrap_or_default().findings;
         if findings.iter().any(|finding| finding.kind == Kind::StackSource) {
@@ -220,7 +224,7 @@ impl Demand {
         matches!(self.role, Role::VersionFile(_))
     }
 
-    /// `source` is the one that its module gives for its name.
+    /// `source` is the source that the module's `required_providers` gives for this provider's name.
     pub fn subject(&self, source: Option<&str>) -> Subject {
         if !matches!(self.role, Role::RequiredProvider | Role::ProviderBlock) {
             return Subject::Tool;
@@ -231,7 +235,7 @@ impl Demand {
         Subject::Provider(if source.contains('/') { source.into() } else { format!("hashicorp/{source}") })
     }
 
-    /// What it asks for as it is written. None if that is not valid.
+    /// The versions that the constraint allows today. Returns None if the constraint is not valid.
     pub fn request(&self) -> Option<Request> {
         match &self.role {
             Role::VersionFile(request) => Some(Request::clone(request)),

@@ -1,6 +1,7 @@
 //! Pins that must agree: `init` needs one version of a provider, and of the tool, for a root and its local modules.
 //!
-//! The constraints are not taken from the scan's pins, because a file that the run leaves out still binds.
+//! The constraints are read from the files and not taken from the scan's pins, because a file that the run leaves out
+//! still constrains the others.
 
 mod agreement;
 mod folder;
@@ -18,25 +19,26 @@ use super::spot::Spot;
 use crate::pin::{Pin, Target, Written};
 use crate::scan::Scan;
 
-/// What a caller knows beyond the files. Each folder is a root module or a Terragrunt unit.
+/// Limits that come from the lock files. Each folder is a root module or a Terragrunt unit.
 #[derive(Default)]
 pub struct Limits {
     pub providers: Vec<ProviderLimit>,
-    /// Folders whose pins all stay, each with the reason. Whatever must move with those pins stays too.
+    /// Folders whose pins must all stay, each with the reason. Any pin that must move together with those pins stays
+    /// too.
     pub held: Vec<(PathBuf, String)>,
 }
 
 /// A further constraint on a provider, such as a remote module's.
 pub struct ProviderLimit {
     pub folder: PathBuf,
-    /// As `required_providers` or a lock file writes it.
+    /// The provider's source, as `required_providers` or a lock file writes it.
     pub source: String,
     pub constraint: Constraint,
-    /// The file that a plan names for it.
+    /// The file that a plan names as the origin of the constraint.
     pub origin: PathBuf,
 }
 
-/// Takes back as little of the spots' moves as it must.
+/// Reduces the planned moves as little as possible, until the pins of every root module agree.
 pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
     let mut real = RealPaths::default();
     let held = HashMap::<PathBuf, &String>::from_iter(limits.held.iter().map(|(folder, why)| (real.of(folder), why)));
@@ -100,7 +102,9 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
             let file = demands.iter().find(|demand| demand.is_version_file()).and_then(|demand| spot_of(demand));
             if let Some((unknown, file)) = unknown.zip(file) {
                 let path = unknown.written_at.0.strip_prefix(&here).unwrap_or(&unknown.written_at.0).display();
-                spots[file].leave_alone(format!("it governs {path}, whose constraints cannot be worked out"));
+                spots[file].leave_alone(format!(
+                    "this version file applies to {path}, whose constraints tfmesh cannot evaluate"
+                ));
             }
             let is_the_others = |spot: usize| spots[spot].tool() == Some(tool.other());
             let may_run_the_other_tool = is_chosen_by_a_file
@@ -111,7 +115,7 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
             if known.insert(((subject == Subject::Tool).then_some(tool), may_run_the_other_tool, texts)) {
                 let parties = demands.iter().filter_map(|demand| Party::new(demand, spot_of(demand), &here));
                 let agreement = Agreement { parties: parties.collect(), tool, is_chosen_by_a_file };
-                // A unit of OpenTofu's can lie below a .terraform-version that has never suited it.
+                // An OpenTofu unit can be below a .terraform-version that the unit's constraints have never allowed.
                 if !may_run_the_other_tool || agreement.holds_today() {
                     agreements.push(agreement);
                 }

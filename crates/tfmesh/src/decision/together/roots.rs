@@ -1,4 +1,4 @@
-//! Every folder that `init` could run in, with all that it and its local modules demand.
+//! Every folder that `init` could run in, with the constraints of that folder and of its local modules.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
@@ -14,17 +14,17 @@ use super::folder::{self, Demand, Folder, Role, Subject};
 use crate::scan::Seen;
 use crate::threads::{self, side_by_side};
 
-/// The keys are paths as text, which is quicker to hash.
+/// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 pub struct Roots {
     /// Sorted, so that the same files always give the same plan.
     starts: Vec<PathBuf>,
-    /// Units that are alike share one.
+    /// Units with the same constraints share one `Folder`.
     folders: HashMap<OsString, Rc<Folder>>,
-    /// For each start, and for each tool of `Tool::BOTH`.
+    /// Each start's version file, for each tool in the order of `Tool::BOTH`.
     version_files: HashMap<OsString, Rc<[Option<Demand>; 2]>>,
 }
 
-/// `--exclude` does not count here, since an excluded unit still has to work afterwards.
+/// `--exclude` does not apply here, because an excluded unit must still work after the update.
 pub fn folders_below(top: &Path, seen: Option<&Seen>) -> Vec<PathBuf> {
     let on_disk = |top: &Path| {
         let mut walk = WalkBuilder::new(top);
@@ -37,7 +37,7 @@ pub fn folders_below(top: &Path, seen: Option<&Seen>) -> Vec<PathBuf> {
 }
 
 impl Roots {
-    /// Reads each folder once, as far as the scan has not.
+    /// Reads each folder once, and reuses what the scan has already read.
     pub fn read(mut starts: Vec<PathBuf>, seen: Option<&Seen>, with_version_files: bool) -> Self {
         starts.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
         starts.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
@@ -65,7 +65,7 @@ impl Roots {
         }
 
         let mut version_files = HashMap::new();
-        // A folder comes after the one above it, whose answer is usually its own too.
+        // A folder is visited after its parent, and usually has the same version file.
         for start in starts.iter().filter(|_| with_version_files) {
             let above = start.parent().filter(|_| !folders[start.as_os_str()].may_choose_a_version);
             let found = above.and_then(|above| version_files.get(above.as_os_str())).cloned().unwrap_or_else(|| {
@@ -76,7 +76,8 @@ impl Roots {
         Self { starts, folders, version_files }
     }
 
-    /// Only the first of those that demand the very same, besides each one that `is_special`.
+    /// The starts, without those whose constraints repeat an earlier start's. A start for which `is_special` is true is
+    /// always included.
     pub fn distinct(&self, is_special: impl Fn(&PathBuf) -> bool) -> impl Iterator<Item = &PathBuf> {
         let mut known = HashSet::new();
         self.starts.iter().filter(move |start| {
@@ -89,7 +90,7 @@ impl Roots {
         self.version_files.get(root.as_os_str())?[usize::from(tool == Tool::BOTH[1])].as_ref()
     }
 
-    /// What must hold when `tool` runs in `root`.
+    /// The constraints that must hold when `tool` runs in `root`.
     pub fn demands<'a>(
         &'a self,
         root: &'a PathBuf,
@@ -123,7 +124,7 @@ impl Roots {
         }
 
         if let (Some(file), Some(demands)) = (self.version_file(root, tool), all.get_mut(&Subject::Tool)) {
-            // From 1.12 on, OpenTofu takes `required_version` in a .tf file to be about Terraform.
+            // From 1.12 on, OpenTofu ignores `required_version` in a .tf file.
             let is_recent = matches!(file.request(), Some(Request::Exact(it)) if it.numbers() >= [1, 12].as_slice());
             if tool == Tool::OpenTofu && is_recent {
                 demands.retain(|demand| demand.only_for.is_some() || !matches!(demand.role, Role::RequiredVersion));
