@@ -4,6 +4,7 @@
 #[cfg_attr(windows, path = "loopback.rs")]
 mod endpoint;
 mod replies;
+mod routes;
 mod service;
 mod session;
 mod wire;
@@ -19,7 +20,6 @@ use tonic::transport::Server;
 
 use self::service::Service;
 use self::session::Session;
-use self::wire::engine_server::EngineServer;
 use crate::process::{Parent, Signals};
 
 /// Terragrunt hangs up as soon as it has read Shutdown's answer. This bounds the wait for a client that doesn't.
@@ -51,9 +51,8 @@ async fn serve_unit(terragrunt: Arc<Parent>) -> Result<()> {
     announce(&endpoint.address()).context("cannot send the handshake to Terragrunt")?;
 
     let session = Arc::new(Session::default());
-    // gRPC refuses a request over its limit before we see it, and Terragrunt takes that refusal for success.
-    let service =
-        EngineServer::new(Service::new(session.clone(), terragrunt.clone())).max_decoding_message_size(usize::MAX);
+    let service = Arc::new(Service::new(session.clone(), terragrunt.clone()));
+    let service = tower::service_fn(move |call| routes::route(service.clone(), call));
     let outcome = tokio::select! {
         served = Server::builder().serve_with_incoming_shutdown(service, connections, session.closed()) => served,
         () = async { session.closed().await; tokio::time::sleep(HANG_UP_LIMIT).await } => Ok(()),

@@ -5,8 +5,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use super::wire::reply::Kind;
-use super::wire::{ExitResult, Log, Reply, Text, log};
+use super::wire::{ExitResult, Kind, Level, Log, Reply, Text};
 use crate::caller::{Notice, Stream};
 use crate::stamp::NAME;
 
@@ -49,8 +48,8 @@ impl Replies {
 
     pub async fn notify(&self, notice: Notice) {
         let (level, content) = match notice {
-            Notice::Info(content) => (log::Level::Info, content),
-            Notice::Warning(content) => (log::Level::Warn, content),
+            Notice::Info(content) => (Level::Info, content),
+            Notice::Warning(content) => (Level::Warn, content),
         };
         self.send(Kind::Log(Log { level: level.into(), content })).await;
     }

@@ -5,19 +5,15 @@ use std::env;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use tonic::{Request, Response, Status};
 
 use super::replies::{Replies, ReplyStream};
 use super::session::Session;
-use super::wire::engine_server::Engine;
 use super::wire::{MetaValue, RunRequest, SessionRequest};
 use crate::caller::{Caller, Notice, Stream};
 use crate::process::{self, Parent};
 use crate::run::{self, Job};
 use crate::settings::{self, Settings};
 use crate::stamp::NAME;
-
-type Answer = Result<Response<ReplyStream>, Status>;
 
 pub struct Service {
     session: Arc<Session>,
@@ -28,17 +24,10 @@ impl Service {
     pub fn new(session: Arc<Session>, terragrunt: Arc<Parent>) -> Self {
         Self { session, terragrunt }
     }
-}
 
-#[tonic::async_trait]
-impl Engine for Service {
-    type InitStream = ReplyStream;
-    type RunStream = ReplyStream;
-    type ShutdownStream = ReplyStream;
-
-    async fn init(&self, request: Request<SessionRequest>) -> Answer {
+    pub fn init(&self, request: SessionRequest) -> ReplyStream {
         let (replies, stream) = Replies::open();
-        let SessionRequest { meta, env_vars, .. } = request.into_inner();
+        let SessionRequest { meta, env_vars, .. } = request;
         tokio::spawn(async move {
             for warning in settings::unknown_keys(meta.keys()) {
                 replies.notify(Notice::Warning(warning)).await;
@@ -47,21 +36,21 @@ impl Engine for Service {
             let checked = Settings::from_meta(json_texts(&meta), &env_vars.into()).map(|_| 0);
             replies.finish(checked).await;
         });
-        Ok(Response::new(stream))
+        stream
     }
 
-    async fn run(&self, request: Request<RunRequest>) -> Answer {
+    pub fn run(&self, request: RunRequest) -> ReplyStream {
         let (replies, stream) = Replies::open();
         let call = RunCall { replies, session: self.session.clone(), terragrunt: self.terragrunt.clone() };
         // The run gets its own task, so that it can wait for the child even after Terragrunt has cancelled the call.
         tokio::spawn(async move {
-            let outcome = call.execute(request.into_inner()).await;
+            let outcome = call.execute(request).await;
             call.replies.finish(outcome).await;
         });
-        Ok(Response::new(stream))
+        stream
     }
 
-    async fn shutdown(&self, _: Request<SessionRequest>) -> Answer {
+    pub fn shutdown(&self, _: SessionRequest) -> ReplyStream {
         let (replies, stream) = Replies::open();
         let (session, terragrunt) = (self.session.clone(), self.terragrunt.clone());
         tokio::spawn(async move {
@@ -75,7 +64,7 @@ impl Engine for Service {
             replies.finish(Ok(0)).await;
             session.close();
         });
-        Ok(Response::new(stream))
+        stream
     }
 }
 
