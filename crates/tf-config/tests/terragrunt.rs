@@ -86,3 +86,31 @@ fn what_cannot_be_worked_out_is_refused_with_its_place_and_the_reason() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn the_same_include_path_leads_each_unit_to_its_own_file() {
+    let found = r#"find_in_parent_folders("env.hcl")"#;
+    for (path, expected) in [
+        (found.to_owned(), ["one/env", "one/env", "two/env"]),
+        (format!(r#""${{dirname({found})}}/x.hcl""#), ["one/x", "one/x", "two/x"]),
+        (format!(r#""${{dirname({found})}}/${{local.name}}/own.hcl""#), ["one/a/own", "one/b/own", "two/c/own"]),
+        (
+            format!(r#""${{dirname({found})}}/${{basename(abspath("."))}}/own.hcl""#),
+            ["one/a/own", "one/b/own", "two/c/own"],
+        ),
+        (r#"find_in_parent_folders("absent.hcl", "own.hcl")"#.to_owned(), ["one/a/own", "one/b/own", "two/c/own"]),
+    ] {
+        let (root, configs) = (tempfile::tempdir().unwrap(), Configs::default());
+        let units = ["one/a", "one/b", "two/c"];
+        for unit in units {
+            fs::create_dir_all(root.path().join(unit)).unwrap();
+            let text = format!("locals {{ name = {:?} }}\ninclude {{ path = {path} }}", &unit[4..]);
+            fs::write(root.path().join(unit).join("terragrunt.hcl"), text).unwrap();
+        }
+        for name in ["one/env", "two/env", "one/x", "two/x", "one/a/own", "one/b/own", "two/c/own"] {
+            fs::write(root.path().join(format!("{name}.hcl")), format!("a = {name:?}")).unwrap();
+        }
+        let included = |unit| configs.unit(&root.path().join(unit)).unwrap().unwrap().attribute("a").unwrap().unwrap();
+        assert_eq!(units.map(|unit| included(unit).text.as_str().to_owned()), expected, "{path}");
+    }
+}

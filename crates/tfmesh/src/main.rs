@@ -33,6 +33,11 @@ use clap::ArgMatches;
 use crate::options::Options;
 use crate::usage::WrongUsage;
 
+/// A scan makes many small allocations on every core, and musl's own allocator takes one lock for them all.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let matches = cli::command().get_matches();
     run(&matches).unwrap_or_else(|error| {

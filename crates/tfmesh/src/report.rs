@@ -24,6 +24,10 @@ pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {
     }
 }
 
+pub fn shows_colours() -> bool {
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+}
+
 pub fn json(value: &serde_json::Value) -> Result<()> {
     print(&format!("{value:#}\n"), false)
 }

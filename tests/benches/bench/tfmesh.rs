@@ -115,7 +115,7 @@ fn estate(units: usize, host: &str) -> (Unit, String) {
 fn plan_an_estate(tfmesh: &Path, parser: &Path) {
     let asked = Arc::<Mutex<Vec<String>>>::default();
     let paths = asked.clone();
-    let registry = Server::start(move |request| {
+    let registry = Server::start_persistent(move |request| {
         if request.path.ends_with(".json") {
             return Reply::new(200, r#"{"modules.v1": "/", "providers.v1": "/"}"#);
         }
@@ -138,7 +138,7 @@ fn plan_an_estate(tfmesh: &Path, parser: &Path) {
     let sources = BTreeSet::from_iter(&lookups).len();
 
     let [ours, parsing, tenfold, fixed] = medians(
-        15,
+        41,
         [&mut || time_of(&small), &mut || time_of(&parse), &mut || time_of(&large), &mut || time_of(&tiny)],
     );
     ratio_row("plan --recursive on 2,000 units, beside parsing their files on one thread", [ours, parsing], 2.0);

@@ -28,6 +28,15 @@ struct Known {
     /// The planned contents of files that are about to be edited, by each file's real path.
     new_bytes: HashMap<PathBuf, Vec<u8>>,
     nearest: Mutex<HashMap<OsString, Option<PathBuf>>>,
+    /// By the expression of the `path`, as it is written.
+    includes: Mutex<HashMap<Vec<u8>, Arc<KnownInclude>>>,
+}
+
+/// Where an include's `path` led, when all that it took from the unit was one `find_in_parent_folders`.
+pub struct KnownInclude {
+    /// The name that was searched for, and the file that was found.
+    pub search: (String, PathBuf),
+    pub config: Arc<Config>,
 }
 
 impl Configs {
@@ -67,6 +76,17 @@ impl Configs {
         known().insert(question, answer.clone());
         answer
     }
+
+    /// The file that another unit included with this very `path`, if the search from `folder` ends as that unit's did.
+    pub(super) fn known_include(&self, path: &[u8], folder: &Path) -> Option<Arc<Config>> {
+        let known = self.0.includes.lock().unwrap_or_else(PoisonError::into_inner).get(path)?.clone();
+        let (name, found) = &known.search;
+        (self.nearest(folder.parent()?, name)?.as_os_str() == found.as_os_str()).then(|| known.config.clone())
+    }
+
+    pub(super) fn remember_include(&self, path: &[u8], known: KnownInclude) {
+        self.0.includes.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), known.into());
+    }
 }
 
 /// The findings of a block or an attribute, if they are the same for every unit.
@@ -101,6 +121,15 @@ impl Config {
     }
 
     pub fn of(file: Arc<File>) -> Result<Self, Error> {
+        Self::without_the_inside_of(file, &[])
+    }
+
+    /// Does not look into the blocks that cannot hold a pin.
+    pub fn for_pins(file: Arc<File>) -> Result<Self, Error> {
+        Self::without_the_inside_of(file, &["dependency", "remote_state"])
+    }
+
+    fn without_the_inside_of(file: Arc<File>, skipped: &[&str]) -> Result<Self, Error> {
         let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
         let (mut names, mut has_module_syntax) = (0, false);
         let mut has_room = || {
@@ -113,7 +142,7 @@ impl Config {
             let is_member = ["unit", "stack"].contains(&kind) && !label.is_empty();
             // Without a label, `generate` is an attribute.
             let is_block = is_member || (BLOCKS.contains(&kind) && !(kind == "generate" && label.is_empty()));
-            if is_block || kind == "locals" {
+            if (is_block || kind == "locals") && !skipped.contains(&kind) {
                 item.each_child(|child| {
                     let is_kept = if is_member { OF_MEMBERS.contains(&&*child.name) } else { has_room() };
                     inside.extend(is_kept.then(|| (child.name.into(), child.value.span)));

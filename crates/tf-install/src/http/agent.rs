@@ -18,6 +18,12 @@ use crate::http_error::Cause;
 /// A request times out after this long without data. A download that keeps receiving data may take any time.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15));
 const SOCKS_PORT: u16 = 1080;
+/// As many as tfmesh has requests at once, so that no connection is closed and then opened again.
+const IDLE_CONNECTIONS: usize = 16;
+/// A reply's headers must fit in here, and ureq takes up to 64 kB of them.
+const INPUT_BUFFER: usize = 64 << 10;
+/// Each line of a request must fit in here. Servers refuse lines of half this length.
+const OUTPUT_BUFFER: usize = 32 << 10;
 
 pub struct Client {
     agent: Agent,
@@ -44,6 +50,10 @@ impl Client {
             .user_agent(concat!("tf-install/", env!("CARGO_PKG_VERSION")))
             .proxy(None)
             .max_redirects(0)
+            .input_buffer_size(INPUT_BUFFER)
+            .output_buffer_size(OUTPUT_BUFFER)
+            .max_idle_connections(IDLE_CONNECTIONS)
+            .max_idle_connections_per_host(IDLE_CONNECTIONS)
             .http_status_as_error(false)
             .timeout_resolve(SILENCE)
             .timeout_connect(SILENCE)

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, ClientConnection, StreamOwned};
+use rustls::{ClientConfig, ClientConnection, NamedGroup, StreamOwned};
 use ureq::Error;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
@@ -32,7 +32,10 @@ impl TlsConnector {
             deprecated,
             reason = "ring has no post-quantum key exchange, but it cross-builds for all seven platforms"
         )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let mut provider = rustls::crypto::ring::default_provider();
+        // The first group is the one that a handshake uses. P-384, which ring lists first, is many times slower.
+        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+        let provider = Arc::new(provider);
         let by_chain = WebPkiServerVerifier::builder_with_provider(store.into(), provider.clone()).build();
         let verifier = Verifier { by_chain: by_chain.map_err(|error| error.to_string())?, trusted: certificates };
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();

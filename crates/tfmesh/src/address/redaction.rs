@@ -4,6 +4,11 @@
 const SECRET_WORDS: [&str; 5] = ["key", "token", "secret", "password", "sig"];
 
 pub fn redacted(text: &str) -> String {
+    // A user ends in `@`, and a secret parameter has a secret word. Every pin's line comes here, and few have either.
+    let lower_case = text.to_lowercase();
+    if !text.contains('@') && !SECRET_WORDS.iter().any(|word| lower_case.contains(word)) {
+        return text.to_owned();
+    }
     // JSON may escape a slash or an ampersand.
     let text = ["://", r":\/\/"].iter().fold(text.to_owned(), |text, marker| after_each(&text, marker, without_user));
     ["?", "&", r"\u0026"].iter().fold(text, |text, marker| after_each(&text, marker, without_secret_value))

@@ -68,7 +68,7 @@ impl<'a> Listing<'a> {
     }
 
     pub fn print(&self, options: &Options<'_>) -> Result<()> {
-        let is_coloured = !options.switch("no-color")?;
+        let is_coloured = !options.switch("no-color")? && report::shows_colours();
         report::print(&self.text(options.switch("verbose")?, is_coloured), is_coloured)
     }
 

@@ -1,6 +1,7 @@
 //! `plan` and `apply`.
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -37,8 +38,10 @@ impl Format {
 }
 
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
-    let (format, is_check, scan) = (Format::of(options)?, options.switch("check")?, Scan::run(options)?);
-    let listing = decide_with_locks(&scan, options, false)?;
+    let (format, is_check) = (Format::of(options)?, options.switch("check")?);
+    // The process ends after the plan, and freeing thousands of pins one by one would take a tenth of its time.
+    let scan = ManuallyDrop::new(Scan::run(options)?);
+    let listing = ManuallyDrop::new(decide_with_locks(&scan, options, false)?);
     let is_due =
         is_check && (listing.changes().next().is_some() || listing.stale_locks() > 0 || listing.needs_init_upgrade());
     match format {

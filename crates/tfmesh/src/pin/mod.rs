@@ -313,7 +313,12 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
+        formatter.write_str(match self {
+            Self::Terraform => "terraform",
+            Self::Provider => "provider",
+            Self::Module => "module",
+            Self::Engine => "engine",
+        })
     }
 }
 

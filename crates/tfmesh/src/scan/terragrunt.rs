@@ -94,6 +94,10 @@ impl<'a> Reader<'a> {
                 pins = sources;
             }
             of_last_finding = reached.pins.len();
+            // Most units have one pin, and a vector's first allocation would hold four.
+            if reached.pins.is_empty() {
+                reached.pins.reserve_exact(pins.len());
+            }
             for mut pin in pins {
                 pin.folder_tool = tool;
                 let is_in_the_unit = matches!(pin.target, Target::Terraform | Target::Provider);
@@ -126,7 +130,7 @@ impl<'a> Reader<'a> {
                 shared[index].2.extend(listed.path.parent().filter(|_| reached.is_unit).map(Path::to_owned));
             }
         }
-        let mut pins = Vec::new();
+        let mut pins = Vec::with_capacity(all.iter().map(|reached| reached.pins.len()).sum());
         for (finding, folder_tool, units) in shared {
             let found = Pin::of_finding(finding, &|file| self.locate(file)).into_iter();
             pins.extend(found.map(|pin| Pin { folder_tool, units: units.clone(), ..pin }));
