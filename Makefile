@@ -35,10 +35,11 @@ programs:
 FUZZ_CHEAPLY := --manifest-path fuzz/Cargo.toml --no-default-features --config profile.dev.opt-level=0 \
   --target-dir $(or $(CARGO_TARGET_DIR),target)
 
+# With `--examples`, `cargo check` gives the third-party crates the features that clippy needs, so they are checked once.
 lint: tools
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo check --locked --workspace
+	cargo check --locked --workspace --lib --bins --examples
 	cargo check --locked $(FUZZ_CHEAPLY)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(WITH_TOOLS) cargo-deny --locked --workspace check licenses bans sources
@@ -48,9 +49,11 @@ lint: tools
 	$(WITH_TOOLS) zizmor --offline --quiet --persona pedantic .github
 
 # Signs Mach-O files in the tests. It has no ready-made package, and only the tests need it.
+# The flag leaves out the code of every library function that rcodesign never calls.
 RCODESIGN := .tools/bin/rcodesign
 $(RCODESIGN):
-	cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zhint-mostly-unused \
+	  cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
 	  --config profile.dev.debug=false
 
 test: tools programs $(RCODESIGN)

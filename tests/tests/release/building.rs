@@ -38,6 +38,53 @@ fn a_failing_test_stops_the_release_before_anything_is_built() {
     assert!(desk.writes().is_empty());
 }
 
+/// A clone whose program needs a crate from a git repository, and whose one test fails. It has a build cache of its own.
+fn failing_test_with_a_third_party_crate() -> Desk {
+    let mut desk = Desk::new();
+    desk.set("CARGO_TARGET_DIR", desk.path("cache"));
+    desk.set("CARGO_HOME", desk.path("cargo"));
+    desk.command("cargo", &["new", "--quiet", "--lib", "../third-party"]).run().unwrap();
+    desk.git(&["-C", "../third-party", "add", "."]);
+    let author = ["-c", "user.name=Fixture", "-c", "user.email=fixture@example.invalid"];
+    desk.git(&[&author[..], &["-C", "../third-party", "commit", "--quiet", "--message", "Start"]].concat());
+    let dependency = format!("[dependencies]\nthird-party.git = 'file://{}'", desk.path("third-party").display());
+    desk.edit("Cargo.toml", "[dependencies]", &dependency);
+    desk.edit("everywhere/src/lib.rs", "", "pub const IS_MENDED: bool = false;");
+    desk.edit("src/main.rs", "#[test]", "#[test]\nfn is_mended() { assert!(everywhere::IS_MENDED) }\n#[test]");
+    desk
+}
+
+/// Commits the failing test. Then mends it in the working tree alone, where `cargo test` fills the cache.
+fn test_the_commit_beside_a_mended_working_tree(mut desk: Desk) -> Outcome {
+    let cargo = |desk: &Desk, arguments: &[&str]| Outcome::from(desk.command("cargo", arguments));
+    cargo(&desk, &["generate-lockfile"]).succeeded();
+    desk.commit_all();
+    let test_the_commit = || desk.xtask(&["test", VERSION, "--commit", &desk.commit]).refused("`cargo test` failed");
+    // The commit's files are then older than the working tree's build, so their dates give cargo no reason to compile.
+    test_the_commit();
+    fs::remove_dir_all(desk.path("cache/debug")).ok();
+    desk.edit("everywhere/src/lib.rs", "false", "true");
+    cargo(&desk, &["test", "is_mended"]).succeeded().printed("1 passed");
+
+    let outcome = test_the_commit().printed("is_mended ... FAILED");
+    cargo(&desk, &["test", "is_mended"]).succeeded().never_printed("Compiling");
+    assert!(!desk.path("cache/xtask/source/target").exists(), "the tests wrote where the shipped binaries are built");
+    outcome
+}
+
+#[test]
+fn the_tests_share_third_party_crates_with_the_working_tree_but_never_its_own() {
+    let outcome = test_the_commit_beside_a_mended_working_tree(failing_test_with_a_third_party_crate());
+    outcome.printed("Compiling everywhere").never_printed("Compiling third-party");
+}
+
+#[test]
+fn a_local_crate_outside_the_workspace_is_not_shared_either() {
+    let desk = failing_test_with_a_third_party_crate();
+    desk.edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = ['everywhere']");
+    test_the_commit_beside_a_mended_working_tree(desk);
+}
+
 #[test]
 fn a_target_that_the_clone_lacks_is_named_with_the_fix() {
     let desk = Desk::new();

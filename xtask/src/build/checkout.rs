@@ -40,14 +40,10 @@ impl Checkout {
         let source = root.to_str().context("the clone's path is not UTF-8")?;
         checkout.git(&["fetch", "--quiet", "--no-tags", "--depth=1", "--", source, sha])?;
         checkout.commit_time = checkout.git(&["show", "--no-patch", "--no-show-signature", "--format=%ct", sha])?;
-        checkout.reset()?;
+        // Undo whatever a test or an earlier commit left, apart from the build cache.
+        checkout.git(&["checkout", "--quiet", "--force", "--detach", sha])?;
+        checkout.git(&["clean", "--quiet", "-ffdx", "--exclude=/target"])?;
         Ok(checkout)
-    }
-
-    /// Undoes whatever a test or an earlier commit left, apart from the build cache.
-    pub fn reset(&self) -> Result<()> {
-        self.git(&["checkout", "--quiet", "--force", "--detach", self.commit.as_str()])?;
-        self.git(&["clean", "--quiet", "-ffdx", "--exclude=/target"]).map(drop)
     }
 
     pub fn manifest(&self) -> Result<Manifest> {

@@ -21,6 +21,12 @@ export LD_LIBRARY_PATH="$XTASK_TOOLCHAIN/lib" DYLD_FALLBACK_LIBRARY_PATH="$XTASK
 exec "$XTASK_TOOLCHAIN/bin/rustc" --sysroot "$XTASK_SYSROOT" "$@"
 "#;
 
+/// Without the `backtrace` feature, since a stripped binary has no names to print.
+const BUILD_STD: [&str; 2] = ["-Zbuild-std=std,panic_unwind", "-Zbuild-std-features=panic-unwind"];
+
+/// A C library that holds the date of its build would differ between the cache and a rebuild.
+const WITHOUT_DATES: &str = r#"-Wno-builtin-macro-redefined -D__DATE__="" -D__TIME__="""#;
+
 pub struct CrossCompiler {
     pub rust: Rust,
     rust_source: PathBuf,
@@ -63,6 +69,7 @@ impl CrossCompiler {
             ("RUSTC_BOOTSTRAP", "1".into()), // for -Zbuild-std
             ("CARGO_ENCODED_RUSTFLAGS", rust_flags(checkout, platform)?.join("\x1f").into()),
             ("CARGO_ZIGBUILD_PYTHON_PATH", self.zig_python.clone().into()),
+            ("CFLAGS", WITHOUT_DATES.into()),
             ("MACOSX_DEPLOYMENT_TARGET", "12.0".into()),
             ("SOURCE_DATE_EPOCH", checkout.commit_time.clone().into()),
             (stamp::VARIABLE, stamp.embedded().into()),
@@ -74,8 +81,7 @@ impl CrossCompiler {
         let link_sections =
             format!("-Clink-arg={}", write_object(checkout, &embedded::object_file(platform, &sections)?)?);
         let selection = ["--target", target, "--package", &program.package, "--bin", &program.binary];
-        let args =
-            [&["rustc", "--release", "-Zbuild-std=std,panic_unwind"], &selection[..], &["--", &link_sections]].concat();
+        let args = [&["rustc", "--release"][..], &BUILD_STD, &selection, &["--", &link_sections]].concat();
         let build = self.rust.cargo(&self.zigbuild, &args, checkout)?.before_spawn(move |command| {
             command.envs(&environment);
             Ok(())
@@ -137,10 +143,16 @@ fn rust_flags(checkout: &Checkout, platform: Platform) -> Result<Vec<String>> {
     let mut flags = vec![
         format!("--remap-path-prefix={}=/src", checkout.folder.display()),
         format!("--remap-path-prefix={}=/cargo", cargo_home()?.display()),
+        // Compiles a library's function only if the program uses it. Most are never used.
+        "-Zhint-mostly-unused".into(),
     ];
     match platform.os {
-        // rustc's own start files are not built with the standard library; zig has them.
-        Os::Linux => flags.push("-Clink-self-contained=no".into()),
+        Os::Linux => {
+            // rustc's own start files are not built with the standard library; zig has them.
+            flags.push("-Clink-self-contained=no".into());
+            // Keeps the tables that a panic needs, and leaves out those that only a debugger reads.
+            flags.push("-Cforce-unwind-tables=no".into());
+        }
         Os::Darwin => {
             // Room for the load command of a signature.
             flags.push("-Clink-arg=-Wl,-headerpad,0x1000".into());

@@ -6,7 +6,9 @@ mod crate_list;
 mod cross;
 mod program;
 mod rust;
+mod testing;
 
 pub use self::checkout::Checkout;
 pub use self::cross::CrossCompiler;
 pub use self::rust::Rust;
+pub use self::testing::run_tests;

@@ -12,8 +12,9 @@ pub struct Program {
     pub binary: String,
 }
 
+/// The packages of the commit's workspace.
 #[derive(Deserialize)]
-struct Metadata {
+pub struct Members {
     packages: Vec<Package>,
 }
 
@@ -29,13 +30,23 @@ struct Target {
     kind: Vec<String>,
 }
 
+impl Members {
+    pub fn of(rust: &Rust, checkout: &Checkout) -> Result<Self> {
+        let ask = rust.cargo(&rust.own_cargo(), &["metadata", "--no-deps", "--format-version=1"], checkout)?;
+        Ok(serde_json::from_str(&process::read(ask).context("`cargo metadata` failed")?)?)
+    }
+
+    pub fn count(&self) -> usize {
+        self.packages.len()
+    }
+}
+
 impl Program {
-    /// The package's binary that is named as the product, or as the package, or else its only one.
+    /// Takes the package's only binary. If it has several, takes the one named after the product or the package.
     pub fn find(rust: &Rust, checkout: &Checkout, tag: &Tag) -> Result<Self> {
         let package = checkout.manifest()?.package_of(tag)?.to_owned();
-        let ask = rust.cargo(&rust.own_cargo(), &["metadata", "--no-deps", "--format-version=1"], checkout)?;
-        let metadata: Metadata = serde_json::from_str(&process::read(ask).context("`cargo metadata` failed")?)?;
-        let member = metadata.packages.iter().find(|member| member.name == package);
+        let members = Members::of(rust, checkout)?;
+        let member = members.packages.iter().find(|member| member.name == package);
         let targets = member.with_context(|| format!("the workspace has no package {package:?}"))?.targets.iter();
         let binaries: Vec<&str> = targets.filter(|target| target.kind == ["bin"]).map(|target| &*target.name).collect();
 

@@ -56,7 +56,12 @@ impl Project {
 
     /// Where checkouts and their build caches are kept between runs.
     pub fn work_folder(&self) -> PathBuf {
-        self.root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into())).join("xtask")
+        self.target_folder().join("xtask")
+    }
+
+    /// Where cargo builds the working tree.
+    pub fn target_folder(&self) -> PathBuf {
+        self.root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
     }
 }
 

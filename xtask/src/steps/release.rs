@@ -18,7 +18,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
         validate(&flags.request(version)?, flags).await?;
     let (plan, github, draft) = (drafted.plan, drafted.remote.github, drafted.draft);
 
-    test::run(&compiler.rust, &checkout, flags.skip_tests)?;
+    test::run(&plan, &compiler.rust, &checkout, flags.skip_tests)?;
     build::run(&plan, &compiler, &checkout)?;
     // Apple's signature changes the bytes, so notarizing comes before the smoke test and packaging.
     notarize::run(&plan, notary.as_ref())?;

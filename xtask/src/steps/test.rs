@@ -3,25 +3,24 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::build::{Checkout, Rust};
+use crate::build::{Checkout, Rust, run_tests};
 use crate::cli::Flags;
 use crate::output::{Outcome, progress};
-use crate::system::process;
+use crate::plan::Plan;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
-    let (_, checkout) = super::build::check_out(&flags.request(version)?).await?;
-    run(&Rust::find(&checkout.folder)?, &checkout, flags.skip_tests)?;
+    let (plan, checkout) = super::build::check_out(&flags.request(version)?).await?;
+    run(&plan, &Rust::find(&checkout.folder)?, &checkout, flags.skip_tests)?;
     let verdict = if flags.skip_tests { "were skipped" } else { "passed" };
     let json = json!({ "commit": checkout.commit, "skipped": flags.skip_tests });
     Ok(Outcome::success(format!("the tests of {} {verdict}", checkout.commit), json))
 }
 
-pub fn run(rust: &Rust, checkout: &Checkout, skip: bool) -> Result<()> {
+pub fn run(plan: &Plan, rust: &Rust, checkout: &Checkout, skip: bool) -> Result<()> {
     if skip {
         progress::step("test: skipped, as --skip-tests asks");
         return Ok(());
     }
     progress::step(format!("test {}", checkout.commit));
-    process::show(rust.cargo(&rust.own_cargo(), &["test"], checkout)?, "`cargo test`")?;
-    checkout.reset()
+    run_tests(rust, plan.project()?, &checkout.commit)
 }
