@@ -14,6 +14,8 @@ pub enum SumsError {
     NotText,
     #[error("the file starts with a byte order mark, which hides its first digest")]
     ByteOrderMark,
+    #[error("the file's lines end in CR alone; save the checksums with LF or CRLF")]
+    CarriageReturns,
     #[error("line {line} is not 64 lower-case hex digits, spaces and a file name")]
     Malformed { line: usize },
     #[error("line {line} is neither `DIGEST  NAME`, `SHA256 (NAME) = DIGEST` nor a comment")]
@@ -25,7 +27,7 @@ pub enum SumsError {
 impl Sums {
     /// Parses by Terragrunt's rules. Names are kept as they are written, so `*NAME` and `./NAME` are not `NAME`.
     pub fn parse(bytes: &[u8]) -> Result<Self, SumsError> {
-        let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
+        let text = text_of(bytes)?;
         if text.starts_with('\u{feff}') {
             return Err(SumsError::ByteOrderMark);
         }
@@ -44,7 +46,7 @@ impl Sums {
     /// Parses checksums that Terragrunt never reads. Like `sha256sum --check`, this also accepts upper-case digests,
     /// comments, `--tag` lines and names with spaces.
     pub(crate) fn parse_leniently(bytes: &[u8]) -> Result<Self, SumsError> {
-        let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
+        let text = text_of(bytes)?;
         let mut sums = Self::default();
         for (line, content) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
             if content.is_empty() || content.starts_with('#') {
@@ -71,6 +73,11 @@ impl Sums {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+}
+
+fn text_of(bytes: &[u8]) -> Result<&str, SumsError> {
+    let text = str::from_utf8(bytes).map_err(|_| SumsError::NotText)?;
+    if text.trim().contains('\r') && !text.contains('\n') { Err(SumsError::CarriageReturns) } else { Ok(text) }
 }
 
 /// The digest and the name in `SHA256 (NAME) = DIGEST`. OpenSSL writes fewer spaces, and its version 3 another tag.
@@ -124,6 +131,11 @@ mod tests {
         assert_eq!(parse("HEX  a b\n"), Err(SumsError::Malformed { line: 1 }));
         assert_eq!(parse(&format!("{}  a", OF_ABC.to_uppercase())), Err(SumsError::Malformed { line: 1 }));
         assert_eq!(parse("\u{feff}HEX  a"), Err(SumsError::ByteOrderMark));
+        assert_eq!(parse("HEX  a\rHEX  b\r"), Err(SumsError::CarriageReturns));
+        assert_eq!(
+            Sums::parse_leniently(format!("{OF_ABC}  a\r{OF_ABC}  b").as_bytes()),
+            Err(SumsError::CarriageReturns)
+        );
         assert_eq!(Sums::parse(b"\xff\xfe"), Err(SumsError::NotText));
         let conflict = parse(&format!("HEX  a\n{}  a\n", Digest::of(b"other")));
         assert_eq!(conflict, Err(SumsError::Conflict { line: 2, name: "a".into() }));

@@ -121,7 +121,10 @@ impl Download<'_> {
             }
             return Ok(name);
         }
-        let unbuilt = format!("{tool} {} has no build for {build}; choose another version", self.version);
+        let unbuilt = match sums.names().next() {
+            Some(_) => format!("{tool} {} has no build for {build}; choose another version", self.version),
+            None => format!("the signed checksums of {tool} {} list no file; check the mirror", self.version),
+        };
         Err(absence.map_or(Error::Unavailable(unbuilt), Error::Http))
     }
 }

@@ -113,6 +113,13 @@ fn a_mirror_may_keep_only_opentofus_tarballs() {
 }
 
 #[test]
+fn a_list_that_was_saved_with_a_byte_order_mark_is_read() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.mirror.put("/terraform/index.json", "\u{feff}{\"versions\": {\"1.5.7\": {}}}");
+    machine.engine(&["install", "latest"]).succeeded().printed("/1.5.7/terraform");
+}
+
+#[test]
 fn a_sign_in_page_in_place_of_the_list_is_named() {
     let machine = Machine::with(&[]);
     machine.mirror.put("/terraform/index.json", "<html>Sign in</html>");

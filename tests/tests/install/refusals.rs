@@ -52,6 +52,14 @@ fn another_versions_signed_sums() {
 }
 
 #[test]
+fn signed_sums_that_are_empty() {
+    refused("list no file", |machine| {
+        machine.mirror.put(&file("SHA256SUMS"), "\n");
+        machine.mirror.put(&file("SHA256SUMS.sig"), STRANGER.sign(b"\n"));
+    });
+}
+
+#[test]
 fn a_missing_signature() {
     refused("has no signature", |machine| drop(machine.mirror.files.lock().unwrap().remove(&file("SHA256SUMS.sig"))));
 }

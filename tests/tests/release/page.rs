@@ -12,6 +12,13 @@ fn notes(desk: &Desk) -> String {
 }
 
 #[test]
+fn an_empty_file_of_notes_is_warned_of() {
+    let desk = Desk::new();
+    fs::write(desk.path("notes.md"), "\r\n").unwrap();
+    desk.xtask(&["draft", VERSION, "--notes-file", "../notes.md"]).succeeded().printed("--notes-file is empty");
+}
+
+#[test]
 fn generated_notes_start_at_the_same_products_last_release() {
     let desk = Desk::new();
     for tag in ["v1.1.0", "tfmesh-v0.3.0", "v2.0.0", "v1.2.3-rc1", "tfmesh-v0.2.0"] {

@@ -21,6 +21,9 @@ fn cert_prints_the_certificate_in_the_pinned_terragrunt() {
     assert!(listing.contains(&format!(":{TERRAGRUNTS}:")), "{listing}");
 
     desk.xtask(&["validate", "key"]).refused(&format!("consumers trust {TERRAGRUNTS}"));
+    let without_the_key = Keyring::new();
+    desk.set("GNUPGHOME", without_the_key.path());
+    desk.xtask(&["validate", "key", "--gpg"]).refused("For a fork, name its certificate with --cert");
     desk.xtask(&["cert", "--terragrunt", "scripts/notarize.sh"]).refused("shim holds no key");
 }
 

@@ -27,8 +27,12 @@ fn one_run_reports_every_fault_as_text_json_and_a_summary() {
     desk.repo.put_asset(draft, "<b>|notes", b"");
     desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
 
-    let faults =
-        ["the file is missing", "the binary is ELF arm64, but linux_386", "it is not a zip", "not by the trusted key"];
+    let faults = [
+        "the file is missing",
+        "the binary is ELF arm64, but linux_386",
+        "the file is not a zip",
+        "not by the trusted key",
+    ];
     faults.iter().fold(desk.xtask(&["verify", VERSION]), |outcome, fault| outcome.refused(fault));
     let summary = fs::read_to_string(desk.path("summary")).unwrap();
     assert!(summary.starts_with("### FAILED") && summary.contains(r"\<b\>\|notes"), "{summary}");
@@ -64,12 +68,12 @@ fn a_wrong_or_hostile_zip_is_refused_with_its_cause() {
         zip
     };
     for (zip, cause) in [
-        (zip_of(&[(&name, 0o755, &binary), ("README", 0o644, b"")]), "it holds 2 entries"),
-        (zip_of(&[("../../escaped", 0o755, &binary)]), "its entry is named \"../../escaped\""),
+        (zip_of(&[(&name, 0o755, &binary), ("README", 0o644, b"")]), "the zip holds 2 entries"),
+        (zip_of(&[("../../escaped", 0o755, &binary)]), "the zip's entry is named \"../../escaped\""),
         (zip_of(&[(&name, 0o644, &binary)]), "mode 100644"),
         (zip_of(&[(&name, 0o755, b"#!/bin/sh\n")]), "not an ELF, Mach-O or PE executable"),
         (declaring(4_000_000_000), "over the limit of 256 MiB"),
-        (declaring(10), "its entry"),
+        (declaring(10), "the zip's entry"),
     ] {
         fs::write(desk.dist().join(asset("linux_amd64.zip")), zip).unwrap();
         desk.xtask(&["verify", VERSION, "--dist", "dist/v1.2.3"]).refused(cause);

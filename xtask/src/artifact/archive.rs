@@ -52,27 +52,31 @@ pub struct Extracted {
 pub fn extract(zip: &Path, expected_name: &str, destination: &Path) -> Result<Extracted> {
     let mut file = files::open(zip)?;
     let entries = declared_entries(&mut file)?;
-    ensure!(entries == 1, "it holds {entries} entries, not one executable");
-    let mut archive = ZipArchive::new(BufReader::with_capacity(BUFFER, file)).context("it is not a readable zip")?;
-    ensure!(archive.len() == 1 && archive.offset() == 0, "it holds more than one executable");
+    ensure!(entries == 1, "the zip holds {entries} entries, but must hold one executable");
+    let mut archive =
+        ZipArchive::new(BufReader::with_capacity(BUFFER, file)).context("the file is not a readable zip")?;
+    ensure!(archive.len() == 1 && archive.offset() == 0, "the zip holds more than one executable");
 
-    let mut entry = archive.by_index(0).context("its entry cannot be read")?;
+    let mut entry = archive.by_index(0).context("the zip's entry cannot be read")?;
     let declared_size = entry.size();
-    check_size("its entry, unpacked,", declared_size)?;
+    check_size("the zip's unpacked entry", declared_size)?;
     let mut faults = Vec::new();
     if entry.name_raw() != expected_name.as_bytes() {
-        faults.push(format!("its entry is named {:?}, not {expected_name}", String::from_utf8_lossy(entry.name_raw())));
+        faults.push(format!(
+            "the zip's entry is named {:?}, not {expected_name}",
+            String::from_utf8_lossy(entry.name_raw())
+        ));
     }
     // The type's bits may be absent, which means a plain file.
     let mode = entry.unix_mode().unwrap_or(0);
     if !matches!(mode, 0o755 | 0o100_755) {
-        faults.push(format!("its entry has mode {mode:o}, but must be a plain file with mode 755"));
+        faults.push(format!("the zip's entry has mode {mode:o}, but must be a plain file with mode 755"));
     }
 
     let mut hashing = HashingWriter::new(File::create(destination)?);
     let mut bounded = BufReader::with_capacity(BUFFER, (&mut entry).take(declared_size + 1));
-    let size = io::copy(&mut bounded, &mut hashing).context("its entry cannot be unpacked")?;
-    ensure!(size == declared_size, "its entry does not have the {declared_size} bytes that it declares");
+    let size = io::copy(&mut bounded, &mut hashing).context("the zip's entry cannot be unpacked")?;
+    ensure!(size == declared_size, "the zip's entry does not have the {declared_size} bytes that it declares");
     Ok(Extracted { digest: hashing.finish().1, faults })
 }
 
@@ -84,5 +88,5 @@ fn declared_entries(file: &mut File) -> Result<u16> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LONGEST_END_RECORD)))?;
     file.read_to_end(&mut tail)?;
     let count = memmem::rfind(&tail, b"PK\x05\x06").and_then(|record| tail.get(record + 10..)?.first_chunk());
-    count.map(|count| u16::from_le_bytes(*count)).context("it is not a zip, or it is cut short")
+    count.map(|count| u16::from_le_bytes(*count)).context("the file is not a zip, or is cut short")
 }

@@ -18,7 +18,8 @@ pub fn command(trust: &Trust) -> Result<Expression> {
     let listing = process::read(list).map_err(|error| {
         anyhow!(
             "gpg has no secret key {primary} ({error:#}). Import the key. If the key is on a smart card, run `gpg \
-             --card-status`"
+             --card-status`{}",
+            trust.advice_for_forks()
         )
     })?;
     let held = usable_secret_keys(&listing).into_iter().rfind(|held| trusted.iter().any(|trusted| trusted == held));

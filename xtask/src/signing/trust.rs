@@ -123,7 +123,10 @@ impl Trust {
             Err(error) => Err(error),
         };
         self.named_too.iter().try_for_each(check)?;
-        check(&self.certificate).map_err(|error| self.blame_older_copy(error))
+        check(&self.certificate).map_err(|error| match error {
+            SignatureError::OtherSigner { .. } => self.blame_older_copy(format!("{error}{}", self.advice_for_forks())),
+            _ => self.blame_older_copy(error),
+        })
     }
 
     /// The fingerprints of the key and subkeys that may sign now.
@@ -134,6 +137,14 @@ impl Trust {
             keys.retain(|key| still_valid.contains(key));
         }
         Ok(keys)
+    }
+
+    /// A fork's maintainer who forgets to name the certificate gets Terragrunt's.
+    pub(super) fn advice_for_forks(&self) -> &'static str {
+        match self.identity.is_terragrunts && self.named_too.is_none() {
+            true => ". The trusted key is Terragrunt's. For a fork, name its certificate with --cert or RELEASE_CERT",
+            false => "",
+        }
     }
 
     /// Adds advice for a key that the maintainer's copy of the certificate accepts but Terragrunt's older copy rejects.

@@ -34,7 +34,8 @@ async fn other_crate_version(remote: &Remote, commit: &CommitSha) -> Result<Opti
         let manifest = remote.manifest_at(commit).await?;
         let package = manifest.package_of(tag)?;
         // The lock file gives every member's version, even if the member inherits its version from the workspace.
-        let lock: LockFile = toml::from_str(&remote.file_at(commit, "Cargo.lock").await?)?;
+        let lock: LockFile =
+            toml::from_str(&remote.file_at(commit, "Cargo.lock").await?).context("cannot parse Cargo.lock")?;
         let member = lock.package.into_iter().find(|locked| locked.name == package && locked.source.is_none());
         member.with_context(|| format!("Cargo.lock does not list {package}"))
     };

@@ -16,6 +16,9 @@ use crate::system::{files, process};
 pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) -> Result<Outcome> {
     let mut request = flags.request(version)?;
     let notes = notes_file.as_deref().map(files::read_text).transpose()?;
+    if notes.as_ref().is_some_and(|notes| notes.trim().is_empty()) {
+        progress::warn("the file given with --notes-file is empty, so a new draft gets no release notes");
+    }
     let commit = request.commit.take().map_or_else(|| head(&request), Ok)?;
     let tag = &request.tag;
 

@@ -49,13 +49,13 @@ fn compare_one(artifact: &Artifact, evidence: &Evidence, rebuilt: &Path, zip: &P
     let is_identical = files::digest(rebuilt)? == files::digest(&released)?;
     ensure!(
         is_identical || (artifact.platform.os == Os::Darwin && macho::same_code(rebuilt, &released)?),
-        "its binary differs from a rebuild of the commit. {USE_ITS_OWN}"
+        "the binary differs from a rebuild of the commit. {USE_ITS_OWN}"
     );
     // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
     archive::create(zip, &artifact.entry_name, &released, artifact.platform.arch)?;
     ensure!(
         files::digest(zip)? == files::digest(evidence.file(&artifact.zip_name)?)?,
-        "its binary equals a rebuild, but the zip around it differs. {USE_ITS_OWN}"
+        "the binary equals a rebuild, but the zip around it differs. {USE_ITS_OWN}"
     );
     Ok(if is_identical { "rebuilt identically" } else { "rebuilt identically but for its signature" })
 }
