@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use end_to_end::release::{Desk, VERSION, files_in};
+use end_to_end::release::{Desk, NATIVE, VERSION, files_in};
 use end_to_end::workspace_root;
 
-use crate::measure::{megabytes, milliseconds, row, time_of};
+use crate::measure::{cpu_time_of_children, megabytes, milliseconds, row, time, time_of};
 
 pub fn run() {
     let mut desk = Desk::new();
@@ -18,7 +18,12 @@ pub fn run() {
     let figure = |work: &str, result: String| row(work, [String::new(), String::new(), result, String::new()], true);
 
     let build = desk.xtask_command(&["build", VERSION]);
-    let cold = crate::measure::time(|| drop(build.stdout_null().run().unwrap()));
+    let cpu_time = |command: &duct::Expression| cpu_time_of_children(|| drop(command.stdout_null().run().unwrap()));
+    let cold = time(|| {
+        let first = cpu_time(&desk.xtask_command(&["build", VERSION, "--platform", NATIVE]));
+        figure("CPU time of the first platform, cold", seconds(first));
+        figure("CPU time of each further platform, on average", seconds(cpu_time(&build) / 6));
+    });
     figure("build seven platforms, cold", seconds(cold));
     figure("build them again, warm", seconds(time_of(&build)));
     for (name, bytes) in files_in(&desk.dist().join("bin")) {

@@ -9,6 +9,19 @@ pub fn time(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
+/// The CPU time of the programs that `work` runs and waits for.
+pub fn cpu_time_of_children(work: impl FnOnce()) -> Duration {
+    // Fields 16 and 17, in hundredths of a second. The program's name, in brackets, is field 2.
+    let so_far = || -> u64 {
+        let status = fs::read_to_string("/proc/self/stat").unwrap();
+        let fields = status.rsplit_once(')').unwrap().1.split_whitespace();
+        fields.skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    };
+    let before = so_far();
+    work();
+    Duration::from_millis((so_far() - before) * 10)
+}
+
 /// Each contender's median. They take turns, so that a busy moment hits all alike; the first round only warms up.
 pub fn medians<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut() -> Duration; N]) -> [Duration; N] {
     let results: Vec<[Duration; N]> = (0..=rounds).map(|_| contenders.each_mut().map(|run| run())).skip(1).collect();
