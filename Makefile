@@ -35,11 +35,10 @@ programs:
 FUZZ_CHEAPLY := --manifest-path fuzz/Cargo.toml --no-default-features --config profile.dev.opt-level=0 \
   --target-dir $(or $(CARGO_TARGET_DIR),target)
 
-# With `--examples`, `cargo check` gives the third-party crates the features that clippy needs, so they are checked once.
 lint: tools
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo check --locked --workspace --lib --bins --examples
+	cargo check --locked --workspace
 	cargo check --locked $(FUZZ_CHEAPLY)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(WITH_TOOLS) cargo-deny --locked --workspace check licenses bans sources

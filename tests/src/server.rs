@@ -1,4 +1,4 @@
-//! An HTTP server on loopback, for backends, mirrors and registries.
+//! An HTTP server on loopback, for backends, mirrors and registries. It takes one request a connection.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -44,17 +44,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Takes one request a connection, so that a reply can end by closing it.
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        Self::listen(false, answer)
-    }
-
-    /// Keeps each connection open for further requests, as real registries do.
-    pub fn start_persistent(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        Self::listen(true, answer)
-    }
-
-    fn listen(is_persistent: bool, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = server.requests.clone();
@@ -65,7 +55,7 @@ impl Server {
         thread::spawn(move || {
             for connection in listener.incoming().flatten() {
                 let answer = answer.clone();
-                thread::spawn(move || serve(connection, is_persistent, &*answer));
+                thread::spawn(move || serve(connection, &*answer));
             }
         });
         server
@@ -77,18 +67,12 @@ impl Server {
     }
 }
 
-fn serve(mut connection: TcpStream, is_persistent: bool, answer: &dyn Fn(&Request) -> Reply) -> io::Result<()> {
+fn serve(mut connection: TcpStream, answer: &dyn Fn(&Request) -> Reply) -> io::Result<()> {
     connection.set_nodelay(true)?;
-    let closing = if is_persistent { "" } else { "Connection: close\r\n" };
-    loop {
-        let reply = answer(&read_request(BufReader::new(&connection))?);
-        let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        connection.write_all(format!("HTTP/1.1 {} -\r\n{closing}{headers}\r\n", reply.status).as_bytes())?;
-        (reply.send_body)(&mut connection)?;
-        if !is_persistent {
-            return Ok(());
-        }
-    }
+    let reply = answer(&read_request(BufReader::new(&connection))?);
+    let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    connection.write_all(format!("HTTP/1.1 {} -\r\nConnection: close\r\n{headers}\r\n", reply.status).as_bytes())?;
+    (reply.send_body)(&mut connection)
 }
 
 fn read_request(mut connection: impl BufRead) -> io::Result<Request> {

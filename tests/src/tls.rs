@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::{io, thread};
 
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
-use rustls::{NamedGroup, ServerConfig};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
@@ -67,12 +67,7 @@ impl Tls {
         let (presented, certificate) = identity.certify(hosts, &key);
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
-        let mut provider = rustls::crypto::ring::default_provider();
-        // Public servers accept a client's X25519. rustls would ask each client to start again with P-384.
-        provider.kx_groups.retain(|group| group.name() != NamedGroup::secp384r1);
-        let builder =
-            ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
-        let config = builder.with_no_client_auth().with_single_cert(vec![presented.der().clone()], key);
+        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![presented.der().clone()], key);
         let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), url.replace("http://", ""));
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -84,9 +79,7 @@ impl Tls {
                 client.set_nodelay(true).unwrap();
                 let (handshake, behind) = (acceptor.accept(client), behind.clone());
                 tokio::spawn(async move {
-                    let (mut client, mut server) = (handshake.await?, TcpStream::connect(behind).await?);
-                    server.set_nodelay(true)?;
-                    tokio::io::copy_bidirectional(&mut client, &mut server).await
+                    tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?).await
                 });
             }
         };

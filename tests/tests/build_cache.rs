@@ -1,4 +1,4 @@
-//! The rehearsal, a release's test step and `make check` compile each third-party crate once between them.
+//! A release's test step runs plain `cargo test`, and `make check` adds `--workspace`. Both must use one build cache.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 use std::collections::BTreeSet;

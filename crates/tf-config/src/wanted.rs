@@ -136,7 +136,7 @@ fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(Strin
                 let fix = if matches!(error, Error::Unevaluated { .. }) {
                     "Write that path as a plain string"
                 } else {
-                    "Correct that"
+                    "Fix that error"
                 };
                 format!(
                     "`{NAME}` at {} is used, but an include that cannot be worked out may replace it: {error}. \
@@ -155,7 +155,7 @@ fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(Strin
 }
 
 fn not_counted(cause: &Error) -> String {
-    let fix = if matches!(cause, Error::Unevaluated { .. }) { "Write it as a plain string" } else { "Correct that" };
+    let fix = if matches!(cause, Error::Unevaluated { .. }) { "Write it as a plain string" } else { "Fix that error" };
     format!(
         "the version is chosen without any `terraform_version_constraint`, which cannot be worked out: \
          {cause}. {fix}, or pin the version in a version file"

@@ -101,7 +101,7 @@ fn fetch_certificate(vendor: &Vendor, context: &Context<'_>) -> Result<Certifica
 
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
-    #[error("the file is key {0}")]
+    #[error("the file holds key {0}")]
     OtherKey(String),
     #[error("the file is not a certificate")]
     Unreadable,

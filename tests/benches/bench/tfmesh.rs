@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use end_to_end::tls::Tls;
 use end_to_end::tool;
 
 use crate::measure::{medians, milliseconds, peak_memory_of, ratio_row, row, size_row, time_of};
+use crate::registry::Registry;
 use crate::shipped::optimized;
 
 const RESOURCE: &str = r#"
@@ -113,28 +113,18 @@ fn estate(units: usize, host: &str) -> (Unit, String) {
 }
 
 fn plan_an_estate(tfmesh: &Path, parser: &Path) {
-    let asked = Arc::<Mutex<Vec<String>>>::default();
-    let paths = asked.clone();
-    let registry = Server::start_persistent(move |request| {
-        if request.path.ends_with(".json") {
-            return Reply::new(200, r#"{"modules.v1": "/", "providers.v1": "/"}"#);
-        }
-        paths.lock().unwrap().push(request.path.clone());
-        Reply::new(200, r#"{"versions": [{"version": "1.1.0"}], "modules": [{"versions": [{"version": "1.1.0"}]}]}"#)
-    });
-    let tls = Tls::in_front_of(&registry, &["127.0.0.1"]);
-    let [(small, paths), (large, _), (tiny, _)] =
-        [2000, 20_000, 20].map(|units| estate(units, &tls.address.to_string()));
+    let registry = Registry::start();
+    let [(small, paths), (large, _), (tiny, _)] = [2000, 20_000, 20].map(|units| estate(units, &registry.address));
     let plan = |unit: &Unit| {
         // Without the engine's block, whose source is not this estate's.
         unit.write("terragrunt.hcl", "");
-        unit.write("ca.pem", &tls.certificate);
+        unit.write("ca.pem", &registry.certificate);
         unit.program(tfmesh, &["plan", "--recursive"], &[("SSL_CERT_FILE", "ca.pem")])
     };
     let parse = small.program(parser, &[], &[]).stdin_bytes(paths);
     let (small, large, tiny) = (plan(&small), plan(&large), plan(&tiny));
     assert!(small.read().unwrap().ends_with("1011 due, 0 current, 0 not judged"));
-    let lookups = asked.lock().unwrap().clone();
+    let lookups = registry.lookups.lock().unwrap().clone();
     let sources = BTreeSet::from_iter(&lookups).len();
 
     let [ours, parsing, tenfold, fixed] = medians(

@@ -108,7 +108,7 @@ fn a_mirrors_own_certificate_does_not_replace_the_vendors() {
     machine.mirror.put("/.well-known/pgp-key.txt", STRANGER.certificate.as_str());
     let outcome = machine.engine_with(&["install", "1.5.7"], &[("TF_ENGINE_SIGNING_KEY", "")]);
     outcome
-        .refused(&format!("the file is key {}", STRANGER.fingerprint))
+        .refused(&format!("the file holds key {}", STRANGER.fingerprint))
         .printed("C874011F0AB405110D02105534365D9472D7468F");
     assert!(machine.stored().is_empty());
 }

@@ -86,6 +86,13 @@ fn a_local_crate_outside_the_workspace_is_not_shared_either() {
 }
 
 #[test]
+fn the_tests_run_when_the_caches_path_has_braces() {
+    let mut desk = Desk::new();
+    desk.set("CARGO_TARGET_DIR", desk.path("{job}"));
+    desk.xtask(&["test", VERSION, "--commit", &desk.commit]).succeeded().printed("1 passed");
+}
+
+#[test]
 fn a_target_that_the_clone_lacks_is_named_with_the_fix() {
     let desk = Desk::new();
     let absent = "a".repeat(40);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
-use end_to_end::release::{Desk, NATIVE, REPOSITORY, SIGNATURE, SUMS, VERSION, asset};
+use end_to_end::release::{Desk, NATIVE, OFFICIAL, REPOSITORY, SIGNATURE, SUMS, VERSION, asset};
 use end_to_end::terragrunt::Unit;
 use end_to_end::{Outcome, tool};
 use memchr::memmem;
@@ -25,6 +25,15 @@ fn cert_prints_the_certificate_in_the_pinned_terragrunt() {
     desk.set("GNUPGHOME", without_the_key.path());
     desk.xtask(&["validate", "key", "--gpg"]).refused("For a fork, name its certificate with --cert");
     desk.xtask(&["cert", "--terragrunt", "scripts/notarize.sh"]).refused("shim holds no key");
+}
+
+#[test]
+fn only_a_fork_is_told_to_name_its_certificate_when_another_key_signed() {
+    let mut desk = Desk::signed();
+    desk.unset("RELEASE_CERT");
+    let verify = |repository| desk.xtask(&["verify", VERSION, "--dist", "dist/v1.2.3", "--repo", repository]);
+    verify(REPOSITORY).refused("For a fork, name its certificate");
+    verify(OFFICIAL).refused("not by the trusted key").never_printed("For a fork");
 }
 
 #[test]

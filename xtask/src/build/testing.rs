@@ -19,7 +19,9 @@ pub fn run_tests(rust: &Rust, project: &Project, commit: &CommitSha) -> Result<(
     let checkout = Checkout::new(&project.root, commit, &folder)?;
     let mut settings: Vec<(&str, PathBuf)> = vec![("CARGO_INCREMENTAL", "0".into())];
     // Cargo could take the working tree's build of any other local crate for the commit's.
-    if local_crates(&checkout.folder)? == Members::of(rust, &checkout)?.count() {
+    let has_only_members = local_crates(&checkout.folder)? == Members::of(rust, &checkout)?.count();
+    // Cargo reads braces in a build folder's path as a template.
+    if has_only_members && !project.target_folder().to_string_lossy().contains(['{', '}']) {
         let wrapper = folder.join("rustc-wrapper");
         fs::write(&wrapper, WRAPPER).with_context(|| format!("cannot write {}", wrapper.display()))?;
         files::make_executable(&wrapper)?;

@@ -19,6 +19,8 @@ pub struct Trust {
     pub certificate: Certificate,
     /// A second copy, from `--cert` or `RELEASE_CERT`. This copy may contain a revocation that Terragrunt's copy lacks.
     named_too: Option<Certificate>,
+    /// Whether the release is known to be in another repository than the official one.
+    is_for_a_fork: bool,
     pub identity: Identity,
     pub not_checked: Option<&'static str>,
 }
@@ -46,7 +48,8 @@ impl Trust {
     pub fn for_release(request: &Request, options: &TrustOptions) -> Result<Self> {
         let trust = Self::load(request.project.as_ref(), options)?;
         trust.check_suits(request.project.as_ref(), &request.repository)?;
-        Ok(trust)
+        let official = Official::of(request.project.as_ref()).repository;
+        Ok(Self { is_for_a_fork: official.is_some_and(|official| !official.is_same_as(&request.repository)), ..trust })
     }
 
     /// `--cert`, else `RELEASE_CERT`, else the certificate inside Terragrunt.
@@ -58,6 +61,7 @@ impl Trust {
         let only = |certificate: Certificate| Self {
             certificate,
             named_too: None,
+            is_for_a_fork: false,
             identity: identity.clone(),
             not_checked: None,
         };
@@ -124,7 +128,9 @@ impl Trust {
         };
         self.named_too.iter().try_for_each(check)?;
         check(&self.certificate).map_err(|error| match error {
-            SignatureError::OtherSigner { .. } => self.blame_older_copy(format!("{error}{}", self.advice_for_forks())),
+            SignatureError::OtherSigner { .. } if self.is_for_a_fork => {
+                self.blame_older_copy(format!("{error}{}", self.advice_for_forks()))
+            }
             _ => self.blame_older_copy(error),
         })
     }

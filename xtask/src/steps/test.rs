@@ -18,7 +18,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 
 pub fn run(plan: &Plan, rust: &Rust, checkout: &Checkout, skip: bool) -> Result<()> {
     if skip {
-        progress::step("test: skipped, as --skip-tests asks");
+        progress::step("test: skipped, because --skip-tests was given");
         return Ok(());
     }
     progress::step(format!("test {}", checkout.commit));

@@ -4,7 +4,7 @@
 const SECRET_WORDS: [&str; 5] = ["key", "token", "secret", "password", "sig"];
 
 pub fn redacted(text: &str) -> String {
-    // A user ends in `@`, and a secret parameter has a secret word. Every pin's line comes here, and few have either.
+    // Credentials before a host end in `@`, and a secret parameter has a secret word. Most texts have neither.
     let lower_case = text.to_lowercase();
     if !text.contains('@') && !SECRET_WORDS.iter().any(|word| lower_case.contains(word)) {
         return text.to_owned();

@@ -20,7 +20,9 @@ impl Ignored {
             Ok(Some(file)) => file,
             Ok(None) => return self,
             Err(error) => {
-                warn_once(format!("warning: {error}. Until then, tfmesh also reads the paths that this file lists"));
+                warn_once(format!(
+                    "warning: {error}. tfmesh does not use this file, so it also reads the paths that the file lists"
+                ));
                 return self;
             }
         };

@@ -98,8 +98,8 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
             bail!("there is no {target} {name:?}; did you mean {nearest:?}? `tfmesh get {target}s` lists them")
         }
         None => bail!(
-            "no {target} is pinned in the files that tfmesh read; pass --recursive, or check \
-             --terraform-folder and --terraform-file-pattern"
+            "no {target} is pinned in the files that tfmesh read; check --terraform-folder and --terraform-file-pattern. \
+             Subfolders are read only with --recursive"
         ),
     }
 }

@@ -1,0 +1,63 @@
+//! A registry that spends little CPU time, because it shares the machine's cores with the program that is timed.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{NamedGroup, ServerConfig, ServerConnection, StreamOwned};
+
+const SERVICES: &str = r#"{"modules.v1": "/", "providers.v1": "/"}"#;
+const VERSIONS: &str = r#"{"versions": [{"version": "1.1.0"}], "modules": [{"versions": [{"version": "1.1.0"}]}]}"#;
+
+/// Offers version 1.1.0 of every module and provider. As public registries do, it accepts a client's X25519 and keeps
+/// connections open.
+pub struct Registry {
+    pub address: String,
+    /// In PEM.
+    pub certificate: String,
+    /// The path of each request for versions.
+    pub lookups: Arc<Mutex<Vec<String>>>,
+}
+
+impl Registry {
+    pub fn start() -> Self {
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        #[allow(deprecated, reason = "ring is the provider that the programs use")]
+        let mut provider = rustls::crypto::ring::default_provider();
+        provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
+        let builder =
+            ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
+        let config =
+            Arc::new(builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key).unwrap());
+
+        let (listener, lookups) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<_>>::default());
+        let address = listener.local_addr().unwrap().to_string();
+        let registry = Self { address, certificate: identity.cert.pem(), lookups: lookups.clone() };
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let (connection, lookups) = (ServerConnection::new(config.clone()).unwrap(), lookups.clone());
+                thread::spawn(move || serve(StreamOwned::new(connection, client), &lookups));
+            }
+        });
+        registry
+    }
+}
+
+fn serve(client: StreamOwned<ServerConnection, TcpStream>, lookups: &Mutex<Vec<String>>) -> io::Result<()> {
+    client.sock.set_nodelay(true)?;
+    let (mut client, mut head) = (BufReader::new(client), String::new());
+    while client.read_line(&mut head)? > 0 {
+        if head.ends_with("\r\n\r\n") {
+            let path = head.split(' ').nth(1).unwrap();
+            let body = if path.ends_with(".json") { SERVICES } else { VERSIONS };
+            lookups.lock().unwrap().extend((body == VERSIONS).then(|| path.to_owned()));
+            let reply = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            client.get_mut().write_all(reply.as_bytes())?;
+            head.clear();
+        }
+    }
+    Ok(())
+}
