@@ -87,9 +87,9 @@ if [[ $* != all ]]; then
 fi
 
 step "build the toolchain"
-# With an example, cargo gives the third-party crates the features that they have in `cargo test`. The release's test
-# step and `make check` can then use them again.
-cargo build --locked --bin xtask --bin fake-github --example count_pins
+# With a test among the targets, cargo gives the third-party crates the features that they have in `cargo test`. The
+# release's test step and `make check` can then use them again.
+CARGO_INCREMENTAL=0 cargo build --locked --bin xtask --bin fake-github --test validate
 
 # In /tmp, since gpg's socket needs a shorter path than macOS's TMPDIR leaves.
 scratch=$(mktemp -d /tmp/rehearsal.XXXXXX)
