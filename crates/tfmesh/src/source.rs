@@ -43,16 +43,14 @@ impl Source {
                 Self::registry(&format!("hashicorp/{address}"), Service::Providers, tool)
             }
             Target::Provider => Self::registry(address, Service::Providers, tool),
-            Target::Module | Target::Engine => {
-                match (git::repository(address, pin.file.folder()), address.strip_prefix("tfr://")) {
-                    (_, Some(rest)) => Self::of_terragrunt(without_extras(rest), tool, variables),
-                    (Some(repository), _) => Ok(Self::Git(repository)),
-                    (None, _) if pin.target == Target::Module => {
-                        Self::registry(without_extras(address), Service::Modules, tool)
-                    }
-                    (None, _) => bail!("the engine's source is not a git repository"),
-                }
+            Target::Module | Target::Engine if let Some(rest) = address.strip_prefix("tfr://") => {
+                Self::of_terragrunt(without_extras(rest), tool, variables)
             }
+            Target::Module | Target::Engine if let Some(repository) = git::repository(address, pin.file.folder()) => {
+                Ok(Self::Git(repository))
+            }
+            Target::Module => Self::registry(without_extras(address), Service::Modules, tool),
+            Target::Engine => bail!("the engine's source is not a git repository"),
         }
     }
 

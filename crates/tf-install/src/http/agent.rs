@@ -10,6 +10,7 @@ use ureq::unversioned::transport::{ConnectProxyConnector, Connector, SocksConnec
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::Url;
 
+use super::resolver::Remembering;
 use super::roots::Sources;
 use super::tls::TlsConnector;
 use crate::Error;
@@ -65,7 +66,7 @@ impl Client {
                 .chain(TcpConnector::default())
                 .chain(TlsConnector::new(Sources::new(variable)));
         Ok(Self {
-            agent: Agent::with_parts(config.build(), connector, DefaultResolver::default()),
+            agent: Agent::with_parts(config.build(), connector, Remembering::<DefaultResolver>::default()),
             http_proxy: proxy("HTTP_PROXY"),
             https_proxy: proxy("HTTPS_PROXY"),
             proxied: Matcher::builder().all("http://proxy").no(exceptions.replace("*.", ".")).build(),

@@ -4,6 +4,7 @@
 //! Credentials are sent only to the origin of the first URL, and appear in no message.
 
 mod agent;
+mod resolver;
 mod roots;
 mod tls;
 mod verifier;

@@ -18,6 +18,9 @@ use crate::pattern::{self, Paths};
 use crate::staging;
 use crate::threads::side_by_side;
 
+/// Starting a thread takes about as long as listing this many folders.
+const FOLDERS_WORTH_A_THREAD: usize = 20;
+
 pub struct Listed {
     /// As it is shown.
     pub path: PathBuf,
@@ -75,6 +78,7 @@ impl Listing {
         let mut leftovers = Vec::new();
         while !level.is_empty() {
             depth += 1;
+            let threads = threads.min(level.len().div_ceil(FOLDERS_WORTH_A_THREAD));
             for found in side_by_side(&std::mem::take(&mut level), threads, |folder| walk.list(folder, depth)) {
                 all.files.extend(found.files);
                 all.errors.extend(found.error);
