@@ -71,6 +71,9 @@ try-install: tools
 licenses: tools
 	UPDATE_LICENSES=1 $(WITH_TOOLS) cargo test --locked --workspace --test licenses
 
-# The harness only starts and times programs, so it needs no optimizing. `make bench ONLY=engine` runs one group.
+# The harness's servers share the cores with the timed programs, so they and their TLS are optimized.
+OPTIMIZED_SERVERS := $(foreach crate,end-to-end ring rustls,--config profile.dev.package.$(crate).opt-level=2)
+
+# `make bench ONLY=engine` runs one group.
 bench: tools programs
-	$(WITH_TOOLS) cargo bench --locked --workspace --profile dev --bench bench -- $(ONLY)
+	$(WITH_TOOLS) cargo bench --locked --workspace --profile dev $(OPTIMIZED_SERVERS) --bench bench -- $(ONLY)
