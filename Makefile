@@ -48,11 +48,9 @@ lint: tools
 	$(WITH_TOOLS) zizmor --offline --quiet --persona pedantic .github
 
 # Signs Mach-O files in the tests. It has no ready-made package, and only the tests need it.
-# The flag leaves out the code of every library function that rcodesign never calls.
 RCODESIGN := .tools/bin/rcodesign
 $(RCODESIGN):
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zhint-mostly-unused \
-	  cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
+	cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
 	  --config profile.dev.debug=false
 
 test: tools programs $(RCODESIGN)
