@@ -363,7 +363,7 @@ jobs:
             dist/*_SHA256SUMS
       - if: ${{ steps.attest.outcome == 'failure' }}
         run: |
-          why="No provenance attestation was made, because that step failed. A private repository needs Enterprise Cloud to make attestations."
+          why="No provenance attestation was made, because that step failed. A private repository needs Enterprise Cloud for attestations."
           echo "::warning::$why"
           echo "$why" >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ needs.validate.outputs.commit != github.sha }}

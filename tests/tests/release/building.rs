@@ -43,7 +43,7 @@ fn failing_test_with_a_third_party_crate() -> Desk {
     let mut desk = Desk::new();
     desk.set("CARGO_TARGET_DIR", desk.path("cache"));
     desk.set("CARGO_HOME", desk.path("cargo"));
-    desk.command("cargo", &["new", "--quiet", "--lib", "../third-party"]).run().unwrap();
+    desk.command(tool("cargo"), &["new", "--quiet", "--lib", "../third-party"]).run().unwrap();
     desk.git(&["-C", "../third-party", "add", "."]);
     let author = ["-c", "user.name=Fixture", "-c", "user.email=fixture@example.invalid"];
     desk.git(&[&author[..], &["-C", "../third-party", "commit", "--quiet", "--message", "Start"]].concat());
@@ -56,7 +56,7 @@ fn failing_test_with_a_third_party_crate() -> Desk {
 
 /// Commits the failing test. Then mends it in the working tree alone, where `cargo test` fills the cache.
 fn test_the_commit_beside_a_mended_working_tree(mut desk: Desk) -> Outcome {
-    let cargo = |desk: &Desk, arguments: &[&str]| Outcome::from(desk.command("cargo", arguments));
+    let cargo = |desk: &Desk, arguments: &[&str]| Outcome::from(desk.command(tool("cargo"), arguments));
     cargo(&desk, &["generate-lockfile"]).succeeded();
     desk.commit_all();
     let test_the_commit = || desk.xtask(&["test", VERSION, "--commit", &desk.commit]).refused("`cargo test` failed");
