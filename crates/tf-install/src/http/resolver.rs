@@ -35,7 +35,6 @@ impl<R: Resolver> Resolver for Remembering<R> {
 
 #[cfg(test)]
 mod tests {
-    use ureq::Timeout;
     use ureq::unversioned::resolver::DefaultResolver;
 
     use super::*;
@@ -43,7 +42,7 @@ mod tests {
     #[test]
     fn each_scheme_host_and_port_keeps_its_own_address() {
         let resolver = Remembering::<DefaultResolver>::default();
-        let timeout = NextTimeout { after: Duration::from_secs(60).into(), reason: Timeout::Resolve };
+        let timeout = NextTimeout::default();
         for (url, expected) in [
             ("http://127.0.0.1/a", "127.0.0.1:80"),
             ("https://127.0.0.1/a", "127.0.0.1:443"),
