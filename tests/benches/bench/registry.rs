@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{NamedGroup, ServerConfig, ServerConnection, StreamOwned};
 
@@ -23,19 +24,21 @@ pub struct Registry {
 
 impl Registry {
     pub fn start() -> Self {
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+        // Not rcgen's default, P-384, which few servers use and which takes 3 ms a handshake.
+        let pair = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap();
+        let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().self_signed(&pair).unwrap();
+        let key = PrivateKeyDer::Pkcs8(pair.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
         let mut provider = rustls::crypto::ring::default_provider();
         provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
         let builder =
             ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
         let config =
-            Arc::new(builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key).unwrap());
+            Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key).unwrap());
 
         let (listener, lookups) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<_>>::default());
         let address = listener.local_addr().unwrap().to_string();
-        let registry = Self { address, certificate: identity.cert.pem(), lookups: lookups.clone() };
+        let registry = Self { address, certificate: certificate.pem(), lookups: lookups.clone() };
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let (connection, lookups) = (ServerConnection::new(config.clone()).unwrap(), lookups.clone());
