@@ -1,12 +1,9 @@
-//! Work on many things at once.
+//! Work that waits for the network, on more threads than there are cores. Rayon does the work that needs a core.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use std::{iter, panic, thread};
-
-pub fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
-}
+use std::{iter, thread};
 
 /// Returns the results in the items' order.
 pub fn side_by_side<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -20,31 +17,25 @@ pub fn side_by_side_gradually<T: Sync, R: Send>(
     pause: Duration,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let take_one = || {
-        let index = next.fetch_add(1, Ordering::Relaxed);
-        Some((index, work(items.get(index)?)))
+    let (next, slots) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| Mutex::new(None))));
+    let take_all = || {
+        let indices = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for index in indices.take_while(|index| *index < items.len()) {
+            let result = work(&items[index]);
+            *slots[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+        }
     };
-    let take_all = || Vec::from_iter(iter::from_fn(take_one));
-    let mut results: Vec<(usize, R)> = thread::scope(|scope| {
-        let mut others = Vec::new();
-        while others.len() + 1 < threads.min(items.len()) && next.load(Ordering::Relaxed) < items.len() {
+    thread::scope(|scope| {
+        for _ in (1..threads.min(items.len())).take_while(|_| next.load(Ordering::Relaxed) < items.len()) {
             let starter = thread::current();
-            others.push(scope.spawn(move || {
-                let results = take_all();
+            scope.spawn(move || {
+                take_all();
                 starter.unpark();
-                results
-            }));
+            });
             thread::park_timeout(pause);
         }
-        // This thread works too. If it only waited, the system might leave its core idle.
-        let mut results = take_all();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        }
-        results
+        take_all();
     });
-    // A stable sort, because it merges the threads' sorted runs in one pass.
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    // Every slot is filled, because the scope panics if any of its threads has.
+    slots.into_iter().filter_map(|slot| slot.into_inner().unwrap_or_else(PoisonError::into_inner)).collect()
 }

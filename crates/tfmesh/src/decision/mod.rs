@@ -35,7 +35,8 @@ pub fn decide<'a>(
     let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
     let answers = Answers::ask(&Vec::from_iter(asked.map(|(pin, _)| pin)), options)?;
 
-    let (mut each_answer, mut offers, mut members) = (answers.iter().enumerate(), Offers::default(), Vec::new());
+    let (mut each_answer, mut offers) = (answers.iter().enumerate(), Offers::default());
+    let mut members = Vec::with_capacity(pins.len());
     for (index, (pin, movable)) in pins.iter().zip(movables).enumerate() {
         let mut tool = None;
         let (standing, latest) = match movable {
@@ -58,7 +59,9 @@ pub fn decide<'a>(
     let follows_links = scan.seen.has_links && (scan.is_recursive || !limits.held.is_empty());
     let mut spots = Spot::group(members, follows_links);
     together::settle(&mut spots, scan, limits);
-    let mut decisions = Vec::from_iter(spots.into_iter().flat_map(Spot::decisions));
-    decisions.sort_unstable_by_key(|(index, _)| *index);
-    Ok(decisions.into_iter().map(|(_, decision)| decision).collect())
+    let mut decisions = Vec::from_iter(pins.iter().map(|_| None));
+    for (index, decision) in spots.into_iter().flat_map(Spot::decisions) {
+        decisions[index] = Some(decision);
+    }
+    Ok(decisions.into_iter().flatten().collect())
 }

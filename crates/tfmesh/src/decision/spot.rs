@@ -36,7 +36,7 @@ pub struct Spot<'a> {
 impl<'a> Spot<'a> {
     /// Each spot starts with the newest version that suits all its pins.
     pub fn group(members: Vec<Member<'a>>, follows_links: bool) -> Vec<Self> {
-        let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<Member<'a>>>::new());
+        let (mut places, mut groups) = (HashMap::with_capacity(members.len()), Vec::<Vec<Member<'a>>>::new());
         for member in members {
             let (pin, next) = (member.pin, groups.len());
             let real = follows_links.then(|| pin.file.path.canonicalize().ok()).flatten();

@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use tf_config::{File, VERSION_FILES};
 
 pub use self::seen::{Seen, SeenFolder};
@@ -21,7 +22,6 @@ use self::walk::{Listed, Listing};
 use crate::options::Options;
 use crate::pattern::Paths;
 use crate::pin::{Pin, Target};
-use crate::threads::{self, side_by_side};
 
 pub struct Scan {
     /// The folder that the run works in.
@@ -37,21 +37,21 @@ pub struct Scan {
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let (folder, selection) = (options.folder(), Selection::new(options)?);
-        let (excluded, cores) = (options.excluded()?, threads::cores());
-        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &excluded, cores)?;
+        let excluded = options.excluded()?;
+        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &excluded)?;
 
         let mut left_out = Vec::new();
         let mut pins: Vec<Pin> = if selection.is_recursive {
             let reader = Reader::new(&files, &folder, &seen.configs);
             if selection.has_pattern() || !excluded.is_empty() {
-                left_out = pins_left_out(&folder, &files, &reader, cores)?;
+                left_out = pins_left_out(&folder, &files, &reader)?;
             }
-            let found = side_by_side(&files, cores, |listed| read_any_kind(listed, &reader)).into_iter();
+            let found: Vec<_> = files.par_iter().map(|listed| read_any_kind(listed, &reader)).collect();
+            let found = found.into_iter();
             reader.merge(found.map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect())
         } else {
-            let found = side_by_side(&files, cores, |listed| {
-                Ok(with_their_tool(Pin::all_in(&File::read(&listed.path)?)?, listed))
-            });
+            let read = |listed: &Listed| Ok(with_their_tool(Pin::all_in(&File::read(&listed.path)?)?, listed));
+            let found: Vec<Result<_>> = files.par_iter().map(read).collect();
             found.into_iter().flat_map(|found| found.map_err(|error| errors.push(error)).unwrap_or_default()).collect()
         };
         borrow_sources(&mut pins);
@@ -70,8 +70,7 @@ impl Scan {
 
 /// The folders that hold any of the files which a scan would read.
 pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
-    let cores = threads::cores();
-    let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?, cores)?;
+    let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?)?;
     if let Some(error) = listing.errors.into_iter().next() {
         return Err(error.context(
             "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with \
@@ -106,15 +105,11 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
 
 /// The pins of the units that are not among `files`. A unit that cannot be read is skipped, because Terragrunt cannot
 /// run it either.
-fn pins_left_out(folder: &Path, files: &[Listed], reader: &Reader<'_>, cores: usize) -> Result<Vec<Pin>> {
+fn pins_left_out(folder: &Path, files: &[Listed], reader: &Reader<'_>) -> Result<Vec<Pin>> {
     let nothing = Paths::new(folder, []).map_err(anyhow::Error::msg)?;
-    let mut others = Listing::of(folder, &Selection::EVERYTHING, &nothing, cores)?.files;
+    let mut others = Listing::of(folder, &Selection::EVERYTHING, &nothing)?.files;
     others.retain(|other| is_unit(&other.path) && files.binary_search_by(|own| own.path.cmp(&other.path)).is_err());
-    Ok(side_by_side(&others, cores, |other| reader.read(other))
-        .into_iter()
-        .flatten()
-        .flat_map(Reached::own_pins)
-        .collect())
+    Ok(others.par_iter().filter_map(|other| reader.read(other).ok()).flat_map_iter(Reached::own_pins).collect())
 }
 
 fn read_any_kind(listed: &Listed, reader: &Reader<'_>) -> Result<Reached> {

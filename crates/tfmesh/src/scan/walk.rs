@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
+use rayon::prelude::*;
 use tf_config::VERSION_FILES;
 use tf_versions::Tool;
 
@@ -16,10 +17,6 @@ use super::selection::{self, Selection};
 use super::tools::{self, FolderTool};
 use crate::pattern::{self, Paths};
 use crate::staging;
-use crate::threads::side_by_side;
-
-/// Starting a thread takes about as long as listing this many folders.
-const FOLDERS_WORTH_A_THREAD: usize = 20;
 
 pub struct Listed {
     /// As it is shown.
@@ -71,15 +68,15 @@ struct Walk<'a> {
 
 impl Listing {
     /// It also clears what a killed run has left.
-    pub fn of(folder: &Path, selection: &Selection, excluded: &Paths, threads: usize) -> Result<Self> {
+    pub fn of(folder: &Path, selection: &Selection, excluded: &Paths) -> Result<Self> {
         ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
         let walk = Walk { shown: folder.strip_prefix(".").unwrap_or(folder), selection, excluded };
         let (mut all, mut level, mut depth) = (Self::default(), vec![Folder::first(folder, selection)], 0);
         let mut leftovers = Vec::new();
         while !level.is_empty() {
             depth += 1;
-            let threads = threads.min(level.len().div_ceil(FOLDERS_WORTH_A_THREAD));
-            for found in side_by_side(&std::mem::take(&mut level), threads, |folder| walk.list(folder, depth)) {
+            let each: Vec<Found> = level.par_drain(..).map(|folder| walk.list(&folder, depth)).collect();
+            for found in each {
                 all.files.extend(found.files);
                 all.errors.extend(found.error);
                 all.seen.has_links |= found.has_links;
@@ -93,7 +90,7 @@ impl Listing {
         }
         staging::clear(folder, &leftovers);
         ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
-        all.files.sort_by(|one, other| one.path.cmp(&other.path));
+        all.files.par_sort_by(|one, other| one.path.cmp(&other.path));
         Ok(all)
     }
 }

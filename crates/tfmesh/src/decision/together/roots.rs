@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ignore::WalkBuilder;
+use rayon::prelude::*;
 use tf_versions::{Request, Tool};
 
 use super::folder::{self, Demand, Folder, Role, Subject};
 use crate::scan::Seen;
-use crate::threads::{self, side_by_side};
 
 /// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 pub struct Roots {
@@ -56,9 +56,8 @@ impl Roots {
                 None => unread.push(start.clone()),
             }
         }
-        let cores = threads::cores();
         while !unread.is_empty() {
-            let read = side_by_side(&unread, cores, read);
+            let read: Vec<Folder> = unread.par_iter().map(read).collect();
             let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
             folders.extend(unread.into_iter().map(OsString::from).zip(read.into_iter().map(Rc::new)));
             unread = called.into_iter().filter(|path| !folders.contains_key(path.as_os_str())).collect();
