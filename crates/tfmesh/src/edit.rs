@@ -48,8 +48,8 @@ impl<'a> Edit<'a> {
 
     /// Empty `text` removes the constraint. A remark in the comment is kept, after the constraint.
     pub fn constraint(pin: &'a Pin, text: &str) -> Result<Self> {
-        ensure!(pin.version_text().is_some(), "the pin names no version to constrain; add a version first");
         ensure_no_obstacle(pin)?;
+        ensure!(pin.version_text().is_some(), "the pin names no version to constrain; add a version first");
         ensure!(
             !pin.comment.is_elsewhere,
             "the constraint comment stands in another file than the version; edit it by hand"

@@ -88,6 +88,15 @@ fn a_gitignore_that_git_cannot_read_ignores_nothing_and_is_warned_of_once() {
 }
 
 #[test]
+fn get_and_set_name_what_is_wrong_with_a_version_file() {
+    let world = World::new("");
+    world.unit.write(".tool-versions", "nodejs 20.1.0\rterraform 1.8.2\r");
+    for command in ["get terraform version -r", "set terraform version 1.9.0 -r", "set terraform constraint ~>1.0 -r"] {
+        world.run(command).refused("CR alone; save it with LF or CRLF");
+    }
+}
+
+#[test]
 fn a_folder_with_only_subfolders_suggests_it() {
     let world = World::new("");
     std::fs::remove_file(world.unit.path("unit/main.tf")).unwrap();

@@ -66,7 +66,10 @@ fn value(pin: &Pin, attribute: &str) -> Result<String> {
         "filename" => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
         "name" => pin.name.clone(),
         "source" => pin.source.clone().unwrap_or_default(),
-        "version" => pin.version_text().context("the pin names no version")?.into(),
+        "version" => {
+            let cause = || pin.obstacle.clone().unwrap_or_else(|| "the pin names no version".into());
+            pin.version_text().with_context(cause)?.into()
+        }
         "constraint" => constraint(pin)?.map(|(text, _)| text.into()).unwrap_or_default(),
         _ => {
             let constraint = constraint(pin)?;
