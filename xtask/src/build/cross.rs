@@ -145,6 +145,10 @@ fn rust_flags(checkout: &Checkout, platform: Platform) -> Result<Vec<String>> {
         format!("--remap-path-prefix={}=/cargo", cargo_home()?.display()),
         // Compiles a library's function only if the program uses it. Most are never used.
         "-Zhint-mostly-unused".into(),
+        // Functions are laid out in the order of their symbols. Stable Rust's symbols keep a crate's functions
+        // together, so the engine starts in 0.4 MB less memory. RUSTC_BOOTSTRAP would choose another kind of symbol.
+        "-Zunstable-options".into(),
+        "-Csymbol-mangling-version=legacy".into(),
     ];
     match platform.os {
         Os::Linux => {
