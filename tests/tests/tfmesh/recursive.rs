@@ -94,6 +94,14 @@ fn get_and_set_name_what_is_wrong_with_a_version_file() {
     for command in ["get terraform version -r", "set terraform version 1.9.0 -r", "set terraform constraint ~>1.0 -r"] {
         world.run(command).refused("CR alone; save it with LF or CRLF");
     }
+
+    // A pin that could be set does not hide the fault.
+    let pinned = "terraform {\n  required_version = \"1.8.2\"\n}\n";
+    world.unit.write("main.tf", pinned);
+    for flags in ["", " --force", " --tool terraform"] {
+        world.run(&format!("set terraform version 1.9.0 -r{flags}")).refused("CR alone; save it with LF or CRLF");
+    }
+    assert_eq!(std::fs::read_to_string(world.unit.path("unit/main.tf")).unwrap(), pinned);
 }
 
 #[test]

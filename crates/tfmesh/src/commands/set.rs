@@ -20,7 +20,8 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
     let (target, all) = (Target::named(what).context("no such command")?, Scan::run(options)?.whole()?);
     let mut pins = scan::named(&all, target, options.argument("name"))?;
     if pins.iter().any(|pin| pin.version_text().is_some()) {
-        pins.retain(|pin| pin.version_text().is_some());
+        // A version file that cannot be read may hold a version too.
+        pins.retain(|pin| pin.version_text().is_some() || pin.is_version_file);
     }
     let (value, is_version, is_trial) = (value.trim(), attribute == "version", options.switch("what-if")?);
     if is_version {
@@ -69,9 +70,14 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
 fn of_one_tool<'a>(mut pins: Vec<&'a Pin>, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
     let has = |tool| pins.iter().any(|pin| pin.target == Target::Terraform && pin.tool == Some(tool));
     if Tool::BOTH.into_iter().all(has) {
-        let chosen = options.value::<Tool>("tool")?;
-        let chosen = chosen.context("the files pin both Terraform and OpenTofu; choose one with --tool")?;
-        pins.retain(|pin| pin.tool.is_none_or(|tool| tool == chosen));
+        match options.value::<Tool>("tool")? {
+            Some(chosen) => pins.retain(|pin| pin.tool.is_none_or(|tool| tool == chosen)),
+            // A version file that cannot be read stands for both tools. It is refused later, with its own fault.
+            None => ensure!(
+                pins.iter().any(|pin| pin.is_version_file && pin.version_text().is_none()),
+                "the files pin both Terraform and OpenTofu; choose one with --tool"
+            ),
+        }
     }
     Ok(pins)
 }
