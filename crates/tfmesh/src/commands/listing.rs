@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use tf_versions::Version;
 
@@ -76,7 +77,8 @@ impl<'a> Listing<'a> {
         let is_shown = |Decision { outcome, .. }: &&Decision<'_>| {
             is_verbose || !matches!(outcome, Outcome::Take { action: Action::None, held_back: None, .. })
         };
-        let shown: String = self.distinct().filter(is_shown).map(|decision| pin_text(decision, is_coloured)).collect();
+        let shown = Vec::from_iter(self.distinct().filter(is_shown));
+        let shown: String = shown.par_iter().map(|decision| pin_text(decision, is_coloured)).collect();
         let mut summary =
             format!("Plan: {} to upgrade, {} to downgrade", self.count(Action::Upgrade), self.count(Action::Downgrade));
         for (status, words) in [

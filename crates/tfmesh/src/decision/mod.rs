@@ -8,6 +8,7 @@ mod spot;
 mod together;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 use self::movable::Movable;
 pub use self::movable::is_allowed;
@@ -31,7 +32,7 @@ pub fn decide<'a>(
 ) -> Result<Vec<Decision<'a>>> {
     let pins = &scan.pins;
     let movable = |(pin, is_selected): (&'a Pin, &bool)| is_selected.then(|| Movable::of(pin, &policies.of(pin)));
-    let movables = Vec::from_iter(pins.iter().zip(is_selected).map(movable));
+    let movables: Vec<_> = pins.par_iter().zip(is_selected).map(movable).collect();
     let asked = pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
     let answers = Answers::ask(&Vec::from_iter(asked.map(|(pin, _)| pin)), options)?;
 

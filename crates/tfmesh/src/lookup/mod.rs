@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use tf_install::Mirror;
 use tf_install::http::Client;
 use tf_versions::Tool;
@@ -40,16 +41,16 @@ impl Answers {
     pub fn ask(pins: &[&Pin], options: &Options<'_>) -> Result<Self> {
         let (chosen, mut sources) = (options.value::<Tool>("tool")?, HashMap::new());
         let tools = Vec::from_iter(pins.iter().map(|pin| pin.tool.or(chosen).unwrap_or(pin.folder_tool)));
-        let by_pin = Vec::from_iter(pins.iter().zip(&tools).map(|(pin, &tool)| {
+        let variables = &options.variables;
+        let of_pins: Vec<_> =
+            pins.par_iter().zip(&tools).map(|(pin, &tool)| Source::of(pin, tool, variables)).collect();
+        let by_pin = Vec::from_iter(of_pins.into_iter().zip(&tools).map(|(source, &tool)| {
             let next = sources.len();
-            Source::of(pin, tool, &options.variables)
-                .map(|source| sources.entry(source).or_insert((next, tool)).0)
-                .map_err(|error| error.to_string())
+            source.map(|source| sources.entry(source).or_insert((next, tool)).0).map_err(|error| error.to_string())
         }));
         let mut sources = Vec::from_iter(sources);
         sources.sort_unstable_by_key(|(_, (index, _))| *index);
 
-        let variables = &options.variables;
         let mirror = mirror(options)?;
         let client = client(variables)?;
         let registries = Registries::new(&client, variables);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use tf_config::terragrunt::{Configs, Finding};
 use tf_config::{Error, File, Kind};
 use tf_versions::Tool;
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        pins.sort_by(|one, other| (&one.file.path, one.line.number).cmp(&(&other.file.path, other.line.number)));
+        pins.par_sort_by(|one, other| (&one.file.path, one.line.number).cmp(&(&other.file.path, other.line.number)));
         pins
     }
 

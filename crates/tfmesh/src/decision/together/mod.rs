@@ -71,7 +71,7 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
     starts.extend(held.keys().cloned());
     let has_version_file = spots.iter().flat_map(Spot::pins).any(|pin| pin.is_version_file);
     if scan.is_recursive || starts.iter().any(|start| *start != top) || has_version_file {
-        starts.extend(roots::folders_below(&top, seen));
+        starts.extend(roots::folders_below(&top, seen, moves_the_tool));
     }
     let mut further = HashMap::<PathBuf, Vec<Demand>>::new();
     for limit in &limits.providers {
@@ -82,8 +82,7 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
 
     let roots = Roots::read(starts, seen, moves_the_tool);
     let (mut agreements, mut known) = (Vec::new(), HashSet::new());
-    let distinct = roots.distinct(|root| held.contains_key(root) || further.contains_key(root));
-    for (root, tool) in distinct.flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
+    for (root, tool) in roots.starts.iter().flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
         for (subject, demands) in roots.demands(root, tool, further.get(root).map_or(&[], Vec::as_slice)) {
             let spot_of = |demand: &Demand| movers.get(&demand.written_at).copied();
             let mut own_spots = demands.iter().filter_map(|demand| spot_of(demand));

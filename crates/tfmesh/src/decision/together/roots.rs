@@ -17,22 +17,28 @@ use crate::scan::Seen;
 /// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 pub struct Roots {
     /// Sorted, so that the same files always give the same plan.
-    starts: Vec<PathBuf>,
-    /// Units with the same constraints share one `Folder`.
-    folders: HashMap<OsString, Rc<Folder>>,
+    pub starts: Vec<PathBuf>,
+    folders: HashMap<OsString, Folder>,
     /// Each start's version file, for each tool in the order of `Tool::BOTH`.
     version_files: HashMap<OsString, Rc<[Option<Demand>; 2]>>,
 }
 
-/// `--exclude` does not apply here, because an excluded unit must still work after the update.
-pub fn folders_below(top: &Path, seen: Option<&Seen>) -> Vec<PathBuf> {
+/// Of the units that have the same constraints, only the first is returned. `--exclude` does not apply here, because an
+/// excluded unit must still work after the update.
+pub fn folders_below(top: &Path, seen: Option<&Seen>, with_version_files: bool) -> Vec<PathBuf> {
     let on_disk = |top: &Path| {
         let mut walk = WalkBuilder::new(top);
         walk.ignore(false).filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
         walk.build().flatten().map(ignore::DirEntry::into_path)
     };
     let Some(seen) = seen else { return on_disk(top).collect() };
-    let read = seen.folders.iter().map(|folder| folder.absolute.clone());
+    let mut known = HashSet::new();
+    let read = seen.folders.iter().filter(|folder| {
+        // A unit with a likeness has no version file of its own, so it gets its parent's.
+        let parent = with_version_files.then(|| folder.absolute.parent());
+        Folder::likeness(folder).is_none_or(|likeness| known.insert((likeness, parent)))
+    });
+    let read = read.map(|folder| folder.absolute.clone());
     read.chain(seen.passed_over.iter().flat_map(|folder| on_disk(folder))).collect()
 }
 
@@ -46,20 +52,11 @@ impl Roots {
         let seen = HashMap::<_, _>::from_iter(seen.iter().map(|folder| (folder.absolute.as_os_str(), &**folder)));
         let read = |path: &PathBuf| Folder::read(path, seen.get(path.as_os_str()).copied(), &configs);
 
-        let (mut folders, mut alike, mut unread) = (HashMap::with_capacity(starts.len()), HashMap::new(), Vec::new());
-        for start in &starts {
-            match seen.get(start.as_os_str()).and_then(|seen| Folder::likeness(seen)) {
-                Some(likeness) => {
-                    let folder = alike.entry(likeness).or_insert_with(|| Rc::new(read(start)));
-                    folders.insert(OsString::from(start), folder.clone());
-                }
-                None => unread.push(start.clone()),
-            }
-        }
+        let (mut folders, mut unread) = (HashMap::with_capacity(starts.len()), starts.clone());
         while !unread.is_empty() {
             let read: Vec<Folder> = unread.par_iter().map(read).collect();
             let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
-            folders.extend(unread.into_iter().map(OsString::from).zip(read.into_iter().map(Rc::new)));
+            folders.extend(unread.into_iter().map(OsString::from).zip(read));
             unread = called.into_iter().filter(|path| !folders.contains_key(path.as_os_str())).collect();
         }
 
@@ -73,16 +70,6 @@ impl Roots {
             version_files.insert(OsString::from(start), found);
         }
         Self { starts, folders, version_files }
-    }
-
-    /// The starts, without those whose constraints repeat an earlier start's. A start for which `is_special` is true is
-    /// always included.
-    pub fn distinct(&self, is_special: impl Fn(&PathBuf) -> bool) -> impl Iterator<Item = &PathBuf> {
-        let mut known = HashSet::new();
-        self.starts.iter().filter(move |start| {
-            let (folder, files) = (self.folders.get(start.as_os_str()), self.version_files.get(start.as_os_str()));
-            is_special(start) || known.insert((folder.map(Rc::as_ptr), files.map(Rc::as_ptr)))
-        })
     }
 
     pub fn version_file(&self, root: &Path, tool: Tool) -> Option<&Demand> {
@@ -101,7 +88,7 @@ impl Roots {
         while let Some(path) = modules.pop() {
             let Some(folder) = self.folders.get(path.as_os_str()) else { continue };
             let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source.as_os_str()));
-            let files = folder::files_for(iter::once(folder).chain(source).map(Rc::as_ref), tool);
+            let files = folder::files_for(iter::once(folder).chain(source), tool);
             modules.extend(files.iter().flat_map(|file| &file.calls).filter(|child| seen.insert(child)));
 
             let (mut own, mut sources) = (Vec::<&Demand>::new(), HashMap::new());
