@@ -1,16 +1,16 @@
 //! Evaluates one expression directly from its tokens. Only the locals that the expression needs are evaluated.
 
-use std::fmt::Display;
 use std::ops::Range;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::{Block, Config, Configs, KnownInclude};
 use super::paths;
+use super::scope::{Scope, arguments, inside, member_span, next};
 use super::text::Text;
 use crate::hcl::tokens::{Kind, Token, Tokens};
-use crate::tree::{MAX_TEXT, Parsed};
-use crate::{Error, hcl, repository};
+use crate::tree::MAX_TEXT;
+use crate::{Error, repository};
 
 const MAX_DEPTH: usize = 50;
 /// The limit on the bytes of expressions that one evaluation reads. Without it, locals that each use the previous one
@@ -18,39 +18,6 @@ const MAX_DEPTH: usize = 50;
 const MAX_WORK: usize = 4 << 20;
 /// Each expression counts as at least this many bytes.
 const LEAST_WORK: usize = 256;
-
-/// `config` is the file that holds an expression, and `main` is the file that is being evaluated. They differ for an
-/// expression in an included file.
-#[derive(Clone)]
-pub struct Scope {
-    pub config: Arc<Config>,
-    pub main: Arc<Config>,
-    /// The expression in a stack that gives `values`.
-    pub values: Option<Arc<(Scope, Range<usize>)>>,
-}
-
-impl Scope {
-    pub fn of(config: Arc<Config>) -> Self {
-        Self { main: config.clone(), config, values: None }
-    }
-
-    fn fail<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
-        Err(self.config.file.invalid(offset, problem))
-    }
-
-    /// Fails for an expression that Terragrunt could evaluate, but this crate cannot.
-    fn skip<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
-        Err(Error::Unevaluated { place: self.config.file.place(offset), problem: problem.to_string() })
-    }
-
-    fn parsed<T>(&self, parsed: Parsed<T>) -> Result<T, Error> {
-        parsed.or_else(|error| self.fail(error.offset, error.problem))
-    }
-
-    fn bytes(&self) -> &[u8] {
-        &self.config.file.bytes
-    }
-}
 
 pub enum Value {
     Null,
@@ -402,53 +369,11 @@ fn with_its_failure(value: Result<Value, Error>, scope: &Scope, span: Range<usiz
     Some(text.unwrap_or_else(|error| Text::failed(written, &error).written_at(&scope.config.file, span)))
 }
 
-fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option<Range<usize>>, Error> {
-    let mut found = None;
-    scope.parsed(hcl::members(scope.bytes(), object, &mut |member| {
-        if member.name == name {
-            found = Some(member.value.span);
-        }
-    }))?;
-    Ok(found)
-}
-
 /// The span of a string without its quotes, or of a heredoc without its first and last lines.
 fn template_inside(bytes: &[u8], span: Range<usize>) -> Range<usize> {
     let after = |line_end: Option<usize>| line_end.map_or(span.end, |at| span.start + at + 1);
     match &bytes[span.clone()] {
         [b'"', .., b'"'] => span.start + 1..span.end - 1,
         whole => after(memchr::memchr(b'\n', whole))..after(memchr::memrchr(b'\n', whole)),
-    }
-}
-
-fn next(scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Token, Error> {
-    loop {
-        let token = scope.parsed(tokens.next())?;
-        if token.kind != Kind::LineEnd {
-            return Ok(token);
-        }
-    }
-}
-
-/// Skips past the bracket that closes `open`, and returns the span between the two brackets.
-fn inside(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Range<usize>, Error> {
-    Ok(open.end..scope.parsed(tokens.skip_brackets(open))?.0 - 1)
-}
-
-/// The spans of a call's arguments. At most three are read, which is more than any supported function takes.
-fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Error> {
-    let (mut tokens, mut found, mut start) = (Tokens::new(&scope.bytes()[..span.end], span.start), Vec::new(), None);
-    loop {
-        let token = next(scope, &mut tokens)?;
-        match token.kind {
-            Kind::Comma | Kind::End => found.extend(start.take().map(|start| start..token.start)),
-            _ => start = start.or(Some(token.start)),
-        }
-        match token.kind {
-            Kind::Open(_) => _ = inside(scope, &mut tokens, token)?,
-            Kind::End => return Ok(found),
-            _ if found.len() == 3 => return Ok(found),
-            _ => {}
-        }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use tf_versions::Tool;
 
 use super::config::{Block, Spans};
-use super::evaluation::{self, Evaluation, Scope};
+use super::evaluation::{self, Evaluation};
 use super::finding::Finding;
+use super::scope::Scope;
 use super::text::Text;
 use crate::tree::Item;
 use crate::{CodeFile, File, Kind, Pin, Value, hcl};

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::config::Configs;
-use super::evaluation::{Evaluation, Scope, Value, place_of};
+use super::evaluation::{Evaluation, Value, place_of};
 use super::finding::Finding;
+use super::scope::Scope;
 use crate::File;
 
 const ROOTS: [&[u8]; 3] = [b"local", b"include", b"values"];

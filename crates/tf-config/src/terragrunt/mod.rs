@@ -11,6 +11,7 @@ mod mentions;
 mod outline;
 mod paths;
 mod pins;
+mod scope;
 mod text;
 mod unit;
 mod unit_pins;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tf_versions::Tool;
 
 use super::config::{Block, Config, Configs};
-use super::evaluation::{Evaluation, Scope};
+use super::evaluation::Evaluation;
 use super::finding::Finding;
+use super::scope::Scope;
 use super::text::Text;
 use super::unit_pins::{Search, attribute};
 use super::{mentions, paths};

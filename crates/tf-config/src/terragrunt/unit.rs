@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::{Block, Config, Configs};
-use super::evaluation::{Evaluation, Scope, Value, as_text};
+use super::evaluation::{Evaluation, Value, as_text};
 use super::outline::{mentions_a_pin, outline};
+use super::scope::Scope;
 use super::text::Text;
 use super::{generated, paths};
 use crate::{CodeFile, Error, File, Place};

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use tf_versions::Tool;
 
 use super::config::{Block, Config, Shared};
-use super::evaluation::{Evaluation, Scope, as_text};
+use super::evaluation::{Evaluation, as_text};
 use super::finding::Finding;
 use super::generated;
+use super::scope::Scope;
 use super::text::Text;
 use crate::Kind;
 
