@@ -1,8 +1,9 @@
-//! The engine's commands, settings and store at 67864f8.
+//! The engine's commands, settings and store at 67864f8, and what 7077dbb added.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use end_to_end::gpg::STRANGER;
 use end_to_end::mirror::{Mirror, PREFIX};
@@ -222,6 +223,9 @@ fn the_variables_of_other_programs_are_obeyed() {
         let line = format!("install 1.5.7 --mirror https://mirror.test{PREFIX} --install-dir {variable}");
         machine.engine(&line, &variables).succeeded();
     }
+    machine.unit.write("../roots/ca.pem", &tls.certificate);
+    let line = format!("install 1.5.7 --mirror https://mirror.test{PREFIX} --install-dir SSL_CERT_DIR");
+    machine.engine(&line, &[("SSL_CERT_DIR", "$SANDBOX/roots"), ("HTTPS_PROXY", &proxy.url)]).succeeded();
     machine.engine("install 1.5.7", &[("HTTP_PROXY", "unusable://proxy"), ("NO_PROXY", "")]).refused("proxy");
     machine.engine("install 1.5.7", &[("HTTP_PROXY", "unusable://proxy"), ("NO_PROXY", "127.0.0.1")]).succeeded();
 }
@@ -266,4 +270,80 @@ fn the_old_store_is_listed_run_and_added_to() {
     }
     assert!(mirror.take_requests().is_empty());
     assert_eq!(machine.engine("install 1.5.7", &[]).succeeded().stdout, format!("{folder}/1.5.7/terraform\n"));
+}
+
+#[test]
+fn link_makes_a_link_for_each_tool() {
+    let mirror = mirror();
+    let machine = Machine::new(&mirror);
+    for _ in 0..2 {
+        machine.engine("link $SANDBOX/links", &[]).succeeded();
+    }
+    let plan = |name: &str, version| {
+        let link = machine.unit.path("links").join(name);
+        machine.run(&link, &["plan"], &[("TF_ENGINE_VERSION", version)]).succeeded().stdout
+    };
+    assert_eq!(plan("terraform", ""), "terraform on PATH: plan\n");
+    assert_eq!(plan("tofu", "1.8.1"), "tofu 1.8.1: plan\n");
+    machine.unit.write(".terraform-version", "1.4.2\n");
+    assert_eq!(plan("terraform", ""), "terraform 1.4.2: plan\n");
+    assert_eq!(plan("terraform", "1.5.7"), "terraform 1.5.7: plan\n");
+}
+
+#[test]
+fn each_kind_of_pin_chooses_its_version() {
+    let mirror = mirror();
+    let constraint = "terraform_version_constraint = \"< 1.5\"\n";
+    for (file, text, version) in [
+        (".terraform-version", "~> 1.4.0", "1.4.2"),
+        (".terraform-version", "latest", "1.5.7"),
+        (".terraform-version", "latest-stable", "1.5.7"),
+        (".terraform-version", "latest-allowed", "1.5.7"),
+        (".terraform-version", "latest:^1.4", "1.4.2"),
+        (".terraform-version", "min-required", "1.4.2"),
+        (".tool-versions", "terraform 1.4.2\n", "1.4.2"),
+        ("mise.toml", "[tools]\nterraform = \"1.4\"\n", "1.4.2"),
+        (".mise.toml", "[tools]\nterraform = \"1.4.2\"\n", "1.4.2"),
+        ("versions.tf.json", r#"{ "terraform": { "required_version": "< 1.5" } }"#, "1.4.2"),
+        ("terragrunt.hcl", constraint, "1.4.2"),
+        ("other.hcl", constraint, "1.4.2"),
+    ] {
+        let machine = Machine::new(&mirror);
+        machine.unit.write("main.tf", "terraform {\n  required_version = \">= 1.0\"\n}\n");
+        machine.unit.write(file, text);
+        let variables = [("TF_ENGINE_VERSION", "auto"), ("TG_CONFIG", if file == "other.hcl" { file } else { "" })];
+        let planned = machine.engine("exec -- plan", &variables).succeeded();
+        assert_eq!(planned.stdout, format!("terraform {version}: plan\n"), "{file}: {text}");
+    }
+}
+
+#[test]
+fn prune_takes_each_flag_and_reads_the_old_record_of_the_last_use() {
+    let mirror = mirror();
+    let machine = Machine::new(&mirror);
+    for (tool, fingerprint, program, version, idle_days) in [
+        ("terraform", HASHICORP, "terraform", "1.5.0", 40),
+        ("terraform", HASHICORP, "terraform", "1.6.2", 20),
+        ("opentofu", OPENTOFU, "tofu", "1.6.2", 20),
+    ] {
+        let folder = machine.folder(DEFAULT_STORE, fingerprint, tool);
+        let (binary, record) = (format!("{folder}/{version}/{program}"), format!("{folder}/.{version}.used.lock"));
+        machine.unit.write_program(&binary, "true");
+        machine.unit.write(&record, "");
+        for (path, days) in [(binary, 100), (record, idle_days)] {
+            let then = SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60);
+            fs::File::open(path).unwrap().set_modified(then).unwrap();
+        }
+    }
+    for (flags, left) in [
+        ("--unused-for 30 --dry-run", "terraform 1.5.0, terraform 1.6.2, opentofu 1.6.2"),
+        ("--unused-for 30", "terraform 1.6.2, opentofu 1.6.2"),
+        ("1.6.2 --tool opentofu", "terraform 1.6.2"),
+        ("1.6.2", ""),
+    ] {
+        machine.engine(&format!("prune {flags}"), &[]).succeeded();
+        let listed = machine.engine("list", &[]).succeeded().stdout;
+        assert_eq!(Vec::from_iter(listed.lines().map(|line| words(line)[..2].join(" "))).join(", "), left, "{flags}");
+    }
+    machine.engine("prune 1.6.2", &[]).refused("1.6.2");
 }

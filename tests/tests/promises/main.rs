@@ -1,17 +1,22 @@
-//! The two promises to the users of commit 67864f8:
+//! The two promises to the users of commits 67864f8 and 7077dbb:
 //!
-//! - Its commands, flags, variables, `meta` keys, JSON keys and public library items still work.
-//! - Its store and its dist folder still open.
+//! - Their commands, flags, variables, `meta` keys and JSON keys still work, and 67864f8's public library items too.
+//! - Their store, dist folders, `.tfmesh.toml` and cache of hashes still open.
 //!
-//! The names and layouts in these files are copied from that commit, and none is taken from today's code. If a test
-//! here fails, mend the program and not the test. The wording of messages is not promised.
+//! The names and layouts in these files are copied from those commits, and none is taken from today's code. If a
+//! test here fails, mend the program and not the test. The wording of messages is not promised.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod engine;
+#[path = "../tfmesh/lock/estate.rs"]
+#[allow(dead_code, reason = "the tfmesh suite uses the rest")]
+mod estate;
 mod executables;
 mod json_shape;
 mod libraries;
 mod tfmesh;
+mod tfmesh_locks;
+mod tfmesh_settings;
 #[path = "../tfmesh/world.rs"]
 #[allow(dead_code, reason = "the tfmesh suite uses the rest")]
 mod world;

@@ -1,4 +1,4 @@
-//! tfmesh's commands, options, variables and JSON keys at 67864f8.
+//! tfmesh's commands, options, variables and JSON keys at 67864f8, and the variables that 7077dbb added.
 
 use end_to_end::terminal::Dialogue;
 use serde_json::json;
@@ -252,4 +252,10 @@ fn each_token_variable_opens_its_private_source() {
     world.unit.write("own.tfrc", &format!("credentials \"my-reg.test\" {{\n  token = {TOKEN:?}\n}}\n"));
     opens(("TF_TOKEN_my__reg_test", TOKEN));
     opens(("TF_CLI_CONFIG_FILE", "own.tfrc"));
+    opens(("TERRAFORM_CONFIG", "own.tfrc"));
+
+    world.unit.write("terragrunt.hcl", "terraform {\n  source = \"tfr:///private/net/aws?version=1.0.0\"\n}\n");
+    let variables = [("TG_TF_DEFAULT_REGISTRY_HOST", "my-reg.test"), ("TG_TF_REGISTRY_TOKEN", TOKEN)];
+    world.run_with("get module unit versions", &variables[..1]).failed();
+    assert_eq!(world.run_with("get module unit versions", &variables).succeeded().stdout, "1.0.0\n");
 }

@@ -1,4 +1,4 @@
-//! xtask's commands, flags, variables, JSON keys and dist folder at 67864f8.
+//! xtask's commands, flags, variables, JSON keys and dist folder at 67864f8, and what 7077dbb added.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -21,14 +21,19 @@ const PLATFORMS: [&str; 7] =
 const PREFIX: &str = "terragrunt-iac-engine-terraform_rpc_v1.2.3";
 const TERRAGRUNTS_KEY: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
-/// Writes the folder as `build`, `package` and `sign` left it.
+/// Writes the engine's folder as `build`, `package` and `sign` left it.
 fn write_old_dist(folder: &Path, commit: &str) {
+    write_dist(folder, "v1.2.3", PREFIX, None, commit);
+}
+
+/// A product's zip holds the program under the product's name, and a product's checksums cover only the zips.
+fn write_dist(folder: &Path, tag: &str, prefix: &str, product: Option<&str>, commit: &str) {
     fs::create_dir_all(folder.join("bin")).unwrap();
     let mut digests = BTreeMap::new();
     for platform in PLATFORMS {
-        // Not even the Windows binaries have `.exe`.
-        let name = format!("{PREFIX}_{platform}");
-        let binary = executables::with_stamp(platform, &format!("@(#)release-stamp v1.2.3 commit {commit}"));
+        // Not even the Windows binaries have `.exe` in `bin/`.
+        let name = format!("{prefix}_{platform}");
+        let binary = executables::with_stamp(platform, &format!("@(#)release-stamp {tag} commit {commit}"));
         fs::write(folder.join("bin").join(&name), &binary).unwrap();
         fs::set_permissions(folder.join("bin").join(&name), PermissionsExt::from_mode(0o755)).unwrap();
 
@@ -37,16 +42,18 @@ fn write_old_dist(folder: &Path, commit: &str) {
             .compression_level(Some(if platform.ends_with("arm64") { 9 } else { 7 }))
             .last_modified_time(zip::DateTime::DEFAULT)
             .unix_permissions(0o755);
+        let extension = if platform.starts_with("windows") { ".exe" } else { "" };
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        zip.start_file(&name, options).unwrap();
+        zip.start_file(product.map_or(name.clone(), |product| format!("{product}{extension}")), options).unwrap();
         zip.write_all(&binary).unwrap();
         let zip = zip.finish().unwrap().into_inner();
         fs::write(folder.join(format!("{name}.zip")), &zip).unwrap();
-        digests.extend([(format!("{name}.zip"), sha256(zip)), (name, sha256(binary))]);
+        digests.insert(format!("{name}.zip"), sha256(zip));
+        digests.extend(product.is_none().then(|| (name, sha256(binary))));
     }
     let sums = String::from_iter(digests.iter().map(|(name, digest)| format!("{digest}  {name}\n")));
-    fs::write(folder.join(format!("{PREFIX}_SHA256SUMS.sig")), TRUSTED.sign(sums.as_bytes())).unwrap();
-    fs::write(folder.join(format!("{PREFIX}_SHA256SUMS")), sums).unwrap();
+    fs::write(folder.join(format!("{prefix}_SHA256SUMS.sig")), TRUSTED.sign(sums.as_bytes())).unwrap();
+    fs::write(folder.join(format!("{prefix}_SHA256SUMS")), sums).unwrap();
 }
 
 /// A desk that adds no flag of its own, with an old dist folder in the default place.
@@ -210,6 +217,8 @@ fn githubs_variables_are_obeyed() {
         assert_eq!(xtask(&desk, "validate draft v1.2.3").succeeded().stdout, format!("{}\n", desk.commit));
     }
 
+    desk.set("GITHUB_TOKEN", "a wrong token");
+    desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
     desk.set("GITHUB_OUTPUT", desk.path("output"));
     desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
     xtask(&desk, "validate draft v1.2.3 --platform linux_386 --platform linux_arm64").succeeded();
@@ -219,4 +228,70 @@ fn githubs_variables_are_obeyed() {
     }
     xtask(&desk, "verify v1.2.3 --skip-notarize").succeeded();
     assert!(fs::read_to_string(desk.path("summary")).unwrap().contains("v1.2.3"));
+}
+
+#[test]
+fn a_products_old_dist_folder_is_uploaded_published_and_packaged_again() {
+    let mut desk = desk();
+    desk.pass(&["--skip-notarize", "--skip-smoke"]);
+    desk.repo.publish(desk.filled_draft());
+    let folder = desk.path("clone/dist/tfmesh-v0.4.0");
+    write_dist(&folder, "tfmesh-v0.4.0", "tfmesh_0.4.0", Some("tfmesh"), &desk.commit);
+    let (draft, old) = (desk.repo.create_draft("tfmesh-v0.4.0", &desk.commit), files_in(&folder));
+    json_of(&desk, "verify tfmesh-v0.4.0 --dist dist/tfmesh-v0.4.0", &report_shape());
+    xtask(&desk, "upload tfmesh-v0.4.0").succeeded();
+    assert!(desk.repo.assets(draft) == old);
+
+    desk.repo.put_asset(draft, "sbom.json", b"{}");
+    xtask(&desk, "publish tfmesh-v0.4.0").refused("sbom.json");
+    assert_eq!(json_of(&desk, "publish tfmesh-v0.4.0 --allow-extra sbom.json", &json!({}))["latest"], false);
+
+    for step in ["package", "sign", "verify"] {
+        xtask(&desk, &format!("{step} tfmesh-v0.4.0 --dist dist/tfmesh-v0.4.0")).succeeded();
+    }
+    assert!(files_in(&folder).keys().eq(old.keys()));
+}
+
+#[test]
+fn a_product_is_declared_by_its_table_and_reachable_from_names_its_branch() {
+    let mut desk = desk();
+    let (first, manifest) = (desk.commit.clone(), fs::read_to_string(desk.path("clone/Cargo.toml")).unwrap());
+    let table = "[workspace.metadata.xtask.products.other]\npackage = \"tfmesh\"\n";
+    fs::write(desk.path("clone/Cargo.toml"), manifest + table).unwrap();
+    desk.commit_all();
+    desk.repo.publish(desk.repo.create_draft("v1.2.3", &first));
+    xtask(&desk, "draft other-v0.4.0").succeeded();
+    xtask(&desk, "validate draft other-v0.4.0 --reachable-from main").succeeded();
+    desk.repo.unmerge(&desk.commit);
+    xtask(&desk, "validate draft other-v0.4.0 --reachable-from hotfix").refused("hotfix");
+}
+
+#[test]
+fn each_signer_signs() {
+    let (mut desk, keyring) = (desk(), Keyring::holding(&TRUSTED.secret));
+    desk.unset("GW_ENGINE_GPG_KEY");
+    desk.set("GNUPGHOME", keyring.path());
+    xtask(&desk, "validate key").failed();
+    xtask(&desk, "validate key --gpg").succeeded();
+
+    let command = r#"test "$RELEASE_SIGN_CREDENTIAL" = pin && gpg --batch --armor --detach-sign"#;
+    desk.set("RELEASE_SIGN_CREDENTIAL", "pin");
+    desk.xtask(&["validate", "key", "--sign-command", command]).succeeded();
+    desk.set("RELEASE_SIGN_COMMAND", command);
+    xtask(&desk, "validate key").succeeded();
+}
+
+#[test]
+fn smoke_prints_the_old_json_keys_and_verify_can_be_told_to_run() {
+    let mut desk = desk();
+    // Without wine on PATH, no flag can run a Windows binary.
+    desk.keep_on_path(&[]);
+    let shape = json!({ "platforms": [{ "platform": "string", "ran": "null", "reason": "string" }] });
+    for flag in ["", "--emulate"] {
+        let line = format!("smoke v1.2.3 --platform windows_386 --json {flag}");
+        assert_shape(&xtask(&desk, &line).refused("wine").json(), &shape);
+    }
+    let verify = "verify v1.2.3 --dist dist/v1.2.3 --platform windows_386";
+    xtask(&desk, verify).succeeded();
+    xtask(&desk, &format!("{verify} --run")).refused("--run");
 }
