@@ -24,6 +24,13 @@ impl Environment {
         self.get(name).map(String::from)
     }
 
+    /// A copy with these variables too.
+    pub fn with<'a>(&self, more: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut all = self.0.clone();
+        all.extend(more.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        Self(all)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

@@ -32,5 +32,5 @@ pub use pins::{Kind, Pin, Value};
 pub use place::Place;
 pub use providers::{Need, Providers, providers};
 pub use version_entry::VersionEntry;
-pub use version_file::{VERSION_FILES, version_file, version_in};
+pub use version_file::{VERSION_FILES, version_file, version_file_behind_links, version_in};
 pub use wanted::{Wanted, wanted, wanted_with};

@@ -5,7 +5,7 @@ use std::path::Path;
 use tf_versions::{Request, Tool};
 
 use crate::version_entry::{self, VersionEntry};
-use crate::{Error, File, mise};
+use crate::{Error, File, mise, repository};
 
 const SHARED: &str = ".tool-versions";
 
@@ -20,6 +20,30 @@ pub fn version_file(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, E
         }
     }
     mise::nearest(folder, tool)
+}
+
+/// Like [`version_file`], for a folder whose path may lead through a symbolic link. The files above the real folder
+/// decide, so that every way into the folder gives one version. A file above the link counts if there is no such file.
+pub fn version_file_behind_links(folder: &Path, tool: Tool) -> Result<Option<VersionEntry>, Error> {
+    let real = folder.canonicalize().ok().filter(|real| real != folder);
+    let Some(real) = real else { return version_file(folder, tool) };
+    let Some(own) = version_file(&real, tool)? else { return version_file(folder, tool) };
+    let Ok(Some(by_link)) = version_file(folder, tool) else { return Ok(Some(own)) };
+    let Some(Ok(holder)) = by_link.place.path.parent().map(Path::canonicalize) else { return Ok(Some(own)) };
+    if own.place.path.parent() == Some(&holder) {
+        // This is the same file, under the name that the user knows.
+        return Ok(Some(by_link));
+    }
+    // Within one repository, a file above the link was written for this folder just as much.
+    let is_rival = !real.starts_with(&holder)
+        && repository::root(&holder).is_some_and(|root| real.starts_with(root))
+        && by_link.request.to_string() != own.request.to_string();
+    if is_rival {
+        return Err(Error::Conflict(
+            [own, by_link].map(|entry| format!("`{}` at {}", entry.request, entry.place)).into(),
+        ));
+    }
+    Ok(Some(own))
 }
 
 /// The names of the files that [`version_file`] reads.

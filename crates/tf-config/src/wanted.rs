@@ -7,7 +7,7 @@ use tf_versions::{Constraint, Operator, Request, Rules, Tool};
 
 use crate::modules::{self, Origin, Requirement, Root};
 use crate::terragrunt::{Configs, Unit};
-use crate::version_file::version_file;
+use crate::version_file::version_file_behind_links;
 use crate::{Error, Place, code_file};
 
 #[derive(Debug)]
@@ -39,7 +39,7 @@ pub fn wanted_with(
     config: Result<Option<Unit>, Error>,
     warn: &dyn Fn(String),
 ) -> Result<Option<Wanted>, Error> {
-    let mut file = version_file(unit, tool)?.map(|entry| (entry.request, entry.place));
+    let mut file = version_file_behind_links(unit, tool)?.map(|entry| (entry.request, entry.place));
     let config = config.unwrap_or_else(|error| {
         warn(not_counted(&error));
         None
@@ -47,8 +47,8 @@ pub fn wanted_with(
     let mut requirements = Vec::new();
     if let Some((text, place)) = config.as_ref().and_then(|config| terragrunts_constraint(config, warn)) {
         let constraint = match Constraint::parse(&text, Rules::Core) {
-            Err(tf_versions::Error::Prerelease) => without_prereleases(&text, &place, &mut file, warn),
-            parsed => parsed.map(Some),
+            Err(tf_versions::Error::Prerelease) => without_prereleases(&text, &place, &mut file),
+            parsed => parsed.map(Some).map_err(|error| error.to_string()),
         };
         let constraint = constraint.map_err(|error| Error::Invalid {
             place: place.clone(),
@@ -97,13 +97,8 @@ pub fn wanted_with(
 
 /// Terragrunt, unlike Terraform, lets a constraint name a prerelease. This returns a constraint that allows the same
 /// releases and names no prerelease. An exact prerelease is stored in `file`, as if a version file had named it.
-fn without_prereleases(
-    text: &str,
-    place: &Place,
-    file: &mut Option<Wish>,
-    warn: &dyn Fn(String),
-) -> Result<Option<Constraint>, tf_versions::Error> {
-    let whole = Constraint::parse(text, Rules::Module(Tool::Terraform))?;
+fn without_prereleases(text: &str, place: &Place, file: &mut Option<Wish>) -> Result<Option<Constraint>, String> {
+    let whole = Constraint::parse(text, Rules::Module(Tool::Terraform)).map_err(|error| error.to_string())?;
     if matches!(file, Some((Request::Exact(exact), _)) if whole.allows(exact)) {
         return Ok(None);
     }
@@ -117,13 +112,16 @@ fn without_prereleases(
             Operator::Less | Operator::LessOrEqual => clauses.push(format!("< {release}")),
             Operator::NotEqual => {}
             Operator::Equal if file.is_none() => *file = Some((Request::Exact(version.clone()), place.clone())),
-            Operator::Equal | Operator::Pessimistic => warn(format!(
-                "the version is chosen without `{symbol} {version}` at {place}, because that clause allows \
-                 only prereleases. Name the exact prerelease in a version file"
-            )),
+            Operator::Equal | Operator::Pessimistic => {
+                return Err(format!(
+                    "`{symbol} {version}` allows only prereleases. Name a prerelease that it allows in the version file"
+                ));
+            }
         }
     }
-    (!clauses.is_empty()).then(|| Constraint::parse(&clauses.join(", "), Rules::Core)).transpose()
+    (!clauses.is_empty())
+        .then(|| Constraint::parse(&clauses.join(", "), Rules::Core).map_err(|error| error.to_string()))
+        .transpose()
 }
 
 fn terragrunts_constraint(config: &Unit, warn: &dyn Fn(String)) -> Option<(String, Place)> {

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::credentials::without_credentials;
 use crate::http::Get;
 use crate::signer::{MAX_SMALL_FILE, Signer};
-use crate::store::platform;
+use crate::store::{has_content, platform, record_size};
 use crate::vendor::Vendor;
 use crate::{Error, Progress, archive};
 
@@ -29,14 +29,20 @@ pub struct Download<'a> {
 }
 
 impl Download<'_> {
-    pub fn install(&self) -> Result<(), Error> {
+    /// `lock` is the version's lock file, which the caller holds.
+    pub fn install(&self, lock: &File) -> Result<(), Error> {
         let Self { context: Context { options, shelf, .. }, signer, .. } = self;
         let (sums_url, sums) = self.fetch_sums()?;
         let sums = self.verify(&sums, &sums_url)?;
         let staging = shelf.stage(self.version)?;
         let archive = staging.folder.join("archive");
         let name = self.fetch_archive(&sums, &sums_url, &archive)?;
-        archive::extract(&archive, &name, &staging.folder.join(shelf.file_name()))?;
+        let program = staging.folder.join(shelf.file_name());
+        archive::extract(&archive, &name, &program)?;
+        if !has_content(&program, 0) {
+            return Err(Error::Invalid(format!("`{}` in {name} is empty; check the mirror", shelf.file_name())));
+        }
+        record_size(lock, &program);
         fs::remove_file(&archive).map_err(Error::store(&archive))?;
         staging.install()?;
         (options.progress)(format!("installed {} {}, signed by {}", options.tool, self.version, signer.fingerprint()));

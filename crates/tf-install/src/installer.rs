@@ -58,12 +58,16 @@ impl<'a> Installer<'a> {
         if let Some(version) = from_memory() {
             return Ok(version);
         }
-        let _lock = shelf.lock(&name, options.progress)?;
+        // The cache only saves requests, so a user who cannot write to the store goes without it.
+        let lock = shelf.lock(&name, options.progress).ok();
         if let Some(version) = from_memory() {
             return Ok(version);
         }
         let versions = list(options.tool, options.mirror, &|url, limit| self.context.fetch(url, limit))?;
-        shelf.remember(&name, String::from_iter(versions.iter().map(|each| format!("{each}\n"))).as_bytes())?;
+        if lock.is_some() {
+            let _ =
+                shelf.remember(&name, String::from_iter(versions.iter().map(|each| format!("{each}\n"))).as_bytes());
+        }
         request.select(&versions).cloned().ok_or_else(|| {
             let newest = Request::Latest(None).select(&versions).map_or("none".into(), Version::to_string);
             let tool = options.tool;
@@ -73,15 +77,23 @@ impl<'a> Installer<'a> {
         })
     }
 
-    /// Downloads the version unless it is installed, and returns the path of its binary.
+    /// Whether the version can run without a download.
+    pub fn has(&self, version: &Version) -> bool {
+        self.context.shelf.is_whole(version)
+    }
+
+    /// Downloads the version unless it is installed and whole, and returns the path of its binary.
     pub fn install(&self, version: &Version) -> Result<PathBuf, Error> {
         let Context { options, shelf, .. } = &self.context;
         let program = self.program(version);
-        if !program.is_file() {
-            self.check_online(version)?;
-            let _lock = shelf.lock(&version.to_string(), options.progress)?;
-            if !program.is_file() {
-                Download { context: &self.context, signer: &self.signer, version }.install()?;
+        if !self.has(version) {
+            self.check_downloadable(version)?;
+            let lock = shelf.lock(&version.to_string(), options.progress)?;
+            if !self.has(version) {
+                if program.is_file() {
+                    (options.progress)(format!("{} is empty or cut short; installing it again", program.display()));
+                }
+                Download { context: &self.context, signer: &self.signer, version }.install(&lock)?;
             }
         }
         #[cfg(unix)]
@@ -92,10 +104,24 @@ impl<'a> Installer<'a> {
     /// Like [`Self::install`], but also records the use. `prune` leaves the version alone while the returned file is
     /// open.
     pub fn install_and_hold(&self, version: &Version) -> Result<(PathBuf, Option<File>), Error> {
-        self.install(version)?;
+        if !self.has(version) {
+            self.check_downloadable(version)?;
+        }
+        // The hold comes first, or `prune` could remove the binary between any two steps of the install.
         let hold = usage::hold(&self.context.shelf, version);
-        // A `prune` may have removed the version before the lock was taken.
         Ok((self.install(version)?, hold))
+    }
+
+    fn check_downloadable(&self, version: &Version) -> Result<(), Error> {
+        let program = self.program(version);
+        if self.context.options.offline && program.is_file() {
+            return Err(Error::Unavailable(format!(
+                "{} is empty or cut short, and `offline` forbids a download. Copy the store here again, or run \
+                 `install {version}` without `offline`",
+                program.display()
+            )));
+        }
+        self.check_online(version)
     }
 
     fn check_online(&self, wanted: &dyn std::fmt::Display) -> Result<(), Error> {

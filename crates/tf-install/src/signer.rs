@@ -63,7 +63,8 @@ impl Signer {
             (Err(error), None) => return Err(error),
         };
         let armored = certificate.to_armored().map_err(|error| Error::Invalid(error.to_string()))?;
-        context.shelf.remember(CACHED, armored.as_bytes())?;
+        // In a shared store, the cached copy may be another user's, and impossible to replace.
+        let _ = context.shelf.remember(CACHED, armored.as_bytes());
         drop(lock);
         check(&certificate)
     }

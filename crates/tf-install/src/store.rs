@@ -2,7 +2,7 @@
 
 use std::env::consts;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub struct Entry {
     /// The fingerprint of the key that signed the release.
     pub signer: String,
     pub program: PathBuf,
+    /// False if the binary is damaged, and must be installed again before it runs.
+    pub is_whole: bool,
 }
 
 /// One folder of the store: the releases of one tool that one key signed, for this platform.
@@ -52,7 +54,13 @@ impl Store {
         for tool in Tool::BOTH {
             for signer in names_in(&self.0)? {
                 let shelf = self.shelf(&signer, tool);
-                let entry = |version| Entry { tool, program: shelf.program(&version), version, signer: signer.clone() };
+                let entry = |version| Entry {
+                    tool,
+                    program: shelf.program(&version),
+                    is_whole: shelf.is_whole(&version),
+                    version,
+                    signer: signer.clone(),
+                };
                 entries.extend(shelf.versions()?.into_iter().map(entry));
             }
         }
@@ -80,10 +88,16 @@ impl Shelf {
         Ok(versions.filter(|version| self.program(version).is_file()).collect())
     }
 
+    /// Whether the binary exists, and is not what a failed copy of the store leaves behind.
+    pub fn is_whole(&self, version: &Version) -> bool {
+        let recorded = fs::read_to_string(self.lock_path(&version.to_string())).unwrap_or_default();
+        has_content(&self.program(version), recorded.trim().parse().unwrap_or(0))
+    }
+
     /// The lock is held until the returned file is dropped or the process ends, even by a crash.
     pub fn lock(&self, name: &str, progress: Progress<'_>) -> Result<File, Error> {
         let path = self.lock_path(name);
-        let lock = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).map_err(Error::store(&path))?;
+        let lock = fs::create_dir_all(&self.folder).and_then(|()| open_lock(&path)).map_err(Error::store(&path))?;
         if lock.try_lock().is_err() {
             progress(format!(
                 "waiting for another process that is fetching {} {name}; it holds {}",
@@ -109,6 +123,8 @@ impl Shelf {
     /// Writes a cached file. The caller must hold the lock of the same name.
     pub fn remember(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let (staged, path) = (self.folder.join(format!(".{name}.partial")), self.folder.join(name));
+        // A killed process of another user may have left this file, which can be removed but not written.
+        let _ = fs::remove_file(&staged);
         fs::write(&staged, bytes).and_then(|()| fs::rename(&staged, &path)).map_err(Error::store(&path))
     }
 
@@ -151,6 +167,27 @@ impl Drop for Staging {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
+}
+
+/// Another user's lock file can be locked without being writable. A lock file is never removed or replaced, because
+/// other processes may hold a lock on it.
+pub(crate) fn open_lock(path: &Path) -> io::Result<File> {
+    let writable = File::options().read(true).write(true).create(true).truncate(false).open(path);
+    writable.or_else(|error| File::open(path).map_err(|_| error))
+}
+
+/// Writes a binary's size to its version's lock file, if that file is writable. The number has a fixed width and
+/// overwrites the old one, so that no reader finds the file empty.
+pub(crate) fn record_size(mut lock: &File, program: &Path) {
+    let _ = fs::metadata(program).and_then(|file| lock.write_all(format!("{:020}\n", file.len()).as_bytes()));
+}
+
+/// False for a file that is missing, empty, cut short or only zeros at its start. The system hands such a file to the
+/// shell, which does nothing and exits 0.
+pub(crate) fn has_content(program: &Path, least_size: u64) -> bool {
+    let mut start = [0; 4];
+    let is_blank = File::open(program).and_then(|mut file| file.read(&mut start)).is_ok() && start == [0; 4];
+    !is_blank && fs::metadata(program).is_ok_and(|file| file.is_file() && file.len() >= least_size.max(1))
 }
 
 /// Makes the binary executable again. A store that was copied in a zip or as a CI artifact loses its executable bits.

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use tf_versions::Version;
 
 use crate::Error;
-use crate::store::{Entry, Shelf, Store};
+use crate::store::{Entry, Shelf, Store, open_lock};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,16 +27,10 @@ fn record_of(shelf: &Shelf, version: &Version) -> PathBuf {
     shelf.lock_path(&format!("{version}.used"))
 }
 
-/// A lock file is never removed or replaced, because other processes may hold a lock on it.
-fn open_or_create(lock: &Path) -> io::Result<File> {
-    File::options().read(true).write(true).create(true).truncate(false).open(lock)
-}
-
 /// Records a use, and keeps the version from being pruned while the returned file is open. Returns `None` if the store
 /// cannot be written or locked, because a run must work with such a store too.
 pub(crate) fn hold(shelf: &Shelf, version: &Version) -> Option<File> {
-    let path = record_of(shelf, version);
-    let record = open_or_create(&path).or_else(|_| File::open(&path)).ok()?;
+    let record = fs::create_dir_all(&shelf.folder).and_then(|()| open_lock(&record_of(shelf, version))).ok()?;
     record.lock_shared().ok()?;
     // Only a file's owner may set its time. Any user who may write the file can truncate it, which sets the time too.
     let _ = record.set_len(0).and_then(|()| record.set_modified(SystemTime::now()));
@@ -51,7 +45,7 @@ impl Store {
         let record = record_of(&shelf, version);
         let mut locks = Vec::new();
         for path in [&shelf.lock_path(&version.to_string()), &record] {
-            let lock = match if dry_run { File::open(path) } else { open_or_create(path) } {
+            let lock = match if dry_run { File::open(path) } else { open_lock(path) } {
                 Err(error) if dry_run && error.kind() == io::ErrorKind::NotFound => continue,
                 opened => opened.map_err(Error::store(path))?,
             };

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use tf_install::{Installer, Options, Store};
+use tf_install::{Error, Installer, Options, Store};
 use tf_versions::{Request, Tool, Version};
 
 use super::question::{Choice, Question};
@@ -29,12 +29,20 @@ impl Question<'_> {
             progress: self.progress,
         })?;
         let version = self.settle(tool, request, &installer)?;
-        let program = if self.may_download {
-            super::in_use::install(&installer, &version).with_context(|| format!("cannot install {tool} {version}"))?
-        } else {
-            installer.program(&version)
-        };
-        Ok(Choice { program, tool: Some(tool), reason: format!("{asker} asks for {tool} `{request}`") })
+        let mut reason = format!("{asker} asks for {tool} `{request}`");
+        if !self.may_download {
+            reason += if installer.has(&version) { "" } else { "; it would be installed first" };
+            return Ok(Choice { program: installer.program(&version), tool: Some(tool), reason });
+        }
+        let program = super::in_use::install(&installer, &version).map_err(|error| {
+            let may_be_installed = !matches!(request, Request::Exact(_));
+            let hint = match error.downcast_ref() {
+                Some(Error::Store { .. }) if may_be_installed => " (TF_ENGINE_OFFLINE=true runs an installed version)",
+                _ => "",
+            };
+            error.context(format!("cannot install {tool} {version}{hint}"))
+        })?;
+        Ok(Choice { program, tool: Some(tool), reason })
     }
 
     fn settle(&self, tool: Tool, request: &Request, installer: &Installer<'_>) -> Result<Version> {

@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tf_versions::Tool;
 
-pub use self::lock_file::warn_of_switch;
+use self::lock_file::ChosenBy;
 pub use self::question::{Choice, Question};
 use crate::settings::{Settings, Wanted};
 
@@ -31,12 +31,28 @@ impl Question<'_> {
     pub fn choose(&self) -> Result<Choice> {
         if self.settings.version.is_some() && self.settings.binary.is_none() {
             // The lock file is checked first, so that nothing is downloaded for a run that would be refused.
-            lock_file::refuse_switch(self, || Ok(self.tool()))?;
+            lock_file::refuse_switch(self, ChosenBy::Settings, || Ok(self.tool()))?;
             return self.find();
         }
         let choice = self.find()?;
-        lock_file::refuse_switch(self, || choice.tool.map_or_else(|| lock_file::ask_wrapper(&choice, self), Ok))?;
+        lock_file::refuse_switch(self, ChosenBy::Settings, || {
+            choice.tool.map_or_else(|| lock_file::ask_wrapper(&choice, self), Ok)
+        })?;
         Ok(choice)
+    }
+
+    /// Like [`Self::choose`], for the link of `tool`.
+    pub fn choose_for_link(&self, tool: Tool) -> Result<Choice> {
+        lock_file::refuse_switch(self, ChosenBy::Link, || Ok(tool))?;
+        let choice = self.find_for_link(tool)?;
+        // The next `terraform` on PATH may itself be a link to OpenTofu.
+        lock_file::refuse_switch(self, ChosenBy::Link, || Ok(choice.tool.unwrap_or(tool)))?;
+        Ok(choice)
+    }
+
+    /// Like [`Self::find`], for the link of `tool`.
+    pub fn find_for_link(&self, tool: Tool) -> Result<Choice> {
+        if self.settings.version.is_some() { self.find() } else { self.as_link(tool) }
     }
 
     /// Finds the binary, and installs it if need be, without a look at the lock file.

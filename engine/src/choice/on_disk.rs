@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tf_versions::Tool;
 
 use super::question::{Choice, Question, is_this_program, setting_for};
@@ -20,7 +20,7 @@ impl Question<'_> {
             };
             bail!("`{}` {problem}", path.display())
         };
-        Ok(self.choice_of(program, reason.into()))
+        self.choice_of(program, reason.into())
     }
 
     pub(super) fn on_path(&self, tool: Tool, reason: &str) -> Result<Choice> {
@@ -38,11 +38,11 @@ impl Question<'_> {
                 setting_for(other)
             )
         })?;
-        Ok(self.choice_of(program, format!("{reason}, and this is the first on PATH")))
+        self.choice_of(program, format!("{reason}, and this is the first on PATH"))
     }
 
     /// The version that the folder's files ask for. If they ask for none, the next program on PATH after the link.
-    pub fn as_link(&self, tool: Tool) -> Result<Choice> {
+    pub(super) fn as_link(&self, tool: Tool) -> Result<Choice> {
         if let Some(choice) = self.pinned(tool)? {
             return Ok(choice);
         }
@@ -54,18 +54,20 @@ impl Question<'_> {
                  variables, but cannot read the engine block's `meta`"
             )
         })?;
-        Ok(self
-            .choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into()))
+        self.choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into())
     }
 
     fn candidates<'a>(&'a self, name: &'a Path) -> impl Iterator<Item = PathBuf> {
         which::which_in_all(name, self.environment.get("PATH"), self.folder).into_iter().flatten()
     }
 
-    fn choice_of(&self, program: PathBuf, reason: String) -> Choice {
+    fn choice_of(&self, program: PathBuf, reason: String) -> Result<Choice> {
+        // The system would hand an empty file to the shell, which does nothing and exits 0.
+        let is_empty = cfg!(unix) && program.metadata().is_ok_and(|file| file.len() == 0);
+        ensure!(!is_empty, "`{}` is an empty file; install it again", program.display());
         // The name of a link's target counts first, because `terraform` is often a link to OpenTofu.
         let by_target = program.canonicalize().ok().and_then(|target| tool_named(&target));
-        Choice { tool: by_target.or_else(|| tool_named(&program)).or(self.settings.tool), program, reason }
+        Ok(Choice { tool: by_target.or_else(|| tool_named(&program)).or(self.settings.tool), program, reason })
     }
 }
 

@@ -96,12 +96,12 @@ impl Question<'_> {
     /// the engine would otherwise install Terraform, the default, for a unit that only OpenTofu has ever run.
     fn refuse_opentofus_unit(&self) -> Result<()> {
         let unit = unit::own_folder(self.folder, self.environment)?;
-        let place = match tf_config::version_file(&unit, Tool::OpenTofu) {
+        let place = match tf_config::version_file_behind_links(&unit, Tool::OpenTofu) {
             Ok(Some(entry)) => entry.place,
             Err(Error::Invalid { place, .. }) => place,
             Ok(None) | Err(_) => return Ok(()),
         };
-        if tf_config::version_file(&unit, Tool::Terraform)?.is_none() {
+        if tf_config::version_file_behind_links(&unit, Tool::Terraform)?.is_none() {
             bail!(
                 "{} names a version of OpenTofu, but the default tool is Terraform, and no version file names a \
                  version of Terraform. Set `tool` (TF_ENGINE_TOOL, --tool) to opentofu or to terraform",

@@ -2,8 +2,9 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tf_install::Progress;
 use tf_versions::Tool;
 
@@ -31,6 +32,19 @@ pub struct Choice {
     pub tool: Option<Tool>,
     /// What `which` prints after "because".
     pub reason: String,
+}
+
+impl Choice {
+    /// What the program prints for `-version`.
+    pub fn ask_version(&self, folder: &Path, environment: &Environment) -> Result<String> {
+        let mut command = Command::new(&self.program);
+        command.arg("-version").current_dir(folder).env_clear().envs(environment.iter());
+        // If a wrapper starts the engine again, TF_ENGINE_ALLOW_TOOL_SWITCH keeps that engine from asking the wrapper
+        // too, which would never end.
+        command.env("CHECKPOINT_DISABLE", "1").env("TF_ENGINE_ALLOW_TOOL_SWITCH", "true").stdin(Stdio::null());
+        let output = command.output().with_context(|| format!("cannot start `{}`", self.program.display()))?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
 }
 
 impl Question<'_> {

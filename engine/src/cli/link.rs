@@ -9,11 +9,12 @@ use anyhow::Result;
 use tf_versions::{Request, Tool, Version};
 
 use super::{hand_over, report, working_folder};
-use crate::choice::{Question, warn_of_switch};
+use crate::choice::Question;
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
 
-const VERSION_ARGUMENTS: [&str; 5] = ["version", "-version", "--version", "-v", "-json"];
+/// With only these arguments, the tool prints its version or its help, and changes nothing.
+const HARMLESS_ARGUMENTS: [&str; 8] = ["version", "-version", "--version", "-v", "-json", "-help", "--help", "-h"];
 
 pub struct Link {
     tool: Tool,
@@ -41,12 +42,10 @@ impl Link {
         let settings = &Settings { tool: Some(self.tool), binary: None, version, ..from_variables };
         let (folder, environment) = (&working_folder(&arguments)?, &environment);
         let question = Question { settings, command: "", folder, environment, progress: &report, may_download: true };
-        // Terragrunt asks both tools for their versions, whichever it goes on to run, so that question gets no warning.
-        let asks_for_version = |argument: &OsString| VERSION_ARGUMENTS.iter().any(|word| argument == word);
-        if !arguments.iter().all(asks_for_version) {
-            warn_of_switch(&question, self.tool);
-        }
-        let choose = || if settings.version.is_some() { question.find() } else { question.as_link(self.tool) };
-        hand_over::to(choose, &arguments, None)
+        // Terragrunt asks both tools for their versions, whichever it goes on to run, so that is never refused.
+        let is_harmless = |argument: &str| HARMLESS_ARGUMENTS.contains(&argument) || argument.starts_with("-chdir=");
+        let only_asks = arguments.iter().all(|argument| argument.to_str().is_some_and(is_harmless));
+        let choose = || if only_asks { question.find_for_link(self.tool) } else { question.choose_for_link(self.tool) };
+        hand_over::to(&question, choose, &arguments, None)
     }
 }

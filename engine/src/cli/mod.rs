@@ -5,6 +5,8 @@ mod hand_over;
 mod link;
 mod make_links;
 mod prune;
+#[cfg_attr(windows, path = "supervise_windows.rs")]
+mod supervise;
 
 use std::env;
 use std::ffi::OsString;
@@ -47,7 +49,9 @@ pub fn run() -> Result<ExitCode> {
         may_download: command != "which",
     };
     let result = match command {
-        "exec" => return hand_over::to(|| question.choose(), &tool_arguments, settings.exit_code_file.as_deref()),
+        "exec" => {
+            return hand_over::to(&question, || question.choose(), &tool_arguments, settings.exit_code_file.as_deref());
+        }
         "install" => format!("{}\n", question.find()?.program.display()),
         "prune" => {
             let (removed, failures) = prune::run(&question.store()?, settings.tool, own)?;
@@ -56,7 +60,7 @@ pub fn run() -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         "which" => which(&question.choose()?),
-        _ => question.store()?.entries()?.iter().map(list_line).collect(),
+        _ => question.store()?.entries()?.iter().filter(|entry| entry.is_whole).map(list_line).collect(),
     };
     print(&result)
 }
@@ -70,8 +74,7 @@ fn print(result: &str) -> Result<ExitCode> {
 }
 
 fn which(Choice { program, reason, .. }: &Choice) -> String {
-    let remark = if program.is_file() { "" } else { "; it would be installed first" };
-    format!("{}\nbecause {reason}{remark}\n", program.display())
+    format!("{}\nbecause {reason}\n", program.display())
 }
 
 fn list_line(Entry { tool, version, signer, program, .. }: &Entry) -> String {

@@ -9,12 +9,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use tf_versions::Tool;
 use tokio::sync::mpsc;
 
 pub use self::exit_record::ExitRecord;
 pub use self::job::Job;
-use self::plugin_cache::Turn;
+pub use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
 use crate::choice::Question;
 use crate::process::{self, Invocation};
@@ -36,12 +35,12 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
     let record = ExitRecord::begin(&job)?;
 
     let job = Arc::new(job);
-    let (program, _turn) = prepare_unless_cancelled(job.clone(), caller).await?;
+    let (program, turn) = prepare_unless_cancelled(job.clone(), caller).await?;
     let invocation = Invocation {
         program: &program,
         arguments: &job.arguments,
         folder: &job.folder,
-        environment: &job.environment,
+        environment: &job.environment.with(turn.as_ref().map(Turn::variable)),
         terminal: job.terminal(),
         json_on_one_line: job.reads_all_outputs(),
     };
@@ -74,8 +73,6 @@ fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)
         None => notify(Notice::Info(line)),
     };
     let choice = Question { settings, command, folder, environment, progress, may_download: true }.choose()?;
-    // OpenTofu locks the cache itself.
-    let takes_turns = job.subcommand() == "init" && choice.tool != Some(Tool::OpenTofu);
-    let turn = if takes_turns { Turn::wait_for(environment, folder, notify)? } else { None };
+    let turn = Turn::wait_for(&choice, &job.arguments, folder, environment, progress)?;
     Ok((choice.program, turn))
 }

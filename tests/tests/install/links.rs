@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use end_to_end::gpg::STRANGER;
 use end_to_end::mirror::zip;
 use end_to_end::release::NATIVE;
-use end_to_end::terragrunt::ENGINE;
+use end_to_end::terragrunt::{ENGINE, Unit, engine_block};
 use end_to_end::{Outcome, built, code_blocks, tool};
 
 use crate::Machine;
@@ -40,17 +40,88 @@ fn link_is_safe_to_repeat_and_replaces_only_an_engine() {
 }
 
 #[test]
-fn a_link_warns_of_the_other_tools_lock_file_except_when_probed() {
+fn a_link_refuses_the_other_tools_lock_file_but_answers_for_its_version() {
+    for (own, other, writer) in [("terraform", "tofu", "OpenTofu"), ("tofu", "terraform", "Terraform")] {
+        let unit = Unit::new("");
+        unit.install("tofu");
+        unit.engine(&["link", "../links"], &[]).succeeded();
+        let lock = format!("# This file is maintained automatically by \"{other} init\".\n");
+        unit.write(".terraform.lock.hcl", &lock);
+        let link = unit.path("links").join(own);
+        let run =
+            |arguments: &[&str], variables: &[(&str, &str)]| Outcome::from(unit.program(&link, arguments, variables));
+        for arguments in [&["init"][..], &["apply", "-auto-approve"], &["-chdir=../unit", "state", "list"]] {
+            let refusal = run(arguments, &[]).refused(&format!("last written by {writer}"));
+            assert_eq!(refusal.printed("TF_ENGINE_ALLOW_TOOL_SWITCH=true").stdout, "");
+        }
+        let through_terragrunt = [("TG_TF_PATH", link.to_str().unwrap()), ("TG_EXPERIMENTAL_ENGINE", "false")];
+        unit.run_with(&["init"], &through_terragrunt).refused("nothing was run");
+        assert_eq!(fs::read_to_string(unit.path("unit/.terraform.lock.hcl")).unwrap(), lock);
+
+        for arguments in [&["-version"][..], &["version", "-json"], &["-chdir=.", "version"]] {
+            assert_eq!(run(arguments, &[]).succeeded().stderr, "");
+        }
+        run(&["init"], &[("TF_ENGINE_ALLOW_TOOL_SWITCH", "true")]).succeeded().printed("successfully initialized");
+    }
+}
+
+#[test]
+fn a_link_downloads_nothing_for_a_refused_run_and_sees_through_the_next_program_on_path() {
     let machine = Machine::with(&["1.5.7"]);
-    machine.engine(&["link", "../bin"]).succeeded();
-    machine.unit.write(".terraform-version", "1.5.7");
-    machine.unit.write(".terraform.lock.hcl", "# This file is maintained automatically by \"tofu init\".\n");
-    let run = |arguments: &[&str], variables: &[(&str, &str)]| {
-        Outcome::from(machine.command(&machine.unit.path("bin/terraform"), arguments, variables)).succeeded()
+    machine.engine(&["link", "../links"]).succeeded();
+    let init = |writer: &str, variables: &[(&str, &str)]| {
+        let header = format!("# This file is maintained automatically by \"{writer} init\".\n");
+        machine.unit.write(".terraform.lock.hcl", &header);
+        Outcome::from(machine.command(&machine.unit.path("links/terraform"), &["init"], variables))
     };
-    assert_eq!(run(&["init"], &[]).printed("last written by OpenTofu").stdout, "terraform 1.5.7: init\n");
-    run(&["-version"], &[]).never_printed("warning");
-    run(&["init"], &[("TF_ENGINE_ALLOW_TOOL_SWITCH", "true")]).never_printed("warning");
+    init("tofu", &[("TF_ENGINE_VERSION", "1.5.7")]).refused("but Terraform would run");
+    assert!(machine.mirror.take_requests().is_empty());
+    symlink(tool("tofu"), machine.unit.path("bin/terraform")).unwrap();
+    init("terraform", &[]).refused("but OpenTofu would run");
+}
+
+#[test]
+fn a_unit_that_is_entered_through_a_symbolic_link_keeps_its_repositorys_pin() {
+    let machine = Machine::with(&["1.8.2", "1.10.2"]);
+    let unit = &machine.unit;
+    machine.install(&["1.10.2"]);
+    machine.engine(&["link", "../links"]).succeeded();
+    unit.write_program("../bin/terraform", "echo 'Terraform v1.5.7'");
+    unit.write("../repository/.git/HEAD", "");
+    unit.write("../repository/.terraform-version", "1.8.2");
+    unit.write("../repository/live/app/main.tf", "terraform { required_version = \">= 1.0\" }");
+    unit.write("../repository/live/app/terragrunt.hcl", &engine_block(&built(ENGINE), "version = \"auto\""));
+    let link = unit.path("links/terraform");
+    let apply_in = |entrance: &str| {
+        let entrance = unit.path(entrance);
+        fs::create_dir_all(entrance.parent().unwrap()).unwrap();
+        let _ = symlink(unit.path("repository/live/app"), &entrance);
+        // A shell's `cd` keeps the link in PWD, and Terragrunt takes its paths from there.
+        let script = format!("cd {entrance:?} && exec {:?} apply", unit.terragrunt);
+        let through_link = [("TG_TF_PATH", link.to_str().unwrap()), ("TG_EXPERIMENTAL_ENGINE", "false")];
+        [&[][..], &through_link]
+            .map(|variables| Outcome::from(machine.command("/bin/sh".as_ref(), &["-c", &script], variables)))
+    };
+    let applies_with_the_pin =
+        |entrance| apply_in(entrance).map(|run| run.succeeded().printed("terraform 1.8.2: apply"));
+    // Terragrunt takes the version from the first line of the answer.
+    let script = b"#!/bin/sh\necho Terraform v1.8.2\necho terraform 1.8.2: \"$@\"\n";
+    machine.mirror.publish_archive(
+        "terraform",
+        "1.8.2",
+        &format!("{NATIVE}.zip"),
+        zip("terraform", script, 0),
+        &STRANGER,
+    );
+
+    applies_with_the_pin("outside/app");
+    unit.write("../outside/.terraform-version", "1.10.2");
+    applies_with_the_pin("outside/app");
+    applies_with_the_pin("repository/prod/app");
+    unit.write("../repository/prod/.terraform-version", "1.10.2");
+    for run in apply_in("repository/prod/app") {
+        run.refused("no version can satisfy `1.8.2`").printed("prod/.terraform-version:1");
+    }
 }
 
 #[test]

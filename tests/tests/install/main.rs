@@ -7,6 +7,7 @@ mod commands;
 mod company;
 mod links;
 mod network;
+mod passwords;
 mod pins;
 mod prune;
 mod refusals;

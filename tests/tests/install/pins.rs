@@ -309,3 +309,14 @@ fn memory_stays_within_four_times_the_file() {
         fs::remove_file(machine.unit.path("unit").join(name)).unwrap();
     }
 }
+
+#[test]
+fn a_constraint_that_allows_only_prereleases_never_gets_a_release() {
+    let machine = machine();
+    machine.unit.configure("terraform_version_constraint = \"~> 1.9.4-rc1\"");
+    machine.unit.write("main.tf", ANY);
+    link(&machine, "terraform").refused("allows only prereleases");
+    machine.unit.write("main.tf", "");
+    machine.unit.write(".terraform-version", "1.9.4-rc1");
+    link(&machine, "terraform").succeeded().printed("terraform 1.9.4-rc1: plan");
+}

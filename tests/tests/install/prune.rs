@@ -1,13 +1,14 @@
 //! `prune`.
 
 use std::fs;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use end_to_end::built;
 use end_to_end::gpg::STRANGER;
 use end_to_end::release::NATIVE;
 use end_to_end::terminal::Dialogue;
 use end_to_end::terragrunt::ENGINE;
+use end_to_end::{Outcome, built};
 
 use crate::Machine;
 
@@ -87,12 +88,28 @@ fn a_version_that_is_running_stays() {
 #[test]
 fn runs_and_installs_succeed_while_prune_runs_over_and_over() {
     let machine = Machine::with(&["1.5.7"]);
-    let run =
-        || (0..10).for_each(|_| drop(machine.engine_with(&["exec"], &[("TF_ENGINE_VERSION", "1.5.7")]).succeeded()));
+    machine.engine(&["link", "../links"]).succeeded();
+    let link = machine.command(&machine.unit.path("links/terraform"), &["plan"], &[("TF_ENGINE_VERSION", "1.5.7")]);
+    let run = || (0..30).for_each(|_| drop(Outcome::from(link.clone()).succeeded().printed("1.5.7: plan")));
     std::thread::scope(|scope| {
         let runs = [scope.spawn(run), scope.spawn(run)];
         while !runs.iter().all(|runs| runs.is_finished()) {
             machine.engine(&["prune", "--unused-for", "0"]).succeeded();
         }
     });
+}
+
+#[test]
+fn a_run_holds_its_version_before_the_binary_appears() {
+    let machine = Machine::with(&["1.5.7"]);
+    let shelf = format!("home/.cache/terragrunt-engine-terraform/v1/{}/terraform/{NATIVE}", STRANGER.fingerprint);
+    let (record, held) = (machine.unit.path(&shelf).join(".1.5.7.used.lock"), Arc::new(Mutex::new(Vec::new())));
+    let seen = held.clone();
+    machine.mirror.intercept(move |_| {
+        seen.lock().unwrap().push(fs::File::open(&record).is_ok_and(|record| record.try_lock().is_err()));
+        None
+    });
+    machine.engine_with(&["exec"], &[("TF_ENGINE_VERSION", "1.5.7")]).succeeded();
+    let held = held.lock().unwrap();
+    assert!(!held.is_empty() && held.iter().all(|is_held| *is_held), "{held:?}");
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::time::{Duration, SystemTime};
 
 use end_to_end::gpg::{STRANGER, TRUSTED};
@@ -9,7 +10,7 @@ use end_to_end::mirror::zip;
 use end_to_end::release::NATIVE;
 use end_to_end::server::Reply;
 use end_to_end::terragrunt::ENGINE;
-use end_to_end::{Outcome, built, wait_until};
+use end_to_end::{Outcome, built, tool, wait_until};
 
 use crate::Machine;
 
@@ -107,4 +108,85 @@ fn a_disk_that_fills_up_leaves_nothing() {
         Outcome::from(machine.command("/bin/sh".as_ref(), &["-c", &script], &[])).refused("free space");
         assert!(machine.stored().is_empty());
     }
+}
+
+#[test]
+fn a_binary_that_a_failed_copy_damaged_is_installed_again_or_refused_offline() {
+    let machine = Machine::with(&[]);
+    let real = fs::read(tool("terraform")).unwrap();
+    machine.mirror.publish_archive(
+        "terraform",
+        "1.5.7",
+        &format!("{NATIVE}.zip"),
+        zip("terraform", &real, 0),
+        &STRANGER,
+    );
+    machine.install(&["1.5.7"]);
+    let folder = machine.unit.path("home").join(shelf());
+    // Each damage is the number of bytes that were copied, and the size that the file got.
+    for (copied, size) in [(0, 0), (0, real.len()), (real.len() / 2, real.len() / 2)] {
+        if copied == 0 {
+            // A copy may skip hidden files, and an older store has no record of the size.
+            fs::remove_file(folder.join(".1.5.7.lock")).unwrap();
+        }
+        let binary = fs::File::options().write(true).open(folder.join("1.5.7/terraform")).unwrap();
+        binary.set_len(copied as u64).and_then(|()| binary.set_len(size as u64)).unwrap();
+        drop(binary);
+        assert_eq!(machine.engine(&["list"]).succeeded().stdout, "");
+        machine.engine_with(&["which"], &[("TF_ENGINE_VERSION", "1.5.7")]).printed("it would be installed first");
+        for version in ["1.5.7", "~> 1.5.0", "latest"] {
+            let offline = machine.engine_with(&["exec", "--offline", "--", "apply"], &[("TF_ENGINE_VERSION", version)]);
+            offline.refused("is empty or cut short");
+        }
+        let online = machine.engine_with(&["exec", "--", "apply", "-auto-approve"], &[("TF_ENGINE_VERSION", "1.5.7")]);
+        online.succeeded().printed("installing it again").printed("Apply complete");
+    }
+}
+
+#[test]
+fn an_empty_program_is_neither_installed_nor_run_from_path() {
+    let machine = Machine::with(&[]);
+    machine.mirror.publish_archive("terraform", "1.5.7", &format!("{NATIVE}.zip"), zip("terraform", b"", 0), &STRANGER);
+    machine.engine(&["install", "1.5.7"]).refused("is empty");
+    assert!(machine.stored().is_empty());
+
+    machine.unit.write_program("../bin/terraform", "");
+    fs::write(machine.unit.path("bin/terraform"), "").unwrap();
+    machine.engine(&["exec", "--", "apply"]).refused("is an empty file");
+}
+
+#[test]
+fn a_store_that_another_user_filled_a_day_ago_runs_latest() {
+    const NOBODY: u32 = 65534;
+    let machine = Machine::with(&["1.5.7"]);
+    machine.install(&["latest"]);
+    for file in machine.stored() {
+        let yesterday = SystemTime::now() - Duration::from_secs(25 * 60 * 60);
+        fs::File::open(machine.unit.path("home").join(file)).unwrap().set_modified(yesterday).unwrap();
+    }
+    // The build's own folder may be closed to other users.
+    let engine = machine.unit.path(ENGINE);
+    duct::cmd!("cp", built(ENGINE), &engine).run().unwrap();
+    let shell = |script: &str| duct::cmd!("sh", "-ec", script).dir(machine.unit.path("")).run().unwrap();
+    shell("chmod -R a+rX . && chmod -R a-w home");
+    let run = |variables: &[(&str, &str)]| {
+        let command = machine.command(&engine, &["exec"], &[&[("TF_ENGINE_VERSION", "latest")], variables].concat());
+        Outcome::from(command.before_spawn(|command| {
+            // Root may write whatever the modes say.
+            if rustix::process::geteuid().is_root() {
+                command.uid(NOBODY).gid(NOBODY);
+            }
+            Ok(())
+        }))
+    };
+    run(&[]).succeeded().printed("terraform 1.5.7:");
+
+    machine.mirror.publish("terraform", "1.6.0", &STRANGER);
+    run(&[]).refused("cannot install Terraform 1.6.0").printed("TF_ENGINE_OFFLINE=true").printed("install_dir");
+    run(&[("TF_ENGINE_OFFLINE", "true")]).succeeded().printed("terraform 1.5.7:");
+
+    // In a shared store, the folders are writable and the other user's lock files are not.
+    shell(&format!("chmod a+w home/{0} && touch home/{0}/.1.6.0.lock && chmod 444 home/{0}/.1.6.0.lock", shelf()));
+    run(&[]).succeeded().printed("terraform 1.6.0:");
+    shell("chmod -R u+w home");
 }

@@ -89,8 +89,9 @@ impl Client {
         let is_excepted = self.exceptions.split(',').any(|entry| ["*", &with_port].contains(&entry.trim()));
         // As in Terraform, `localhost` bypasses the proxy, because the proxy would connect to its own machine.
         let is_localhost = url.domain() == Some("localhost");
-        let proxy =
-            proxy.as_deref().filter(|_| !is_excepted && !is_localhost && self.proxied.intercept(&uri).is_some());
+        // Credentials go over http only to loopback. A proxy would take them off this machine, in the clear.
+        let stays_here = is_localhost || (authorization.is_some() && url.scheme() == "http");
+        let proxy = proxy.as_deref().filter(|_| !is_excepted && !stays_here && self.proxied.intercept(&uri).is_some());
         let unusable =
             || Cause::Refused("the proxy variable must be a URL such as http://HOST:3128 or socks5://HOST:1080".into());
         let proxy = proxy.map(|address| parse_proxy(address).ok_or_else(unusable)).transpose()?;

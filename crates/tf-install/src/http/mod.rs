@@ -1,7 +1,8 @@
 //! The HTTP client for every download. It retries, times out and limits sizes, and it uses the user's proxy and
 //! certificates.
 //!
-//! Credentials are sent only to the origin of the first URL, and appear in no message.
+//! Credentials are sent only to the origin of the first URL, and only over https or to loopback. They appear in no
+//! message.
 
 mod agent;
 mod resolver;
@@ -20,6 +21,7 @@ use url::Url;
 
 pub use self::agent::Client;
 use crate::Progress;
+pub use crate::credentials::may_carry_credentials;
 use crate::credentials::{basic, without_credentials};
 pub use crate::http_error::{Cause, Error};
 
@@ -105,6 +107,12 @@ impl Client {
     /// may get the credentials. A reply's `Retry-After` is stored in `named_wait`.
     fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<(Response<Body>, Url), Cause> {
         let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
+        if authorization.is_some() && !may_carry_credentials(get.url) {
+            return Err(Cause::Refused(
+                "a password or token is not sent in the clear, and the address uses http; change the address to https"
+                    .into(),
+            ));
+        }
         let mut url = without_credentials(get.url);
         for _ in 0..=MAX_REDIRECTS {
             let response = self.call(&url, authorization.as_deref().filter(|_| url.origin() == get.url.origin()))?;

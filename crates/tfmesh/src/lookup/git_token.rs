@@ -1,10 +1,9 @@
 //! Which token a git host gets.
 
-use std::net::IpAddr;
-
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
+use tf_install::http::may_carry_credentials;
 use url::Url;
 
 use crate::variables::{GIT_TOKEN, Variables, name_for_host};
@@ -44,10 +43,8 @@ impl Access {
         };
         let variable = known.map_or_else(|| name_for_host(GIT_TOKEN, &host), String::from);
         let token = known.and_then(|name| variables.get(name)).or_else(|| variables.for_host(GIT_TOKEN, &host));
-        let is_this_machine =
-            host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         ensure!(
-            token.is_none() || url.scheme() == "https" || is_this_machine,
+            token.is_none() || may_carry_credentials(&url),
             "{variable} is not sent in the clear, and the source uses http; change the source to https"
         );
 
@@ -59,6 +56,10 @@ impl Access {
             // A user name without a password is treated as a token if it is long enough to be one.
             (None, None) => (url.username().len() >= SHORTEST_TOKEN).then(|| decode(url.username()) + ":"),
         };
+        ensure!(
+            credentials.is_none() || may_carry_credentials(&url),
+            "the source's password is not sent in the clear, and the source uses http; change the source to https"
+        );
         let user = Some(decode(url.username())).filter(|name| !name.is_empty());
         let _ = (url.set_username(""), url.set_password(None));
         Ok(Self { url: url.into(), variable, credentials, user })
