@@ -1,6 +1,7 @@
 //! An Enterprise Server behind a company's proxy and CA. Real gh judges each set-up first.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use end_to_end::release::{Desk, REPOSITORY, VERSION};
 use end_to_end::server::Server;
@@ -12,9 +13,8 @@ use fake_github::TOKEN;
 /// It resolves nowhere, so only the test's proxy leads there.
 const HOST: &str = "github.company.invalid";
 
-/// A desk with a draft on `HOST`, and no token. Every host leads to the loopback GitHub, through the proxy.
-fn company() -> (Desk, Tls, Server) {
-    let mut desk = Desk::signed();
+/// Gives the desk a draft on `HOST`, and no token. Every host leads to the loopback GitHub, through the proxy.
+fn company(mut desk: Desk) -> (Desk, Tls, Server) {
     desk.draft();
     desk.github.link_with_https();
     let tls = Tls::in_front_of_url(&desk.github.url(), &[HOST, "api.github.com", "localhost", "0.0.0.0"]);
@@ -53,7 +53,7 @@ fn gh_gets_through(desk: &Desk, host: &str) {
 
 #[test]
 fn a_whole_release_goes_through_the_proxy_and_trusts_the_companys_ca() {
-    let (mut desk, _tls, proxy) = company();
+    let (mut desk, _tls, proxy) = company(Desk::signed());
     desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
     desk.set("GH_TOKEN", "for-another-host");
     gh_gets_through(&desk, HOST);
@@ -73,7 +73,7 @@ fn a_whole_release_goes_through_the_proxy_and_trusts_the_companys_ca() {
 
 #[test]
 fn loopback_and_what_no_proxy_names_go_past_the_proxy() {
-    let (mut desk, tls, _proxy) = company();
+    let (mut desk, tls, _proxy) = company(Desk::new());
     desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
     desk.set("HTTPS_PROXY", dead_end_proxy());
     desk.set("GITHUB_API_URL", format!("https://{}/api/v3", tls.address.replace("127.0.0.1", "localhost")));
@@ -91,7 +91,7 @@ fn loopback_and_what_no_proxy_names_go_past_the_proxy() {
 
 #[test]
 fn the_remotes_host_counts_only_if_gh_host_names_it_and_never_gets_gh_token() {
-    let (mut desk, _tls, _proxy) = company();
+    let (mut desk, _tls, _proxy) = company(Desk::new());
     desk.unset("GITHUB_API_URL");
     desk.git(&["remote", "add", "origin", &format!("git@{HOST}:{REPOSITORY}.git")]);
     let reached_enterprise = |desk: &Desk| {
@@ -101,6 +101,7 @@ fn the_remotes_host_counts_only_if_gh_host_names_it_and_never_gets_gh_token() {
     };
     desk.set("GH_TOKEN", TOKEN);
     desk.set("GH_ENTERPRISE_TOKEN", "not-for-github.com");
+    desk.set("GH_HOST", "github.com");
     validate(&desk).succeeded();
     assert!(!reached_enterprise(&desk));
 
@@ -115,4 +116,30 @@ fn the_remotes_host_counts_only_if_gh_host_names_it_and_never_gets_gh_token() {
     desk.set("GH_ENTERPRISE_TOKEN", "not-for-github.com");
     validate(&desk).succeeded();
     assert!(!reached_enterprise(&desk));
+}
+
+#[test]
+fn an_origin_on_another_host_is_never_taken_for_github_com_unless_it_is_an_ssh_alias() {
+    let (mut desk, _tls, _proxy) = company(Desk::new());
+    desk.unset("GITHUB_API_URL");
+    desk.unset("GITHUB_REPOSITORY");
+    desk.set("GH_TOKEN", TOKEN);
+    // ssh ignores HOME, so a wrapper gives it the test's settings.
+    desk.keep_on_path(&[]);
+    fs::write(desk.path("ssh_config"), "Host work\n  HostName github.com\n").unwrap();
+    let wrapper = format!("#!/bin/sh\nexec {:?} -F {:?} \"$@\"\n", tool("ssh"), desk.path("ssh_config"));
+    fs::write(desk.path("path/ssh"), wrapper).unwrap();
+    fs::set_permissions(desk.path("path/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+
+    let with_origin = |start: &str| {
+        desk.git(&["config", "remote.origin.url", &format!("{start}{REPOSITORY}.git")]);
+        validate(&desk)
+    };
+    for start in [format!("git@{HOST}:"), format!("https://user:s3cret@{HOST}/")] {
+        with_origin(&start).refused(&format!("GH_HOST={HOST:?}")).never_printed("s3cret");
+    }
+    assert!(desk.github.requests().is_empty());
+    for start in ["https://GitHub.com/", "ssh://git@ssh.github.com:443/", "git@work:"] {
+        with_origin(start).succeeded();
+    }
 }

@@ -25,6 +25,7 @@ impl Server {
             let (api, variables) = enterprise_api(&host);
             (Url::parse(&api).context("GH_HOST must be a host name, such as github.example.com")?, variables)
         } else {
+            check_origin_is_public(request)?;
             (Url::parse("https://api.github.com")?, usual.to_vec())
         };
         ensure!(
@@ -54,6 +55,28 @@ fn enterprise_host(request: &Request) -> Result<Option<String>> {
     // The port is ignored, because an ssh remote's port differs from the API's.
     let is_the_remotes = remote.is_some_and(|remote| named.split(':').next() == Some(&remote));
     Ok((is_the_remotes && named != "github.com").then_some(named))
+}
+
+/// On github.com, the name of an Enterprise Server's repository may belong to a public mirror, or to a stranger.
+fn check_origin_is_public(request: &Request) -> Result<()> {
+    let is_public = |host: &str| {
+        ["github.com", "ssh.github.com", "www.github.com"].iter().any(|name| host.trim().eq_ignore_ascii_case(name))
+    };
+    let Some(host) = request.project.as_ref().and_then(|project| Repository::host_of_origin(&project.root)) else {
+        return Ok(());
+    };
+    // `ssh -G` prints the host's settings, and connects to nothing.
+    let is_alias = || {
+        let settings = process::read(process::command("ssh", ["-G", "--", &host])).unwrap_or_default();
+        settings.lines().filter_map(|line| line.strip_prefix("hostname ")).any(is_public)
+    };
+    ensure!(
+        is_public(&host) || environment::variable("GH_HOST")?.is_some_and(|named| is_public(&named)) || is_alias(),
+        "the origin remote is on {host:?}, so xtask cannot tell which GitHub holds {}. For an Enterprise Server, set \
+         GH_HOST={host:?}. For github.com, set GH_HOST=github.com",
+        request.repository
+    );
+    Ok(())
 }
 
 /// The first of the variables that is set, else the token that gh has stored for this host.
