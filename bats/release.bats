@@ -183,10 +183,11 @@ verify() {
   echo "$RELEASE_CERT" >"dist/$VERSION/cert.asc"
   cp -R "dist/$VERSION" ../altered
   cd "dist/$VERSION"
-  run -0 bash "$BATS_TEST_TMPDIR/recipe"
+  fingerprint=$(gpg --with-colons --list-keys | grep -m1 ^fpr: | cut -d: -f10)
+  run -0 bash "$BATS_TEST_TMPDIR/recipe" "$VERSION" "$fingerprint"
   [ "$(grep -c ': OK$' <<<"$output")" = 14 ]
   cd "$BATS_TEST_TMPDIR/altered"
   echo >>"${PREFIX}_SHA256SUMS"
-  run ! bash "$BATS_TEST_TMPDIR/recipe"
+  run ! bash "$BATS_TEST_TMPDIR/recipe" "$VERSION" "$fingerprint"
   printed 'BAD signature'
 }

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod building;
+#[path = "../promises/executables.rs"]
+mod executables;
 mod expression;
 mod faults;
 mod github;
@@ -13,10 +15,12 @@ mod packaging;
 mod page;
 mod products;
 mod publishing;
+mod recipes;
 mod refusals;
 mod runner;
 mod signers;
 mod smoke;
+mod synthetic;
 mod terragrunt;
 mod usable;
 mod verifying;

@@ -3,9 +3,11 @@
 use std::fs;
 
 use end_to_end::Outcome;
-use end_to_end::gpg::{Keyring, TRUSTED};
+use end_to_end::gpg::TRUSTED;
 use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, VERSION};
 use fake_github::Route;
+
+use crate::synthetic;
 
 fn notes(desk: &Desk) -> String {
     desk.repo.releases()[0].body.clone()
@@ -55,8 +57,25 @@ fn publishing_adds_the_engine_block_in_the_same_request_and_keeps_the_maintainer
 }
 
 #[test]
+fn notes_without_room_for_the_install_section_stop_publish_until_they_are_shortened() {
+    let desk = Desk::new();
+    synthetic::fill_dist(&desk, VERSION);
+    desk.filled_draft();
+    let publish_with = |length: usize| {
+        fs::write(desk.path("notes.md"), "é".repeat(length)).unwrap();
+        desk.gh(&["release", "edit", VERSION, "--notes-file", "../notes.md"]).succeeded();
+        desk.xtask(&["publish", VERSION])
+    };
+    let error = publish_with(124_900).refused("was not published").stderr;
+    assert!(desk.repo.releases()[0].draft);
+    let excess: usize = error.split("notes by ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let block = publish_with(124_900 - excess).succeeded().stdout;
+    assert!(notes(&desk).contains(&block) && notes(&desk).chars().count() == 125_000);
+}
+
+#[test]
 fn a_products_download_steps_work() {
-    let (mut desk, keyring) = (Desk::new(), Keyring::holding(&TRUSTED.certificate));
+    let mut desk = Desk::new();
     desk.pass(&["--skip-tests", "--skip-smoke"]);
     for command in ["draft", "release", "publish"] {
         desk.xtask(&[command, PRODUCT_TAG]).succeeded();
@@ -66,8 +85,7 @@ fn a_products_download_steps_work() {
     let wanted = Vec::from_iter(links.filter(|link| link.contains(NATIVE) || link.contains("SHA256SUMS")));
     let steps = notes.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
     fs::create_dir(desk.path("user")).unwrap();
+    fs::write(desk.path("user/cert.asc"), &TRUSTED.certificate).unwrap();
     let script = format!("set -e; curl -fsSL --noproxy '*' --remote-name-all {}\n{steps}./tfmesh", wanted.join(" "));
-    Outcome::from(duct::cmd!("sh", "-c", script).dir(desk.path("user")).env("GNUPGHOME", keyring.path()))
-        .succeeded()
-        .printed("tfmesh 0.4.0");
+    Outcome::from(duct::cmd!("sh", "-c", script).dir(desk.path("user"))).succeeded().printed("tfmesh 0.4.0");
 }

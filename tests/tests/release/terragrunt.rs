@@ -41,7 +41,11 @@ fn the_manuals_recipe_gets_that_certificate_without_xtask() {
     let (mut desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/verifying.md", "bash")[0]);
     desk.set("TERRAGRUNT", tool("terragrunt"));
     desk.set("TMPDIR", desk.path(""));
-    Outcome::from(desk.command(tool("bash"), &["-c", recipe])).succeeded();
+    // People paste the recipe into their shell, where gpg must go on using their own keyring.
+    desk.set("GNUPGHOME", desk.path("own"));
+    let script = format!("set -e\n{recipe}echo \"$GNUPGHOME\"");
+    let home = Outcome::from(desk.command(tool("bash"), &["-c", &script])).succeeded().stdout;
+    assert_eq!(home.trim_end(), desk.path("own").to_str().unwrap());
     desk.xtask(&["cert", "--cert", "cert.asc"]).succeeded().printed(TERRAGRUNTS);
 }
 

@@ -1,11 +1,10 @@
 //! The section of the release page that tells users how to install and verify.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::engine_block::engine_block;
 use super::report::Report;
 use crate::github::Release;
-use crate::output::progress;
 use crate::plan::{CommitSha, Plan};
 use crate::signing::Trust;
 
@@ -13,13 +12,25 @@ const START: &str = "<!-- xtask: start of the install section -->";
 const END: &str = "<!-- xtask: end of the install section -->";
 /// GitHub's limit for release notes, in characters.
 const MAX_NOTES: usize = 125_000;
+/// Unpacks `$zip` only if the key `$fingerprint` signed its checksum in `$sums`. gpg's exit code is not enough: it is 0
+/// for any key in the keyring, even an expired or a revoked one.
+const CHECK_AND_UNPACK: &str = r#"  fail() { echo "FAILED: $1" >&2; exit 1; }
+  keyring=$(mktemp -d)
+  trap 'rm -rf "$keyring"' EXIT
+  gpg --homedir "$keyring" --no-autostart --quiet --import cert.asc
+  gpg --homedir "$keyring" --no-autostart --status-file "$keyring/status" --verify "$sums.sig" "$sums"
+  grep -q "^\[GNUPG:\] VALIDSIG .* $fingerprint\$" "$keyring/status" || fail "the signer is not $fingerprint"
+  ! grep -Eq '^\[GNUPG:\] (EXP|REV)KEYSIG' "$keyring/status" || fail "the key has expired or was revoked"
+  sum=$(shasum -a 256 "$zip")
+  grep -Fxq "$sum" "$sums" || fail "$zip does not have a signed checksum"
+  unzip "$zip""#;
 
 /// The release's notes, with the install section. The section replaces an earlier install section, or else goes at the
 /// end.
 pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, release: &Release) -> Result<String> {
     let steps = match plan.tag.product() {
         None => format!("Put this in `terragrunt.hcl`:\n\n```hcl\n{}```", engine_block(plan, trust, report, release)?),
-        Some(product) => download_steps(product, plan, release)?,
+        Some(product) => download_steps(product, plan, trust, release)?,
     };
     let commit = report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
     let section = format!(
@@ -28,27 +39,28 @@ pub fn notes_with_instructions(plan: &Plan, trust: &Trust, report: &Report, rele
         trust.identity.fingerprint,
         release.home_url()?
     );
-    let old = release.body.as_deref().unwrap_or_default();
-    let new = replace_section(old, &section);
-    if new.chars().count() > MAX_NOTES {
-        progress::warn(format!(
-            "the install section was not added to the release notes, because the notes would exceed GitHub's limit of \
-             {MAX_NOTES} characters"
-        ));
-        return Ok(old.to_owned());
-    }
+    let new = replace_section(release.body.as_deref().unwrap_or_default(), &section);
+    let excess = new.chars().count().saturating_sub(MAX_NOTES);
+    ensure!(
+        excess == 0,
+        "{} was not published, because its notes and the install section together exceed GitHub's limit of \
+         {MAX_NOTES} characters. Shorten the notes by {excess} characters at {}, and run this command again",
+        plan.tag,
+        release.html_url
+    );
     Ok(new)
 }
 
-fn download_steps(product: &str, plan: &Plan, release: &Release) -> Result<String> {
+fn download_steps(product: &str, plan: &Plan, trust: &Trust, release: &Release) -> Result<String> {
     let link = |name: &str| anyhow::Ok(format!("[`{name}`]({})", release.download_url(&plan.tag, name)?));
     let zips = plan.artifacts.iter().map(|artifact| Ok(format!("- {}\n", link(&artifact.zip_name)?)));
     let Plan { sums_name, signature_name, .. } = plan;
+    let (fingerprint, version) = (&trust.identity.fingerprint, &plan.tag.version);
     Ok(format!(
-        "Download the zip for your platform:\n\n{}\nDownload {} and {} into the same folder. Import the key that is \
-         named below into gpg. Then run these commands in that folder:\n\n```sh\ngpg --verify {signature_name} \
-         {sums_name} &&\n  shasum -a 256 --ignore-missing -c {sums_name} &&\n  unzip \
-         {product}_*.zip\n```\n\nFinally, move `{product}` into a folder on your PATH.",
+        "Download the zip for your platform into an empty folder:\n\n{}\nDownload {} and {} into the same folder, \
+         and save the key that is named below there as `cert.asc`. Then run these commands in that folder:\n\n\
+         ```sh\n(\n  set -e\n  fingerprint={fingerprint}\n  sums={sums_name}\n  zip=$(ls {product}_{version}_*.zip)\n\
+         {CHECK_AND_UNPACK}\n)\n```\n\nFinally, move `{product}` into a folder on your PATH.",
         zips.collect::<Result<String>>()?,
         link(sums_name)?,
         link(signature_name)?
