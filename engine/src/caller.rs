@@ -18,9 +18,6 @@ pub trait Caller {
 
     async fn notify(&self, notice: Notice);
 
-    /// Gives a warning that the user must see even if the log is disabled.
-    async fn warn_loudly(&self, warning: String);
-
     /// Resolves when the run is no longer wanted.
     async fn cancelled(&self);
 }

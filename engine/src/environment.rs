@@ -15,9 +15,7 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        // Windows ignores case in names, and usually spells PATH as `Path`.
-        let matches = |key: &str| if cfg!(windows) { key.eq_ignore_ascii_case(name) } else { key == name };
-        self.iter().find_map(|(key, value)| matches(key).then_some(value)).filter(|value| !value.is_empty())
+        self.iter().find_map(|(key, value)| is_same_name(key, name).then_some(value)).filter(|value| !value.is_empty())
     }
 
     pub fn owned(&self, name: &str) -> Option<String> {
@@ -34,6 +32,11 @@ impl Environment {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
+}
+
+/// Windows ignores case in names, and usually spells PATH as `Path`.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    if cfg!(windows) { one.eq_ignore_ascii_case(other) } else { one == other }
 }
 
 impl From<HashMap<String, String>> for Environment {

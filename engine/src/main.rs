@@ -13,6 +13,7 @@
 mod caller;
 mod choice;
 mod cli;
+mod command_line;
 mod environment;
 mod plugin;
 mod process;

@@ -58,6 +58,17 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     })
 }
 
+/// Names the unit that runs in `folder` for a message, on one line and without a search.
+pub fn name(folder: &Path) -> String {
+    let unit = folder.ancestors().find_map(unit_above_cache).unwrap_or(folder);
+    unit.to_string_lossy().replace(char::is_control, "?")
+}
+
+/// Whether the unit that runs in `folder` is known to be the one in which Terragrunt was started.
+pub fn is_where_terragrunt_started(folder: &Path, environment: &Environment) -> bool {
+    matches!((own_folder(folder, environment), start(environment)), (Ok(unit), Ok(start)) if is_same(&unit, &start))
+}
+
 /// The file that TG_CONFIG names, if that file replaces this unit's terragrunt.hcl.
 pub fn other_config(unit: &Path, environment: &Environment) -> Result<Option<PathBuf>> {
     let Some(given) = environment.get("TG_CONFIG").or(environment.get("TERRAGRUNT_CONFIG")) else { return Ok(None) };

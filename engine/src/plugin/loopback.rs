@@ -2,10 +2,12 @@
 //! accepts connections only from its parent process.
 #![expect(unsafe_code, reason = "std cannot tell which process owns a connection")]
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::{env, io};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 use tokio::net::TcpStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::server::TcpIncoming;
@@ -13,27 +15,33 @@ use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
 use windows_sys::Win32::NetworkManagement::IpHelper::{GetExtendedTcpTable, TCP_TABLE_OWNER_PID_ALL};
 use windows_sys::Win32::Networking::WinSock::AF_INET;
 
-use crate::process::Parent;
+use crate::process::{Parent, Roster};
 
-pub struct Endpoint(SocketAddr);
+pub struct Endpoint {
+    address: SocketAddr,
+    pub folder: TempDir,
+}
 
 impl Endpoint {
     /// The address in the form of go-plugin's handshake.
     pub fn address(&self) -> String {
-        format!("tcp|{}", self.0)
+        format!("tcp|{}", self.address)
     }
 }
 
-pub fn listen(terragrunt: &Parent) -> Result<(Endpoint, impl Stream<Item = io::Result<TcpStream>> + use<>)> {
+pub fn listen(parent: Arc<Parent>) -> Result<(Endpoint, impl Stream<Item = io::Result<TcpStream>>)> {
     let connections = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())
         .context("cannot listen on 127.0.0.1; check that no firewall forbids it")?;
-    let (address, parent) = (connections.local_addr().context("cannot tell which port was assigned")?, terragrunt.id);
+    let address = connections.local_addr().context("cannot tell which port was assigned")?;
+    let folder =
+        Roster::folder_in(&env::temp_dir()).context("cannot create a folder in TEMP; set TEMP to a writable folder")?;
+    let parent = parent.terragrunt().id();
     let is_from_parent = move |connection: &io::Result<TcpStream>| {
         let peer = connection.as_ref().ok().and_then(|connection| connection.peer_addr().ok());
         peer.and_then(|peer| owner(peer, address)) == Some(parent)
     };
     // Replies are small, and Nagle's algorithm would hold each one back.
-    Ok((Endpoint(address), connections.with_nodelay(Some(true)).filter(is_from_parent)))
+    Ok((Endpoint { address, folder }, connections.with_nodelay(Some(true)).filter(is_from_parent)))
 }
 
 /// The process that holds the `client` end of a connection to `server`.

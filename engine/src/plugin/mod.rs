@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "socket.rs")]
 #[cfg_attr(windows, path = "loopback.rs")]
 mod endpoint;
+mod lost_code;
 mod replies;
 mod routes;
 mod service;
@@ -47,20 +48,24 @@ pub fn serve() -> Result<ExitCode> {
 
 async fn serve_unit(terragrunt: Arc<Parent>) -> Result<()> {
     let _signals = Signals::catch().context("cannot handle signals")?;
-    let (endpoint, connections) = endpoint::listen(&terragrunt)?;
+    let (endpoint, connections) = endpoint::listen(terragrunt.clone())?;
     announce(&endpoint.address()).context("cannot send the handshake to Terragrunt")?;
 
     let session = Arc::new(Session::default());
-    let service = Arc::new(Service::new(session.clone(), terragrunt.clone()));
-    let service = tower::service_fn(move |call| routes::route(service.clone(), call));
+    let service = Arc::new(Service::new(session.clone(), terragrunt.clone(), endpoint.folder.path()));
+    let routed = service.clone();
+    let routes = tower::service_fn(move |call| routes::route(routed.clone(), call));
     let outcome = tokio::select! {
-        served = Server::builder().serve_with_incoming_shutdown(service, connections, session.closed()) => served,
+        served = Server::builder().serve_with_incoming_shutdown(routes, connections, session.closed()) => served,
         () = async { session.closed().await; tokio::time::sleep(HANG_UP_LIMIT).await } => Ok(()),
         // A closed connection proves nothing, as gRPC clients drop idle ones and dial again.
         () = terragrunt.exited() => Ok(()),
     };
     // Leaving sooner would break the pipes of a child that is still saving its state.
     session.stop_runs().await;
+    if !session.is_closed() {
+        service.settle_without_shutdown().await;
+    }
     outcome.context("cannot serve Terragrunt")
 }
 

@@ -16,6 +16,7 @@ const CAPACITY: usize = 4;
 
 pub type ReplyStream = ReceiverStream<Result<Reply, Status>>;
 
+#[derive(Clone)]
 pub struct Replies(mpsc::Sender<Result<Reply, Status>>);
 
 impl Replies {
@@ -44,6 +45,11 @@ impl Replies {
         };
         slot.send(Ok(Reply { kind: Some(kind) }));
         Ok(())
+    }
+
+    /// For a thread outside the event loop. Returns false if Terragrunt no longer listens.
+    pub fn blocking_stderr(&self, content: String) -> bool {
+        self.0.blocking_send(Ok(Reply { kind: Some(Kind::Stderr(Text { content })) })).is_ok()
     }
 
     pub async fn notify(&self, notice: Notice) {

@@ -15,8 +15,8 @@ use super::service::Service;
 pub async fn route(service: Arc<Service>, call: http::Request<Body>) -> Result<http::Response<Body>, Infallible> {
     Ok(match call.uri().path() {
         "/proto.Engine/Init" => answer(call, |request| service.init(request)).await,
-        "/proto.Engine/Run" => answer(call, |request| service.run(request)).await,
-        "/proto.Engine/Shutdown" => answer(call, |request| service.shutdown(request)).await,
+        "/proto.Engine/Run" => answer(call, |request| service.clone().run(request)).await,
+        "/proto.Engine/Shutdown" => answer(call, |request| service.clone().shutdown(request)).await,
         _ => Status::unimplemented("").into_http(),
     })
 }

@@ -48,6 +48,10 @@ impl Session {
         let _ = self.closed.set(());
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.closed.initialized()
+    }
+
     pub async fn closed(&self) {
         self.closed.wait().await;
     }

@@ -20,7 +20,11 @@ use std::{io, thread};
 use rustix::process::{Pid, WaitOptions, getppid, setsid, waitpid};
 
 use super::group::interrupt_group;
+use super::last_resort::end_terragrunt;
 use super::lifeline::{Report, WORKERS_END};
+use super::roster::Roster;
+use super::terragrunt::Terragrunt;
+use super::user::tell_user;
 
 const TERRAGRUNT_POLL: Duration = Duration::from_millis(250);
 
@@ -61,13 +65,13 @@ impl Guardian {
         ignore_requests_to_stop();
 
         let ending = self.follow_reports();
-        if let Some(socket) = self.socket.as_deref().map(Path::new) {
-            let _ = (fs::remove_file(socket), socket.parent().map(fs::remove_dir));
-        }
-        match ending {
+        let folder = self.socket.as_deref().and_then(|socket| Some(Path::new(socket).parent()?.to_owned()));
+        let code = match ending {
             Ending::ShutDown => ExitCode::SUCCESS,
-            Ending::WorkerIsGone => self.take_over(),
-        }
+            Ending::WorkerIsGone => self.take_over(folder.as_deref()),
+        };
+        let _ = folder.map(fs::remove_dir_all);
+        code
     }
 
     fn follow_reports(&mut self) -> Ending {
@@ -95,7 +99,7 @@ impl Guardian {
 
     /// Interrupts any children that the worker left, and reads their pipes until they exit. Returns the worker's
     /// result.
-    fn take_over(self) -> ExitCode {
+    fn take_over(self, folder: Option<&Path>) -> ExitCode {
         // Should the worker be alive after all, this tells it to stop.
         drop(self.lifeline);
         let status = waitpid(Some(self.worker), WaitOptions::empty()).ok().flatten();
@@ -104,13 +108,24 @@ impl Guardian {
         }
         // Terragrunt kills this process after 5 s, which may be too soon for Terraform. So a forked copy of this
         // process reads the pipes.
-        if !self.children.is_empty() && !matches!(fork(), Ok(Some(_copy))) {
+        let forked = (!self.children.is_empty()).then(fork);
+        if let Some(Ok(None) | Err(_)) = forked {
             close_output();
             thread::scope(|scope| {
                 for pipe in self.children.into_values().flat_map(|child| child.pipes) {
                     scope.spawn(|| drain(pipe));
                 }
             });
+        }
+        if let Some(Ok(None)) = forked {
+            std::process::exit(0);
+        }
+        // Terragrunt takes a dead engine's `plan -detailed-exitcode` for a success.
+        if let Some(roster) = folder.and_then(Roster::with_a_loss).filter(|_| getppid() == self.terragrunt)
+            && let Some(terragrunt) =
+                i32::try_from(roster.terragrunt()).ok().and_then(Pid::from_raw).map(Terragrunt::at)
+        {
+            end_terragrunt(&terragrunt, &roster, None, |text| tell_user(&terragrunt, &text));
         }
         match status.and_then(|(_, status)| status.exit_status()) {
             Some(0) => ExitCode::SUCCESS,

@@ -7,6 +7,7 @@
 mod group;
 #[cfg(unix)]
 mod guardian;
+mod last_resort;
 #[cfg(unix)]
 mod lifeline;
 mod lines;
@@ -16,10 +17,14 @@ mod parent;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod roster;
+mod straight;
+#[cfg(unix)]
+mod terragrunt;
+mod user;
 mod utf8;
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
@@ -29,15 +34,22 @@ use tokio::sync::SetOnce;
 
 #[cfg(unix)]
 pub use self::guardian::Guardian;
+pub use self::last_resort::end_terragrunt;
 #[cfg(unix)]
 pub use self::lifeline::Report;
-use self::lines::Lines;
+pub use self::output::Destination;
 #[cfg(unix)]
 pub use self::parent::Parent;
 use self::platform::Leash;
-#[cfg(windows)]
-pub use self::platform::Parent;
 pub use self::platform::Signals;
+#[cfg(windows)]
+pub use self::platform::{Parent, Terragrunt};
+pub use self::roster::Roster;
+pub use self::straight::TerragruntsStdout;
+#[cfg(unix)]
+pub use self::terragrunt::Terragrunt;
+use self::user::open_terminal;
+pub use self::user::tell_user;
 use crate::caller::{Caller, Stream};
 use crate::environment::Environment;
 
@@ -47,8 +59,6 @@ pub struct Invocation<'a> {
     pub folder: &'a Path,
     pub environment: &'a Environment,
     pub terminal: Terminal,
-    /// Joins the lines of a JSON object on stdout, since Terragrunt would put a log prefix before each line.
-    pub json_on_one_line: bool,
 }
 
 /// How much of Terragrunt's terminal, if it has one, the child gets.
@@ -63,7 +73,7 @@ pub enum Terminal {
 }
 
 /// Returns the child's exit code, once it has exited and all of its output is handed over.
-pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i32> {
+pub async fn run(invocation: &Invocation<'_>, destination: Destination, caller: &impl Caller) -> Result<i32> {
     let program = invocation.program.display();
     let (mut child, mut leash) = spawn(invocation).with_context(|| format!("cannot start `{program}`"))?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
@@ -81,16 +91,16 @@ pub async fn run(invocation: &Invocation<'_>, caller: &impl Caller) -> Result<i3
     };
     let output = async {
         let results = tokio::join!(
-            output::forward(stdout, Lines::new(Stream::Stdout, invocation.json_on_one_line), &exited, caller),
-            output::forward(stderr, Lines::new(Stream::Stderr, false), &exited, caller),
+            output::forward(stdout, Stream::Stdout, destination, &exited, caller),
+            output::forward(stderr, Stream::Stderr, Destination::Log, &exited, caller),
         );
         let _ = drained.set(());
         results
     };
     // `try_join!` would stop waiting for the child if reading its output failed.
     let (status, (stdout, stderr)) = tokio::join!(lifetime, output);
-    stdout.and(stderr).with_context(|| format!("cannot read the output of `{program}`"))?;
     let status = status.with_context(|| format!("cannot wait for `{program}`"))?;
+    stdout.and(stderr).with_context(|| format!("`{program}` has ended ({status}), but some of its output was lost"))?;
     status.code().with_context(|| {
         format!("`{program}` was killed ({status}); check the unit's state and its state lock before you run it again")
     })
@@ -112,17 +122,6 @@ fn spawn(invocation: &Invocation<'_>) -> io::Result<(Child, Leash)> {
         .stdout(output())
         .stderr(output());
     Leash::spawn(&mut command, invocation.terminal != Terminal::InputOnly && open_terminal().is_some())
-}
-
-/// Writes past Terragrunt's logger: to Terragrunt's own stderr where the system allows that, or else to the terminal.
-pub fn tell_user(terragrunt: &Parent, text: &str) {
-    if let Some(mut stream) = terragrunt.stderr().or_else(open_terminal) {
-        let _ = stream.write_all(text.as_bytes());
-    }
-}
-
-fn open_terminal() -> Option<File> {
-    File::options().read(true).write(true).open(platform::TERMINAL).ok()
 }
 
 async fn wait(child: &mut Child, leash: &mut Leash, caller: &impl Caller) -> io::Result<ExitStatus> {

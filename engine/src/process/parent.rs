@@ -1,9 +1,9 @@
 //! The worker's view of Terragrunt on Linux and macOS. Terragrunt is the guardian's parent, and the guardian is the
 //! worker's.
 
-use std::fs::File;
 use std::future::pending;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -13,6 +13,7 @@ use tokio::net::UnixStream;
 
 use super::guardian::close_output;
 use super::lifeline::{Report, WORKERS_END};
+use super::terragrunt::Terragrunt;
 
 /// Waiting longer for Terragrunt to notice the guardian's exit would cost more than the sleep that it saves.
 const NOTICE_LIMIT: Duration = Duration::from_millis(50);
@@ -20,7 +21,8 @@ const NOTICE_POLL: Duration = Duration::from_micros(100);
 
 /// The process that started the engine.
 pub struct Parent {
-    id: Option<Pid>,
+    id: Pid,
+    terragrunt: OnceLock<Arc<Terragrunt>>,
     /// The engine's first process, which becomes the guardian.
     guardian: Pid,
     is_released: AtomicBool,
@@ -29,7 +31,18 @@ pub struct Parent {
 impl Parent {
     /// Must be called before the worker is forked.
     pub fn find() -> io::Result<Self> {
-        Ok(Self { id: getppid(), guardian: getpid(), is_released: AtomicBool::new(false) })
+        let id = getppid().ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { id, terragrunt: OnceLock::new(), guardian: getpid(), is_released: AtomicBool::new(false) })
+    }
+
+    /// The first client is Terragrunt, even if a wrapper script stands between Terragrunt and the engine.
+    pub fn note_client(&self, connection: &UnixStream) {
+        let client = connection.peer_cred().ok().and_then(|client| Pid::from_raw(client.pid()?));
+        self.terragrunt.get_or_init(|| Arc::new(Terragrunt::at(client.unwrap_or(self.id))));
+    }
+
+    pub fn terragrunt(&self) -> Arc<Terragrunt> {
+        self.terragrunt.get_or_init(|| Arc::new(Terragrunt::at(self.id))).clone()
     }
 
     /// Resolves when Terragrunt has exited, or has killed the guardian.
@@ -52,11 +65,6 @@ impl Parent {
         while test_kill_process(self.guardian).is_ok() && start.elapsed() < NOTICE_LIMIT {
             thread::sleep(NOTICE_POLL);
         }
-    }
-
-    /// Terragrunt's own stderr. Only Linux lets another process open it.
-    pub(super) fn stderr(&self) -> Option<File> {
-        File::options().append(true).open(format!("/proc/{}/fd/2", self.id?.as_raw_nonzero())).ok()
     }
 }
 

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::{Child, Command};
@@ -14,10 +15,15 @@ use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_SYNCHRONIZE, WaitForSingleObject,
+    CREATE_NEW_PROCESS_GROUP, OpenProcess, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess,
+    WaitForSingleObject,
 };
 
+use super::straight::TerragruntsStdout;
+
 const PARENT_POLL: Duration = Duration::from_millis(250);
+/// The exit code that a Unix shell gives after SIGKILL. A 2 could hide the failure of another unit.
+const KILLED: u32 = 137;
 
 pub const TERMINAL: &str = "CONOUT$";
 
@@ -60,8 +66,10 @@ impl Leash {
 }
 
 /// The process that started this one.
-pub struct Parent {
-    pub id: u32,
+pub struct Parent(Arc<Terragrunt>);
+
+pub struct Terragrunt {
+    id: u32,
     /// While this handle is open, Windows gives the id to no other process.
     handle: OwnedHandle,
 }
@@ -69,29 +77,65 @@ pub struct Parent {
 impl Parent {
     pub fn find() -> io::Result<Self> {
         let id = parent_id()?;
-        // SAFETY: the call takes no pointers.
-        let handle = unsafe { OpenProcess(PROCESS_SYNCHRONIZE, 0, id) };
-        if handle.is_null() {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the handle is open and nothing else owns it.
-        Ok(Self { id, handle: unsafe { OwnedHandle::from_raw_handle(handle) } })
+        Ok(Self(Arc::new(Terragrunt { id, handle: open_process(id, PROCESS_SYNCHRONIZE)? })))
+    }
+
+    pub fn terragrunt(&self) -> Arc<Terragrunt> {
+        self.0.clone()
     }
 
     /// Windows has no fork, so the engine is one process, and Terragrunt waits for it to exit.
     pub fn release(&self) {}
 
-    /// Windows has no path for another process's stderr.
-    pub(super) fn stderr(&self) -> Option<File> {
-        None
-    }
-
     pub async fn exited(&self) {
-        // SAFETY: the handle stays open for as long as `self` lives.
-        while unsafe { WaitForSingleObject(self.handle.as_raw_handle(), 0) } == WAIT_TIMEOUT {
+        while self.0.is_running() {
             tokio::time::sleep(PARENT_POLL).await;
         }
     }
+}
+
+impl Terragrunt {
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Windows has no documented call that gives another process's command line.
+    pub fn arguments(&self) -> Option<&[String]> {
+        None
+    }
+
+    pub fn is_running(&self) -> bool {
+        // SAFETY: the handle stays open for as long as `self` lives.
+        unsafe { WaitForSingleObject(self.handle.as_raw_handle(), 0) == WAIT_TIMEOUT }
+    }
+
+    pub fn end(&self) -> io::Result<()> {
+        let process = open_process(self.id, PROCESS_TERMINATE)?;
+        // SAFETY: the handle is open.
+        match unsafe { TerminateProcess(process.as_raw_handle(), KILLED) } {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Windows has no path for another process's stdout or stderr.
+    pub fn stdout(&self) -> TerragruntsStdout {
+        TerragruntsStdout::OutOfReach
+    }
+
+    pub(super) fn stderr(&self) -> Option<File> {
+        None
+    }
+}
+
+fn open_process(id: u32, rights: u32) -> io::Result<OwnedHandle> {
+    // SAFETY: the call takes no pointers.
+    let handle = unsafe { OpenProcess(rights, 0, id) };
+    if handle.is_null() {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the handle is open and nothing else owns it.
+    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
 }
 
 fn parent_id() -> io::Result<u32> {

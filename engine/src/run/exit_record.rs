@@ -15,8 +15,7 @@ impl ExitRecord {
     pub fn begin(job: &Job) -> Result<Self> {
         // Terragrunt starts these runs by itself, before and after the user's command and for the units that depend on
         // this one. They must not overwrite the exit code of the user's command.
-        let is_side_run =
-            matches!(job.subcommand(), "init" | "output" | "show") || job.environment.get("TG_CTX_HOOK_NAME").is_some();
+        let is_side_run = matches!(job.subcommand(), "init" | "output" | "show") || job.hook().is_some();
         Self::at(job.settings.exit_code_file.as_deref().filter(|_| !is_side_run), &job.folder)
     }
 
@@ -32,13 +31,4 @@ impl ExitRecord {
         fs::write(path, format!("{code}\n"))
             .with_context(|| format!("cannot write `exit_code_file`, {}; check that its folder exists", path.display()))
     }
-}
-
-pub fn warning(job: &Job) -> Option<String> {
-    (job.settings.exit_code_file.is_none() && job.has_flag("detailed-exitcode")).then(|| {
-        "through an engine, Terragrunt exits 0 for -detailed-exitcode even if the plan has changes or fails. To get \
-         the real exit code, set `exit_code_file` in the engine block's meta, and add the hook that the engine's \
-         docs/engine.md shows"
-            .to_owned()
-    })
 }

@@ -1,9 +1,12 @@
 //! A run as Terragrunt asked for it, and what its arguments mean.
 
+use std::env;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use crate::command_line::{CommandLine, is_true};
 use crate::environment::Environment;
-use crate::process::Terminal;
+use crate::process::{Terminal, Terragrunt};
 use crate::settings::Settings;
 
 /// What Terragrunt asked for.
@@ -15,9 +18,41 @@ pub struct Job {
     pub environment: Environment,
     /// Terragrunt sets this for `console` on a terminal.
     pub is_interactive: bool,
+    pub terragrunt: Arc<Terragrunt>,
+    pub command_line: Arc<CommandLine>,
 }
 
 impl Job {
+    /// Whether Terragrunt will ignore this run's exit code, with no `exit_code_file` to make up for that.
+    pub fn loses_its_exit_code(&self) -> bool {
+        // Terragrunt knows no other spelling of the flag, and does not look into TF_CLI_ARGS.
+        let has_the_flag = self.arguments.iter().any(|each| each == "-detailed-exitcode");
+        has_the_flag && self.hook().is_none() && self.settings.exit_code_file.is_none()
+    }
+
+    /// The name of the hook whose command this is.
+    pub(super) fn hook(&self) -> Option<&str> {
+        // A Terragrunt that was itself started by a hook passes that hook's variables on to all of its runs.
+        let is_inherited = |name: &&str| env::var(name).ok().as_deref() == self.environment.get(name);
+        self.environment
+            .get("TG_CTX_HOOK_NAME")
+            .filter(|_| !["TG_CTX_HOOK_NAME", "TG_CTX_COMMAND"].iter().all(is_inherited))
+    }
+
+    /// Whether stdout is a result that people save or pipe, as opposed to a report of progress.
+    pub(super) fn prints_data(&self) -> bool {
+        match self.subcommand() {
+            "output" | "graph" => true,
+            "console" => !self.is_interactive,
+            "state" if matches!(self.words().nth(1), Some("list" | "show")) => true,
+            _ => self.prints_a_machine_format(),
+        }
+    }
+
+    pub(super) fn prints_a_machine_format(&self) -> bool {
+        self.has_flag("json") || self.has_flag("raw") || self.words().take(2).eq(["state", "pull"])
+    }
+
     pub(super) fn subcommand(&self) -> &str {
         self.words().next().unwrap_or("")
     }
@@ -36,10 +71,10 @@ impl Job {
         let mut settings =
             flags.map(|flag| flag.trim_start_matches('-')).map(|flag| flag.split_once('=').unwrap_or((flag, "true")));
         let last = settings.rfind(|(flag, _)| *flag == name);
-        last.is_some_and(|(_, value)| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
+        last.is_some_and(|(_, value)| is_true(value))
     }
 
-    /// Whether this is the `output -json` that Terragrunt runs for a dependency. `extra_arguments` may have added
+    /// Whether this could be the `output -json` that Terragrunt runs for a dependency. `extra_arguments` may have added
     /// flags.
     pub(super) fn reads_all_outputs(&self) -> bool {
         self.subcommand() == "output"
@@ -52,6 +87,22 @@ impl Job {
             _ if self.is_interactive => Terminal::Whole,
             "init" | "get" => Terminal::ForPrompts,
             _ => Terminal::InputOnly,
+        }
+    }
+}
+
+#[cfg(test)]
+impl Job {
+    pub fn of(arguments: &str, command_line: CommandLine) -> Self {
+        Self {
+            settings: Settings::default(),
+            command: String::new(),
+            arguments: arguments.split(' ').map(String::from).collect(),
+            folder: PathBuf::new(),
+            environment: Environment::of(&[]),
+            is_interactive: false,
+            terragrunt: crate::process::Parent::find().unwrap().terragrunt(),
+            command_line: Arc::new(command_line),
         }
     }
 }

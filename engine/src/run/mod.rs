@@ -1,9 +1,11 @@
-//! The steps of one run: warn, choose the binary, wait for the plugin cache, run the child and record its exit code.
+//! The steps of one run: choose the binary, wait for the plugin cache, choose where stdout goes, run the child and
+//! record its exit code.
 
+mod destination;
 mod exit_record;
+mod hook;
 mod job;
 mod plugin_cache;
-mod raw_output;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +18,7 @@ pub use self::job::Job;
 pub use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
 use crate::choice::Question;
-use crate::process::{self, Invocation};
+use crate::process::{self, Destination, Invocation};
 
 /// Returns the child's exit code.
 pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
@@ -26,31 +28,27 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
         "the working folder `{}` does not exist; check that no hook or other run removes it",
         job.folder.display()
     );
-    if let Some(warning) = exit_record::warning(&job) {
-        caller.notify(Notice::Warning(warning)).await;
-    }
-    if let Some(warning) = raw_output::warning(&job) {
-        caller.warn_loudly(warning).await;
-    }
     let record = ExitRecord::begin(&job)?;
 
     let job = Arc::new(job);
-    let (program, turn) = prepare_unless_cancelled(job.clone(), caller).await?;
+    let (program, stdout, turn) = prepare_unless_cancelled(job.clone(), caller).await?;
     let invocation = Invocation {
         program: &program,
         arguments: &job.arguments,
         folder: &job.folder,
         environment: &job.environment.with(turn.as_ref().map(Turn::variable)),
         terminal: job.terminal(),
-        json_on_one_line: job.reads_all_outputs(),
     };
-    let code = process::run(&invocation, caller).await?;
+    let code = process::run(&invocation, stdout, caller).await?;
     record.finish(code)?;
     Ok(code)
 }
 
+/// The program, the destination of its stdout, and its turn at the plugin cache.
+type Prepared = (PathBuf, Destination, Option<Turn>);
+
 /// Prepares on another thread, because a download or a lock may take long, and Terragrunt must be answered meanwhile.
-async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result<(PathBuf, Option<Turn>)> {
+async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result<Prepared> {
     let (sender, mut notices) = mpsc::unbounded_channel();
     let prepared = tokio::task::spawn_blocking(move || prepare(&job, &|notice| drop(sender.send(notice))));
     let relayed = async {
@@ -66,13 +64,14 @@ async fn prepare_unless_cancelled(job: Arc<Job>, caller: &impl Caller) -> Result
     }
 }
 
-fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<(PathBuf, Option<Turn>)> {
+fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<Prepared> {
     let Job { settings, command, folder, environment, .. } = job;
     let progress = &|line: String| match line.strip_prefix("warning: ") {
         Some(warning) => notify(Notice::Warning(warning.to_owned())),
         None => notify(Notice::Info(line)),
     };
     let choice = Question { settings, command, folder, environment, progress, may_download: true }.choose()?;
+    let stdout = destination::choose(job, &choice.program, notify)?;
     let turn = Turn::wait_for(&choice, &job.arguments, folder, environment, progress)?;
-    Ok((choice.program, turn))
+    Ok((choice.program, stdout, turn))
 }

@@ -6,6 +6,10 @@ use anyhow::{Result, bail, ensure};
 use tf_versions::Tool;
 
 use super::values::Settings;
+use crate::environment::{Environment, is_same_name};
+
+const PREFIX: &str = "TF_ENGINE_";
+const LONGEST_SHOWN: usize = 80;
 
 pub struct Key {
     pub name: &'static str,
@@ -99,25 +103,35 @@ pub const KEYS: &[Key] = &[
 
 impl Key {
     pub fn variable(&self) -> String {
-        format!("TF_ENGINE_{}", self.name.to_uppercase())
+        format!("{PREFIX}{}", self.name.to_uppercase())
     }
 }
 
-/// A warning for each key that the engine doesn't know.
-pub fn unknown_keys<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
-    const LONGEST_SHOWN: usize = 80;
+/// A setting that the engine ignored could make it run another version than the user meant.
+pub fn refuse_unknown_keys<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let Some(name) = names.filter(|name| KEYS.iter().all(|key| key.name != *name)).min() else { return Ok(()) };
+    let name: String = name.chars().take(LONGEST_SHOWN).collect();
+    let likeness = |key: &Key| strsim::jaro_winkler(&name.to_lowercase(), key.name);
+    let nearest = KEYS.iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
+    let nearest = nearest.map_or("", |key| key.name);
+    bail!("the meta key {name:?} is unknown, so nothing was run. The nearest known key is `{nearest}`")
+}
 
-    let mut warnings = Vec::new();
-    for name in names.filter(|name| KEYS.iter().all(|key| key.name != *name)) {
-        let name: String = name.chars().take(LONGEST_SHOWN).collect();
-        let likeness = |key: &Key| strsim::jaro_winkler(&name.to_lowercase(), key.name);
-        let nearest = KEYS.iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
-        let nearest = nearest.map_or("", |key| key.name);
-        warnings
-            .push(format!("the engine ignores the unknown meta key {name:?}; the nearest known one is `{nearest}`"));
+/// Other programs may use the prefix too, so only a near miss is refused.
+pub fn refuse_misspelt_variables(environment: &Environment) -> Result<()> {
+    const MOST_EDITS: usize = 2;
+
+    let is_known = |name: &str| KEYS.iter().any(|key| is_same_name(&key.variable(), name));
+    let set = environment.iter().filter(|(_, value)| !value.trim().is_empty()).map(|(name, _)| name);
+    for name in set.filter(|name| name.starts_with(PREFIX) && name.len() <= LONGEST_SHOWN && !is_known(name)) {
+        let edits = |key: &&Key| strsim::damerau_levenshtein(&name.to_uppercase(), &key.variable());
+        // Two edits turn a short word into another word.
+        let is_near = |key: &&Key| edits(key) <= MOST_EDITS.min(key.name.len() / 3);
+        if let Some(key) = KEYS.iter().filter(is_near).min_by_key(edits) {
+            bail!("the variable {name:?} is unknown, so nothing was run. Unset it, or rename it to {}", key.variable());
+        }
     }
-    warnings.sort();
-    warnings
+    Ok(())
 }
 
 fn switch(text: &str) -> Result<bool> {
@@ -140,8 +154,19 @@ mod tests {
     #[test]
     fn an_unknown_key_gets_the_nearest_known_one() {
         for (typed, meant) in [("Tool", "tool"), ("exitcode_file", "exit_code_file"), ("binary_path", "binary")] {
-            let warnings = unknown_keys([typed.to_owned(), "tool".to_owned()].iter());
-            assert!(matches!(&warnings[..], [only] if only.ends_with(&format!("`{meant}`"))), "{warnings:?}");
+            let error = refuse_unknown_keys([typed, "tool"].into_iter()).unwrap_err().to_string();
+            assert!(error.ends_with(&format!("`{meant}`")), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_a_variable_that_nearly_is_ours_is_refused() {
+        let check = |name, value| refuse_misspelt_variables(&Environment::of(&[(name, value)]));
+        for name in ["TF_ENGINE_VERISON", "TF_ENGINE_VERSIONS"] {
+            assert!(check(name, "1.5.7").unwrap_err().to_string().ends_with("TF_ENGINE_VERSION"));
+        }
+        for (name, value) in [("TF_ENGINE_VERSION", "1"), ("TF_ENGINE_ROOT", "a"), ("TF_ENGINE_VERISON", "")] {
+            check(name, value).unwrap();
         }
     }
 }

@@ -9,13 +9,14 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tf_versions::Tool;
 
-pub use self::keys::{KEYS, Key, unknown_keys};
+pub use self::keys::{KEYS, Key};
 pub use self::values::{Settings, Wanted};
 use crate::environment::Environment;
 
 impl Settings {
     /// `given` looks up a `meta` key or a flag, which overrides the variable. A blank value counts as not set.
     pub fn new(given: impl Fn(&Key) -> Result<Option<String>>, environment: &Environment) -> Result<Self> {
+        keys::refuse_misspelt_variables(environment)?;
         let (mut settings, mut not_given) = (Self::default(), Vec::new());
         for key in KEYS {
             let bad_value = || format!("bad value for `{}`", key.name);
@@ -47,7 +48,15 @@ impl Settings {
     /// Terragrunt sends each value as JSON.
     pub fn from_meta<'a>(meta: impl Iterator<Item = (&'a str, &'a str)>, environment: &Environment) -> Result<Self> {
         let meta: HashMap<&str, &str> = meta.collect();
+        keys::refuse_unknown_keys(meta.keys().copied())?;
         Self::new(|key| meta.get(key.name).map_or(Ok(None), |json| text_of(json, key)), environment)
+    }
+
+    /// Only `exit_code_file`, if that is valid. It must record the failure that another setting causes.
+    pub fn for_a_refusal<'a>(meta: impl Iterator<Item = (&'a str, &'a str)>, environment: &Environment) -> Self {
+        let variable = environment.iter().filter(|(name, _)| *name == "TF_ENGINE_EXIT_CODE_FILE");
+        let variable: HashMap<String, String> = variable.map(|(name, value)| (name.into(), value.into())).collect();
+        Self::from_meta(meta.filter(|(name, _)| *name == "exit_code_file"), &variable.into()).unwrap_or_default()
     }
 }
 

@@ -14,17 +14,17 @@ mod settings;
 use std::collections::HashMap;
 
 use environment::Environment;
-use settings::{Settings, unknown_keys};
+use settings::Settings;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let entries = text.split('\n').filter_map(|line| line.split_once('='));
     let owned: HashMap<String, String> = entries.clone().map(|(name, value)| (name.into(), value.into())).collect();
 
-    for warning in unknown_keys(owned.keys()) {
-        assert!(!warning.contains(char::is_control), "{warning:?} would garble a terminal");
-    }
-    if let Ok(settings) = Settings::from_meta(entries, &Environment::from(owned)) {
-        let paths = [settings.binary, settings.signing_key, settings.install_dir, settings.exit_code_file];
-        assert!(paths.iter().flatten().all(|path| !path.to_string_lossy().contains(['\0', '\n'])));
+    match Settings::from_meta(entries, &Environment::from(owned)) {
+        Ok(settings) => {
+            let paths = [settings.binary, settings.signing_key, settings.install_dir, settings.exit_code_file];
+            assert!(paths.iter().flatten().all(|path| !path.to_string_lossy().contains(['\0', '\n'])));
+        }
+        Err(error) => assert!(!error.to_string().contains(char::is_control), "{error:?} would garble a terminal"),
     }
 });

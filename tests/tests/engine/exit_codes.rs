@@ -11,7 +11,7 @@ const CLEAN: &str = "";
 const CHANGED: &str = r#"resource "terraform_data" "new" {}"#;
 const BROKEN: &str = r#"output "broken" { value = var.absent }"#;
 const UNREADABLE: &str = "resource {";
-const WARNING: &str = "Terragrunt exits 0 for -detailed-exitcode";
+const ENDED: &str = "ends Terragrunt";
 
 fn set_up_from_the_manual() -> String {
     with_local_engine(code_blocks("docs/engine.md", "hcl").iter().find(|block| block.contains("after_hook")).unwrap())
@@ -23,7 +23,7 @@ fn the_hook_gives_back_each_code_and_never_an_older_one() {
     unit.write("terragrunt.hcl", &set_up_from_the_manual());
     for (main_tf, code) in [(CLEAN, 0), (BROKEN, 1), (CHANGED, 2), (UNREADABLE, 1), (CLEAN, 0)] {
         unit.write("main.tf", main_tf);
-        let outcome = unit.run(&["plan", "-detailed-exitcode"]).never_printed(WARNING);
+        let outcome = unit.run(&["plan", "-detailed-exitcode"]).never_printed(ENDED);
         assert_eq!(outcome.code, Some(code), "{main_tf}: {outcome}");
     }
 }
@@ -82,9 +82,12 @@ fn the_record_is_1_while_the_child_runs_and_after_it_is_killed() {
 }
 
 #[test]
-fn the_flag_without_a_record_is_warned_about() {
-    Unit::new(BROKEN).run(&["plan", "-detailed-exitcode"]).printed(WARNING).printed("exit_code_file");
-    Unit::new(CLEAN).run(&["plan"]).succeeded().never_printed(WARNING);
+fn a_refused_setting_is_recorded_as_a_failure() {
+    let unit = Unit::new(CLEAN);
+    unit.set_meta(&format!("exit_code_file = {:?}\nverison = \"1.5.7\"", unit.path("record")));
+    fs::write(unit.path("record"), "0\n").unwrap();
+    unit.run(&["plan", "-detailed-exitcode", "--no-auto-init"]).printed("verison").never_printed(ENDED);
+    assert_eq!(recorded(&unit, "record"), "1\n");
 }
 
 #[test]

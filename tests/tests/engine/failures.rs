@@ -74,8 +74,8 @@ fn a_request_over_grpcs_default_limit_is_not_dropped() {
 #[test]
 fn a_request_over_grpcs_default_limit_works() {
     let unit = Unit::new("");
-    fs::write(unit.path("large"), "x".repeat(5 << 20)).unwrap();
-    unit.set_meta(&format!("padding = file({:?})", unit.path("large")));
+    fs::write(unit.path("large"), format!("terraform{}", " ".repeat(5 << 20))).unwrap();
+    unit.set_meta(&format!("tool = file({:?})", unit.path("large")));
     unit.run(&["plan"]).succeeded().printed("No changes");
 }
 
@@ -90,11 +90,14 @@ fn a_bad_meta_value_fails_even_where_terragrunt_ignores_exit_codes() {
 }
 
 #[test]
-fn an_unknown_meta_key_is_warned_about_once_with_the_nearest() {
-    let unit = Unit::new("");
-    unit.set_meta(r#"exitcode_file = "x""#);
-    let outcome = unit.run(&["plan"]).succeeded();
-    assert_eq!(outcome.stderr.matches("the nearest known one is `exit_code_file`").count(), 1, "{outcome}");
+fn a_misspelt_setting_fails_with_the_nearest_name() {
+    let unit = Unit::new(r#"resource "terraform_data" "one" {}"#);
+    let apply = ["apply", "-auto-approve"];
+    unit.run_with(&apply, &[("TF_ENGINE_VERISON", "1.5.7")]).refused("rename it to TF_ENGINE_VERSION");
+    unit.set_meta(r#"verison = "1.5.7""#);
+    unit.run(&apply).refused("The nearest known key is `version`").never_printed("1 added");
+    #[cfg(target_os = "linux")]
+    unit.run(&["apply", "-auto-approve", "--log-disable"]).refused("The nearest known key is `version`");
 }
 
 #[test]

@@ -3,8 +3,12 @@
 
 mod by_hand;
 mod choice;
+#[cfg(target_os = "linux")]
+mod data;
 mod exit_codes;
 mod failures;
+mod hooks;
+mod last_resort;
 mod lifecycle;
 mod observe;
 mod output;

@@ -17,31 +17,6 @@ fn the_two_streams_stay_apart() {
 }
 
 #[test]
-fn commands_whose_output_is_saved_or_piped_get_a_warning() {
-    let unit = Unit::new("output \"name\" {\n  value = \"plain\"\n}\n");
-    unit.run(&["apply", "-auto-approve"]).succeeded().never_printed("--no-engine");
-    let run = |options: &[&str], command: &str, variables: &[(&str, &str)]| {
-        let command: Vec<&str> = command.split(' ').collect();
-        unit.run_with(&[&["run"], options, &["--"], &command].concat(), variables).succeeded()
-    };
-    let assert_warned = |outcome: Outcome| {
-        assert_eq!(outcome.stderr.matches("--no-engine").count(), 1, "{outcome}");
-        assert!(!outcome.stdout.contains("--no-engine"), "{outcome}");
-    };
-    for command in ["state pull", "show -json", "show --json=true", "output -raw name"] {
-        assert_warned(run(&[], command, &[]));
-    }
-    assert_warned(run(&[], "show", &[("TF_CLI_ARGS_show", "-json")]));
-    // Elsewhere, this warning goes to the terminal.
-    #[cfg(target_os = "linux")]
-    assert_warned(run(&["--log-disable"], "state pull", &[]));
-    for command in ["output -json", "show -json=false"] {
-        run(&[], command, &[]).never_printed("--no-engine");
-    }
-    assert_eq!(run(&["--no-engine"], "state pull", &[]).json()["outputs"]["name"]["value"], "plain");
-}
-
-#[test]
 fn invalid_utf8_is_replaced_and_the_run_goes_on() {
     let outcome = plan_with(r"printf 'a\377b\n'; echo after").succeeded();
     assert_eq!(outcome.stdout, "a\u{fffd}b\nafter\n");

@@ -7,7 +7,7 @@ use end_to_end::terragrunt::{ENGINE, Unit, engine_block};
 
 use crate::observe::{recorded, socket_folders, wait_until_all_exit};
 
-fn stack_of(units: &[&str]) -> Unit {
+pub fn stack_of(units: &[&str]) -> Unit {
     let stack = Unit::new("");
     fs::remove_file(stack.path("unit/terragrunt.hcl")).unwrap();
     for name in units {

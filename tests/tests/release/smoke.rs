@@ -67,7 +67,7 @@ fn an_engine_that_runs_nothing_or_hides_a_failure_fails() {
     let real = tool("terraform");
     for (script, cause) in [
         (format!("case $1 in -*) exec {real:?} \"$@\" ;; esac"), "wrote no state"),
-        (format!("[ $1 = output ] || exec {real:?} \"$@\""), "did not print the value in the state"),
+        (format!("[ $1 = show ] || exec {real:?} \"$@\""), "did not print the value in the state"),
         (format!("{real:?} \"$@\" || true"), "succeeded with a broken configuration"),
     ] {
         // A Terraform that misbehaves looks, from outside, just like an engine that does.

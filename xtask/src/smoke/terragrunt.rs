@@ -49,10 +49,7 @@ impl Tools {
         read(&["apply", "-auto-approve"])?;
         let has_state = files::read_text(&state).is_ok_and(|state| state.contains(PROOF));
         ensure!(has_state, "`terragrunt apply` succeeded, but wrote no state");
-        ensure!(
-            read(&["output", "proof"])?.contains(PROOF),
-            "`terragrunt output` did not print the value in the state"
-        );
+        ensure!(read(&["show"])?.contains(PROOF), "`terragrunt show` did not print the value in the state");
 
         let unit =
             write_unit(sandbox, "broken", engine, &format!("output \"x\" {{\n  value = var.{UNDECLARED}\n}}\n"))?;

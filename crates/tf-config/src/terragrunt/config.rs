@@ -14,6 +14,7 @@ use crate::{Error, File};
 /// The limit on locals, attributes and blocks in one file.
 const MAX_NAMES: usize = 10_000;
 const BLOCKS: [&str; 6] = ["include", "terraform", "remote_state", "generate", "dependency", "engine"];
+const HOOKS: [&str; 3] = ["before_hook", "after_hook", "error_hook"];
 /// The attributes that are kept of a stack's `unit` or `stack` block.
 const OF_MEMBERS: [&str; 4] = ["source", "path", "values", "no_dot_terragrunt_stack"];
 
@@ -100,6 +101,8 @@ pub struct Config {
     pub attributes: Spans,
     pub locals: Spans,
     pub blocks: Vec<Block>,
+    /// The hooks in `terraform`, each with only its `suppress_stdout`. In a JSON file they have no label.
+    pub hooks: Vec<Block>,
     pub has_module_syntax: bool,
     pub shared_constraint: OnceLock<Shared>,
     folder: PathBuf,
@@ -113,6 +116,15 @@ pub struct Block {
     pub span: Range<usize>,
     pub attributes: Spans,
     pub shared: OnceLock<Shared>,
+}
+
+impl Block {
+    fn of_hook(item: &Item<'_>) -> Self {
+        let label = item.labels.first().map_or("", |label| label);
+        let attributes = item.child("suppress_stdout").map(|child| (child.name.into(), child.value.span));
+        let (kind, attributes) = (item.name.to_string(), attributes.into_iter().collect());
+        Self { kind, label: label.into(), span: item.span.clone(), attributes, shared: OnceLock::new() }
+    }
 }
 
 impl Config {
@@ -132,6 +144,7 @@ impl Config {
     fn without_the_inside_of(file: Arc<File>, skipped: &[&str]) -> Result<Self, Error> {
         let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
         let (mut names, mut has_module_syntax) = (0, false);
+        let mut hooks = Vec::new();
         let mut has_room = || {
             names += 1;
             names <= MAX_NAMES
@@ -145,6 +158,9 @@ impl Config {
             if (is_block || kind == "locals") && !skipped.contains(&kind) {
                 item.each_child(|child| {
                     let is_kept = if is_member { OF_MEMBERS.contains(&&*child.name) } else { has_room() };
+                    if is_kept && kind == "terraform" && HOOKS.contains(&&*child.name) {
+                        hooks.push(Block::of_hook(&child));
+                    }
                     inside.extend(is_kept.then(|| (child.name.into(), child.value.span)));
                 });
             }
@@ -174,7 +190,7 @@ impl Config {
             );
         }
         let (folder, shared_constraint) = (paths::parent(&file.path).to_owned(), OnceLock::new());
-        Ok(Self { file, attributes, locals, blocks, has_module_syntax, shared_constraint, folder })
+        Ok(Self { file, attributes, locals, blocks, hooks, has_module_syntax, shared_constraint, folder })
     }
 
     /// Treats the file as if it were in `folder`, as it will be once a stack has copied it there.

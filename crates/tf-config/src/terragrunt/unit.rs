@@ -98,6 +98,30 @@ impl Unit {
         found.map(|key| key.as_str().to_owned())
     }
 
+    /// Whether any hook of that name sets `suppress_stdout`. Returns None if no such hook can be found.
+    pub fn hook_suppresses_stdout(&self, name: &str) -> Result<Option<bool>, Error> {
+        let (mut kinds, mut suppresses) = (BTreeSet::new(), None);
+        for scope in self.scopes() {
+            let scope = scope?;
+            if scope.config.hooks.iter().any(|hook| hook.label.is_empty()) {
+                return Ok(None);
+            }
+            // A hook replaces an included one of the same kind and name.
+            let hooks: Vec<&Block> =
+                scope.config.hooks.iter().filter(|hook| hook.label == name && !kinds.contains(&hook.kind)).collect();
+            for hook in hooks {
+                let span = hook.attributes.get("suppress_stdout");
+                let is_set = match span.map(|span| self.evaluation().value(&scope, span.clone())).transpose()? {
+                    None | Some(Value::Null) => false,
+                    Some(value) => as_text(value, &scope, hook.span.start)?.as_str() != "false",
+                };
+                suppresses = suppresses.max(Some(is_set));
+                kinds.insert(hook.kind.clone());
+            }
+        }
+        Ok(suppresses)
+    }
+
     /// The module that `source` names, if it is a folder on this machine.
     pub(crate) fn local_source(&self) -> Option<PathBuf> {
         let source = self.in_block("terraform", "source").ok()??.text;
