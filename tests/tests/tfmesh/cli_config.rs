@@ -90,3 +90,54 @@ fn a_comment_before_json_is_named() {
     assert!(!got_the_list);
     tfmesh.refused("credentials.tfrc.json:2: JSON cannot have comments; remove the comment");
 }
+
+const HOST_BLOCK: &str = r#"host "my-reg.test" { services = { "modules.v1" = "https://git.test/m/" } }"#;
+
+/// `my-reg.test` has version 1.0.0 of a module, and the host of `HOST_BLOCK` has 2.0.0.
+fn two_registries(terraformrc: &str, tofurc: &str) -> World {
+    let world = World::new("module \"m\" {\n  source = \"my-reg.test/acme/net/aws\"\n  version = \"1.0.0\"\n}\n");
+    world.publish("my-reg.test/acme/net/aws", "1.0.0");
+    world.publish("git.test/acme/net/aws", "2.0.0");
+    world.unit.write("../home/.terraformrc", &terraformrc.replace("TOKEN", TOKEN));
+    world.unit.write("../home/.tofurc", &tofurc.replace("TOKEN", TOKEN));
+    world
+}
+
+/// For each request that the other host has had since the last call, whether it came with a token.
+fn tokens_at_the_other_host(world: &World) -> Vec<bool> {
+    let requests = world.server.take_requests().into_iter().filter(|request| request.headers["host"] == "git.test");
+    requests.map(|request| request.headers.contains_key("authorization")).collect()
+}
+
+#[test]
+fn a_host_block_gets_only_the_requests_and_the_token_of_its_own_tool() {
+    let both = format!("{HOST_BLOCK}\n{RIGHT}");
+    for (terraformrc, tofurc, expected) in
+        [(RIGHT, HOST_BLOCK, &[][..]), (HOST_BLOCK, RIGHT, &[false]), (&both, "", &[true])]
+    {
+        let world = two_registries(terraformrc, tofurc);
+        let _ = Outcome::from(world.program(&tool("terraform"), &["get"], &[]).stdin_null());
+        assert_eq!(tokens_at_the_other_host(&world), expected, "Terraform");
+        world.run("get module m versions").succeeded();
+        assert_eq!(tokens_at_the_other_host(&world), expected, "tfmesh");
+    }
+}
+
+#[test]
+fn in_one_run_each_folder_follows_its_own_tools_host_block() {
+    let world = two_registries("", HOST_BLOCK);
+    world.unit.write("a/main.tofu", &world.read("main.tf"));
+    world.run("apply -r --auto-approve").succeeded();
+    assert!(world.read("main.tf").contains("1.0.0") && world.read("a/main.tofu").contains("2.0.0"));
+}
+
+#[test]
+fn no_secret_is_sent_over_http() {
+    let world = two_registries(&format!("{}\n{RIGHT}", HOST_BLOCK.replace("https", "http")), "");
+    let proxy = end_to_end::server::Server::start(|_| end_to_end::server::Reply::new(404, ""));
+    let variables = [("HTTP_PROXY", proxy.url.as_str()), ("http_proxy", proxy.url.as_str())];
+    world.run_with("get module m versions", &variables).refused("change the block to https");
+    world.unit.write("main.tf", &crate::world::module("m", "git::http://me:s3cret@git.test/net.git?ref=v1.0.0"));
+    world.run_with("get module m versions", &variables).refused("change the source to https");
+    assert!(proxy.take_requests().is_empty());
+}

@@ -15,6 +15,8 @@ pub struct CliConfig {
     plugin_cache_dir: Option<String>,
     /// Pairs of host and token. The last token for a host is the one that applies.
     tokens: Vec<(String, String)>,
+    /// The same, from the default files that the tool does not read in this environment.
+    last_resort_tokens: Vec<(String, String)>,
     /// Host, service and URL, from `host` blocks.
     services: Vec<[String; 3]>,
 }
@@ -31,13 +33,13 @@ impl CliConfig {
         let (mut config, mut errors) = (Self::default(), Vec::new());
         let paths = paths::of_tool(tool, variable);
         for path in paths::last_resort(tool, variable).iter().filter(|path| !paths.contains(path)) {
-            config.tokens.extend(Self::of_file(path).unwrap_or_default().tokens);
+            config.last_resort_tokens.extend(Self::of_file(path).unwrap_or_default().tokens);
         }
         for path in paths {
             match Self::of_file(&path) {
                 // The plugin cache comes from the first file that names one. A host's token comes from the last such
                 // file.
-                Ok(Self { plugin_cache_dir, tokens, services }) => {
+                Ok(Self { plugin_cache_dir, tokens, services, .. }) => {
                     config.plugin_cache_dir = config.plugin_cache_dir.or(plugin_cache_dir);
                     config.tokens.extend(tokens);
                     config.services.extend(services);
@@ -82,6 +84,15 @@ impl CliConfig {
 
     /// `host` is in lower case, with its port if it has one.
     pub fn token(&self, host: &str) -> Option<&str> {
-        self.tokens.iter().rfind(|(known, _)| known == host).map(|(_, token)| token.as_str())
+        last_for(&self.tokens, host)
     }
+
+    /// A token that the tool itself would not find, for example because `TF_CLI_CONFIG_FILE` names another file.
+    pub fn last_resort_token(&self, host: &str) -> Option<&str> {
+        last_for(&self.last_resort_tokens, host)
+    }
+}
+
+fn last_for<'a>(tokens: &'a [(String, String)], host: &str) -> Option<&'a str> {
+    tokens.iter().rfind(|(known, _)| known == host).map(|(_, token)| token.as_str())
 }

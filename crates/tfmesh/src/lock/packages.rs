@@ -70,8 +70,9 @@ pub struct Packages<'a> {
     client: &'a Client,
     registries: Registries<'a>,
     cache: Cache,
-    versions: Memo<Provider, Arc<Vec<Listed>>>,
-    packages: Memo<(Release, String), Arc<Package>>,
+    /// Each key has the tool's name, because the tools' `host` blocks may lead to different registries.
+    versions: Memo<(&'static str, Provider), Arc<Vec<Listed>>>,
+    packages: Memo<(&'static str, Release, String), Arc<Package>>,
     sums: Memo<(Release, Url), Arc<SignedSums>>,
     hashes: Memo<[u8; 32], String>,
     cache_warning: Once,
@@ -84,12 +85,13 @@ impl<'a> Packages<'a> {
     }
 
     pub fn versions(&self, tool: Tool, provider: &Provider) -> Result<Arc<Vec<Listed>>> {
-        self.versions.get(provider.clone(), || Ok(Arc::new(self.registries.listed(tool, &provider.address())?)))
+        self.versions
+            .get((tool.name(), provider.clone()), || Ok(Arc::new(self.registries.listed(tool, &provider.address())?)))
     }
 
     /// Looks up the package and verifies the release's checksums. This downloads no zip.
     pub fn package(&self, tool: Tool, release: &Release, platform: &str) -> Result<Arc<Package>> {
-        self.packages.get((release.clone(), platform.to_owned()), || {
+        self.packages.get((tool.name(), release.clone(), platform.to_owned()), || {
             let path = format!("{}/download/{}", release.version.as_str(), platform.replacen('_', "/", 1));
             let reply: Reply<Description> = self
                 .registries

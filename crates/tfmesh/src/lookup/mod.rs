@@ -46,7 +46,10 @@ impl Answers {
             pins.par_iter().zip(&tools).map(|(pin, &tool)| Source::of(pin, tool, variables)).collect();
         let by_pin = Vec::from_iter(of_pins.into_iter().zip(&tools).map(|(source, &tool)| {
             let next = sources.len();
-            source.map(|source| sources.entry(source).or_insert((next, tool)).0).map_err(|error| error.to_string())
+            let source = source.map_err(|error| error.to_string())?;
+            // Each tool has its own `host` blocks and tokens, so one tool's answer from a registry is not the other's.
+            let asker = matches!(source, Source::Registry(_)).then_some(tool);
+            Ok(sources.entry((source, asker)).or_insert((next, tool)).0)
         }));
         let mut sources = Vec::from_iter(sources);
         sources.sort_unstable_by_key(|(_, (index, _))| *index);
@@ -60,7 +63,7 @@ impl Answers {
             Source::Git(repository) => git::refs(repository, variables),
         };
         let progress = Progress::new("Looking up sources", sources.len());
-        let by_source = side_by_side_gradually(&sources, AT_ONCE, PAUSE_BETWEEN_THREADS, |(source, (_, tool))| {
+        let by_source = side_by_side_gradually(&sources, AT_ONCE, PAUSE_BETWEEN_THREADS, |((source, _), (_, tool))| {
             let answer = ask(source, *tool).map_err(|error| redacted(&format!("{error:#}")));
             progress.advance();
             answer

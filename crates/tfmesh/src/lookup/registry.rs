@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tf_config::CliConfig;
-use tf_install::http::{Cause, Client, Get};
+use tf_install::http::{Cause, Client, Get, may_carry_credentials};
 use tf_versions::{Tool, Version};
 use url::{Position, Url};
 
@@ -22,7 +22,8 @@ const TOKEN: &str = "TF_TOKEN_";
 
 /// A host's service discovery document, and the address that the document came from.
 type Discovery = OnceLock<Result<(Value, Url), String>>;
-/// The tool's own CLI configuration, and then OpenTofu's as a last resort.
+type DiscoveryKey = (String, Option<String>);
+/// The tool's own CLI configuration, and then OpenTofu's as a last resort for tokens.
 type Configs = [CliConfig; 2];
 
 pub struct Registries<'a> {
@@ -30,8 +31,8 @@ pub struct Registries<'a> {
     variables: &'a Variables,
     terraforms: OnceLock<Configs>,
     opentofus: OnceLock<Configs>,
-    /// Cached so that each host is asked once. The key is the host, and whether Terragrunt's token applies.
-    discoveries: Mutex<HashMap<(String, bool), Arc<Discovery>>>,
+    /// Cached so that each host is asked once. The key is the host, and the token that it is asked with.
+    discoveries: Mutex<HashMap<DiscoveryKey, Arc<Discovery>>>,
 }
 
 #[derive(Deserialize)]
@@ -119,11 +120,22 @@ impl<'a> Registries<'a> {
             self.variables.get(TERRAGRUNT_TOKEN).filter(|_| address.takes_terragrunt_token),
         );
 
-        let (mut url, token) = match configs.iter().find_map(|config| config.service(host, id)) {
-            Some(base) => (
-                Url::parse(base).context("the registry's `host` block in the CLI configuration has no valid URL")?,
-                own.or(of_terragrunt),
-            ),
+        let (mut url, token) = match configs[0].service(host, id) {
+            Some(base) => {
+                let base = Url::parse(base)
+                    .context("the registry's `host` block in the CLI configuration has no valid URL")?;
+                // Another host gets only the token that the tool itself would send there.
+                let token = match base[Position::BeforeHost..Position::AfterPort] == **host {
+                    true => own.or(of_terragrunt),
+                    false => self.variables.for_host(TOKEN, host).or_else(|| configs[0].token(host)),
+                };
+                ensure!(
+                    token.is_none() || may_carry_credentials(&base),
+                    "the token for {host} is not sent in the clear, and that host's `host` block in the CLI \
+                     configuration uses http; change the block to https"
+                );
+                (base, token)
+            }
             None => {
                 let base = self.discover(address, id, own.or(of_terragrunt))?;
                 let serving = &base[Position::BeforeHost..Position::AfterPort];
@@ -142,7 +154,7 @@ impl<'a> Registries<'a> {
         let host = &address.host;
         let url = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
             .context("the source's host name is not valid")?;
-        let key = (host.clone(), address.takes_terragrunt_token);
+        let key = (host.clone(), token.map(String::from));
         let discovery = self.discoveries.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let found = discovery.get_or_init(|| self.get(&url, host, token).map_err(|error| format!("{error:#}")));
 
@@ -159,7 +171,8 @@ impl<'a> Registries<'a> {
     }
 
     fn token<'t>(&'t self, host: &str, configs: &'t Configs) -> Option<&'t str> {
-        self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(|config| config.token(host)))
+        let saved = |config: &'t CliConfig| config.token(host).or_else(|| config.last_resort_token(host));
+        self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(saved))
     }
 
     /// `host` is the host that the user would log in to. It is used in the error message.
