@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -101,17 +101,12 @@ impl<'a> Batch<'a> {
         Ok(Self(by_file))
     }
 
-    /// `folder` is the one that the run works in.
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        self.stage(folder)?.commit()
-    }
-
-    pub fn stage(&self, folder: &Path) -> Result<Staging> {
-        let mut staging = Staging::new(folder);
+    pub fn stage(&self, staging: &mut Staging) -> Result<()> {
         for (path, edits) in &self.0 {
-            staging.add(path, &spliced(edits)?.1.bytes)?;
+            let (old, new) = spliced(edits).context("no file was changed")?;
+            staging.add(path, &old.bytes, &new.bytes)?;
         }
-        Ok(staging)
+        Ok(())
     }
 
     /// The edited contents of each file, by the file's real path.
@@ -158,6 +153,7 @@ fn pin_count(file: File, is_evaluated: bool) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use std::fs;
+    use std::path::Path;
 
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -176,7 +172,9 @@ mod tests {
 
     fn change(path: &Path, index: usize, edit: impl for<'a> Fn(&'a Pin) -> Result<Edit<'a>>) -> String {
         let pins = Pin::all_in(&File::read(path).unwrap()).unwrap();
-        Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().write(path.parent().unwrap()).unwrap();
+        let mut staging = Staging::new(path.parent().unwrap(), &[]).unwrap();
+        Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().stage(&mut staging).unwrap();
+        staging.commit().unwrap();
         fs::read_to_string(path).unwrap()
     }
 

@@ -10,6 +10,7 @@ mod commands;
 mod config;
 mod decision;
 mod edit;
+mod escape;
 mod lock;
 mod lookup;
 mod options;
@@ -59,6 +60,9 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
 fn dispatch(mut options: Options<'_>) -> Result<ExitCode> {
     if !matches!(options.command[..], ["init" | "licenses" | "completions"]) {
         options.read_config()?;
+    }
+    if matches!(options.command[..], ["set", _] | ["apply" | "lock"]) {
+        staging::report_interrupts()?;
     }
     match options.command[..] {
         ["get", what] => commands::get::run(what, &options),

@@ -8,10 +8,12 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressBarIter, ProgressFinish, ProgressStyle};
 
+use crate::escape;
+
 /// Draws nothing unless stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Colours show only on a terminal, and never under `NO_COLOR`.
+/// Colours show only on a terminal, and never under `NO_COLOR`. The caller escapes what is not tfmesh's own text.
 pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {
     let written = match may_be_coloured {
         true => AutoStream::new(io::stdout(), ColorChoice::Auto).write_all(text.as_bytes()),
@@ -29,11 +31,12 @@ pub fn shows_colours() -> bool {
 }
 
 pub fn json(value: &serde_json::Value) -> Result<()> {
-    print(&format!("{value:#}\n"), false)
+    print(&escape::json(&format!("{value:#}\n")), false)
 }
 
+/// Prints exactly one line, whatever `text` holds.
 pub fn note(text: &str) {
-    let _ = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
+    let _ = BARS.suspend(|| writeln!(io::stderr(), "{}", escape::line(text)));
 }
 
 pub fn error(error: &anyhow::Error) {

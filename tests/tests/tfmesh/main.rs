@@ -9,11 +9,13 @@ mod closed_pipes;
 mod discovery;
 mod files;
 mod get_and_set;
+mod interruptions;
 mod large_files;
 mod layouts;
 // The real tools must trust the tests' certificate, and the real provider must run.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod lock;
+mod plain_text;
 mod plan_and_apply;
 mod ranges;
 mod recursive;

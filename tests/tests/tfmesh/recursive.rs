@@ -12,14 +12,12 @@ fn with_modules(world: &World, paths: &[&str]) {
 fn it_skips_what_gitignore_does_and_the_tools_own_folders() {
     let world = World::new("");
     world.unit.write("../.gitignore", "above/\n");
-    world.unit.write(".gitignore", "\u{feff}*.gen.tf\r\n/build\r\n.tfmesh-*\r\n");
+    world.unit.write(".gitignore", "\u{feff}*.gen.tf\r\n/build\r\n");
     world.unit.write("a/.gitignore", "!kept.gen.tf\n");
-    world.unit.write("a/.tfmesh-abc123", "");
     world.unit.write("policy.hcl", "path 'not HCL 2'");
     with_modules(&world, &[".hidden/a.tf", "a/build/a.tofu", "a/kept.gen.tf", "above/a.tf", "build/a.tf", "a.gen.tf"]);
     with_modules(&world, &["a/.terraform/a.tf", ".terragrunt-cache/a.tf", "a/.terragrunt-stack/a.tf", "a/.swap.tf"]);
     assert_eq!(world.get("get modules -r"), ".hidden/a.tf a/build/a.tofu a/kept.gen.tf");
-    assert!(!world.unit.path("unit/a/.tfmesh-abc123").exists());
     assert_eq!(world.get("get modules -r --terraform-file-pattern *.tofu"), "a/build/a.tofu");
     assert_eq!(world.get("get modules -r --exclude a/"), ".hidden/a.tf");
     assert_eq!(world.get("get modules"), "a.gen.tf");
@@ -67,23 +65,40 @@ fn a_tf_file_beside_its_tofu_file_is_judged_by_its_own_tool() {
 }
 
 #[test]
-fn a_gitignore_that_git_cannot_read_ignores_nothing_and_is_warned_of_once() {
+fn a_gitignore_that_cannot_be_obeyed_stops_the_run_before_any_edit() {
     let world = World::new("");
-    with_modules(&world, &["build/a.tf"]);
+    world.repository("net", "v1.0.0 v1.1.0");
+    with_modules(&world, &["a/build/a.tf", "b/b.tf"]);
+    let many = String::from_iter((0..12_000).map(|number| format!("**/generated-{number}-*/[a-z]*/cache?\n")));
+    for (bytes, cause) in [
+        (utf16("build/\nother/\n"), ".gitignore:1: the file is UTF-16"),
+        (b"build/\rother/\r".to_vec(), "CR alone"),
+        (format!("build/\n{many}").into(), ".gitignore has too many patterns"),
+        (format!("build/\n{}", "#\n".repeat(1 << 20)).into(), "over the limit of 1 MiB"),
+        (b"a\n[b-a]uild/\n".to_vec(), ".gitignore:2: "),
+        (b"[[:alpha:]]uild/\n".to_vec(), "write a range"),
+    ] {
+        std::fs::write(world.unit.path("unit/a/.gitignore"), bytes).unwrap();
+        world.run("apply -r --auto-approve").refused(cause);
+        assert!(world.read("a/build/a.tf").contains("v1.0.0") && world.read("b/b.tf").contains("v1.0.0"));
+    }
+    world.run("lock -r").refused("a/.gitignore");
+    world.run("get modules -r --terraform-folder a/build").refused("a/.gitignore");
+    assert_eq!(world.get("get modules -r --exclude a/"), "b/b.tf");
+}
+
+#[test]
+fn a_gitignores_lines_mean_what_they_mean_to_git() {
+    let world = World::new("");
+    let paths = ["a/a.tf", "b/a.tf", "{a/a.tf", "{a,b}/a.tf", "{{name}}/a.tf"];
+    with_modules(&world, &paths);
     let git = |arguments: &[&str]| end_to_end::Outcome::from(world.program(&end_to_end::tool("git"), arguments, &[]));
     git(&["init", "-q"]).succeeded();
-    for (bytes, cause) in [
-        (utf16("build/\nother/\n"), Some("UTF-16")),
-        (b"build/\rother/\r".to_vec(), Some("CR alone")),
-        (b"# caf\xe9\nbuild/\n".to_vec(), None),
-    ] {
-        std::fs::write(world.unit.path("unit/.gitignore"), bytes).unwrap();
-        let is_ignored = git(&["check-ignore", "build/a.tf"]).code == Some(0);
-        // With --exclude, the folders are listed twice.
-        let run = world.run("get modules -r --exclude none").succeeded();
-        assert_eq!((run.stdout.is_empty(), cause.is_none()), (is_ignored, is_ignored), "{run}");
-        assert_eq!(run.stderr.matches(".gitignore:1").count(), usize::from(!is_ignored), "{run}");
-        run.printed(cause.unwrap_or_default());
+    for lines in [&b"# caf\xe9 [[:a\na/\n"[..], b"{a,b}/", b"{a", b"{{name}}/\r\n", b"\\{a\n[{]a,b}", b"a\\\nb"] {
+        std::fs::write(world.unit.path("unit/.gitignore"), lines).unwrap();
+        let read = Vec::from_iter(paths.into_iter().filter(|path| git(&["check-ignore", path]).code == Some(1)));
+        assert!(read.len() < paths.len());
+        assert_eq!(world.get("get modules -r"), read.join(" "));
     }
 }
 

@@ -10,7 +10,9 @@ use crate::world::{SAMPLE, World};
 fn hidden_files(world: &World) -> Vec<String> {
     let names =
         fs::read_dir(world.unit.path("unit")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    names.filter(|name| name.starts_with('.')).collect()
+    let mut hidden = Vec::from_iter(names.filter(|name| name.starts_with('.')));
+    hidden.sort();
+    hidden
 }
 
 /// A limit on the size of files stops even root, and only at the second file.
@@ -30,11 +32,17 @@ fn if_a_later_file_cannot_be_written_no_file_changes() {
 }
 
 #[test]
-fn the_next_run_clears_what_a_killed_one_left() {
+fn only_a_run_that_writes_clears_what_a_killed_one_left_and_it_clears_nothing_else() {
     let world = World::new(SAMPLE);
     assert_eq!(run_with_small_files_only(&world, "-", "apply --auto-approve").code, None);
     assert!(world.read("main.tf") == SAMPLE && !hidden_files(&world).is_empty());
-    world.unit.write(".tfmesh-notes.md", "mine");
+    let left = hidden_files(&world).len();
+    for line in ["get modules", "plan", "lock --check", "set module consul version 0.5.1 --what-if"] {
+        world.run(line).succeeded();
+        assert_eq!(hidden_files(&world).len(), left, "{line}");
+    }
+    let own = [".tfmesh-backup", ".tfmesh-config", ".tfmesh-notes.md", ".tfmesh-staged-notes.tmp"];
+    own.iter().for_each(|name| world.unit.write(name, "mine"));
     assert_eq!(Dialogue::through_pipes(&world.command("apply", &[])).send("yes\n").finish(), Some(0));
-    assert_eq!(hidden_files(&world), [".tfmesh-notes.md"]);
+    assert_eq!(hidden_files(&world), own);
 }

@@ -9,6 +9,7 @@ use tf_versions::{Clause, Constraint, Operator};
 
 use crate::address::redacted;
 use crate::decision::is_allowed;
+use crate::escape;
 use crate::lookup::Answers;
 use crate::options::Options;
 use crate::pin::{Pin, Target};
@@ -54,7 +55,9 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
     if options.switch("json")? {
         report::json(&json!({ "ok": true, "values": values }))?;
     } else {
-        report::print(&String::from_iter(values.iter().map(|value| format!("{value}\n"))), false)?;
+        let is_code = !what.ends_with('s') && options.argument("attribute") == Some("code");
+        let escaped = if is_code { escape::lines } else { escape::line };
+        report::print(&String::from_iter(values.iter().map(|value| escaped(value) + "\n")), false)?;
     }
     Ok(ExitCode::SUCCESS)
 }

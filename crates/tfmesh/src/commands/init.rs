@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::config::FILE_NAME;
+use crate::escape;
 use crate::options::Options;
 use crate::report;
 
@@ -24,7 +25,7 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     if options.switch("json")? {
         report::json(&json!({ "ok": true, "file": shown }))?;
     } else {
-        report::print(&format!("Wrote {shown}. Run `tfmesh plan` to see what is due.\n"), false)?;
+        report::print(&format!("Wrote {}. Run `tfmesh plan` to see what is due.\n", escape::line(&shown)), false)?;
     }
     Ok(ExitCode::SUCCESS)
 }

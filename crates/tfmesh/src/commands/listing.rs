@@ -12,6 +12,7 @@ use super::{LOCK_FILE_NOTE, markdown};
 use crate::address::redacted;
 use crate::decision::{Action, Decision, Outcome, Status};
 use crate::edit::Edit;
+use crate::escape;
 use crate::lock::Outcomes;
 use crate::options::Options;
 use crate::pin::{Pin, Target};
@@ -189,8 +190,9 @@ fn pin_text(Decision { pin, outcome, users, .. }: &Decision<'_>, is_coloured: bo
     };
     let style = Style::new().fg_color(colour.filter(|_| is_coloured).map(Into::into));
     let others = if *users > 1 { format!(" and {} more", users - 1) } else { String::new() };
-    let (title, line) = (pin.title(), &pin.line.shown);
-    format!("{title}{others} in {}\n{style}{action}/{status} {line} // {remark}{style:#}\n\n", place(pin))
+    let heading = escape::line(&format!("{}{others} in {}", pin.title(), place(pin)));
+    let line = escape::line(&format!("{action}/{status} {} // {remark}", pin.line.shown));
+    format!("{heading}\n{style}{line}{style:#}\n\n")
 }
 
 fn pin_json(Decision { pin, outcome, latest, .. }: &Decision<'_>) -> Value {

@@ -8,13 +8,16 @@ use serde_json::json;
 use crate::lock::{Moves, Outcomes, with_locks};
 use crate::options::Options;
 use crate::report;
+use crate::scan::Folders;
 use crate::staging::Staging;
 
 pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     let (is_check, as_json) = (options.switch("check")?, options.switch("json")?);
-    let outcomes = with_locks(options, !is_check, |locks| Ok(locks.judge(Moves::default(), &Outcomes::default())))?;
+    let Folders { folders, leftovers } = Folders::of(options)?;
+    let outcomes =
+        with_locks(folders, options, !is_check, |locks| Ok(locks.judge(Moves::default(), &Outcomes::default())))?;
     if !is_check {
-        let mut staging = Staging::new(&options.folder());
+        let mut staging = Staging::new(&options.folder(), &leftovers)?;
         outcomes.stage(&mut staging)?;
         staging.commit()?;
     }

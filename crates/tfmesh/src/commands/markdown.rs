@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::address::{redacted, without_extras};
 use crate::decision::{Action, Decision, Outcome};
+use crate::escape;
 use crate::pin::{Pin, Target};
 
 /// In bytes. GitHub refuses a body of more than 65,536 characters.
@@ -92,7 +93,7 @@ fn escaped(text: &str) -> String {
             '\\' | '`' | '*' | '_' | '~' | '[' | ']' | '<' | '>' | '&' | '|' | '$' => {
                 safe += &format!("&#{};", u32::from(each));
             }
-            _ if each.is_control() => safe.push(' '),
+            _ if escape::is_invisible(each) => safe.push(' '),
             _ => safe.push(each),
         }
     }

@@ -9,15 +9,20 @@ use tf_versions::{Constraint, Tool, Version};
 
 use super::LOCK_FILE_NOTE;
 use crate::edit::{Batch, Edit};
+use crate::escape;
 use crate::lookup::{Answers, Published};
 use crate::options::Options;
 use crate::pin::{Pin, Spelled, Target, Written};
 use crate::report;
 use crate::scan::{self, Scan};
+use crate::staging::Staging;
 
 pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
     let (attribute, value) = options.argument("attribute").zip(options.argument("value")).context("no value")?;
-    let (target, all) = (Target::named(what).context("no such command")?, Scan::run(options)?.whole()?);
+    let target = Target::named(what).context("no such command")?;
+    let mut scan = Scan::run(options)?;
+    let leftovers = std::mem::take(&mut scan.leftovers);
+    let all = scan.whole()?;
     let mut pins = scan::named(&all, target, options.argument("name"))?;
     if pins.iter().any(|pin| pin.version_text().is_some()) {
         // A version file that cannot be read may hold a version too.
@@ -36,7 +41,7 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
             .collect::<Result<_>>()?,
     };
 
-    let (mut edits, mut changes, mut lines) = (Vec::new(), Vec::new(), String::new());
+    let (mut edits, mut changes, mut lines) = (Vec::new(), Vec::new(), Vec::new());
     for (pin, new) in pins.iter().zip(&values) {
         let is_plain = pin.comment.constraint(pin.rules()).is_ok();
         let constraint = pin.comment.candidate.as_ref().filter(|_| is_plain).map(|comment| comment.text.as_str());
@@ -45,23 +50,25 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         let (edit, file) = (edit.with_context(|| refusal(pin))?, pin.file.path.display().to_string());
         let verb = if is_trial { "would change" } else { "changed" };
         if old == new {
-            lines += &format!("{file}: the {attribute} of {} is {new:?} already\n", pin.title());
+            lines.push(format!("{file}: the {attribute} of {} is {new:?} already", pin.title()));
         } else {
-            lines += &format!("{file}: {verb} the {attribute} of {} from {old:?} to {new:?}\n", pin.title());
+            lines.push(format!("{file}: {verb} the {attribute} of {} from {old:?} to {new:?}", pin.title()));
             changes.push(json!({ "file": file, "attribute": attribute, "from": old, "to": new }));
             edits.push(edit);
         }
     }
     let batch = Batch::new(&edits)?;
     if !is_trial {
-        batch.write(&options.folder())?;
+        let mut staging = Staging::new(&options.folder(), &leftovers)?;
+        batch.stage(&mut staging)?;
+        staging.commit()?;
         if is_version && target == Target::Provider && !edits.is_empty() {
-            lines += &format!("{LOCK_FILE_NOTE}\n");
+            lines.push(LOCK_FILE_NOTE.into());
         }
     }
     match options.switch("json")? {
         true => report::json(&json!({ "ok": true, "applied": !is_trial, "changes": changes }))?,
-        false => report::print(&lines, false)?,
+        false => report::print(&String::from_iter(lines.iter().map(|line| escape::line(line) + "\n")), false)?,
     }
     Ok(ExitCode::SUCCESS)
 }

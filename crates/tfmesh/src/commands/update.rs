@@ -16,7 +16,8 @@ use crate::options::Options;
 use crate::pin::{Pin, Target};
 use crate::policy::Policies;
 use crate::report;
-use crate::scan::{self, Scan};
+use crate::scan::{self, Folders, Scan};
+use crate::staging::Staging;
 use crate::usage::WrongUsage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,11 +67,13 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
     let has_failures = listing.report_errors();
     if has_changes && !is_approved {
         if format != Format::Text {
-            report::note(&listing.text(false, false));
+            listing.text(false, false).lines().for_each(report::note);
         }
         ask()?;
     }
-    let mut staging = Batch::new(&edits).context("nothing was changed")?.stage(&options.folder())?;
+    let batch = Batch::new(&edits).context("nothing was changed")?;
+    let mut staging = Staging::new(&scan.folder, &scan.leftovers)?;
+    batch.stage(&mut staging)?;
     listing.locks.iter().try_for_each(|locks| locks.stage(&mut staging))?;
     staging.commit()?;
 
@@ -95,7 +98,8 @@ pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
 }
 
 fn ask() -> Result<()> {
-    report::note("\nMake these changes? Type `yes` to confirm. Any other answer changes nothing.");
+    report::note("");
+    report::note("Make these changes? Type `yes` to confirm. Any other answer changes nothing.");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     ensure!(answer.trim().eq_ignore_ascii_case("yes"), "nothing was changed; answer `yes`, or pass --auto-approve");
@@ -108,7 +112,7 @@ fn decide_with_locks<'a>(scan: &'a Scan, options: &Options<'_>, will_write: bool
     if !options.switch_or("lock", options.config.settings.lock)? {
         return decide(scan, &Limits::default(), options);
     }
-    with_locks(options, will_write, |locks| {
+    with_locks(Folders::of(options)?.folders, options, will_write, |locks| {
         let (mut limits, mut outcomes) = (locks.limits(), Outcomes::default());
         loop {
             let mut listing = decide(scan, &limits, options)?;

@@ -1,12 +1,12 @@
 //! The result for each lock file, as text and as JSON.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::plan::Change;
+use crate::escape;
 use crate::staging::Staging;
 
 #[derive(Default)]
@@ -67,13 +67,7 @@ impl Outcomes {
     pub fn stage(&self, staging: &mut Staging) -> Result<()> {
         for Outcome { path, state, .. } in &self.0 {
             if let State::Stale { texts: Some((old, new)), .. } = state {
-                let is_as_read = fs::read(path).is_ok_and(|now| now == old.as_bytes());
-                ensure!(
-                    is_as_read,
-                    "{} has changed since tfmesh read it, so no file was changed; run the command again",
-                    path.display()
-                );
-                staging.add(path, new.as_bytes())?;
+                staging.add(path, old.as_bytes(), new.as_bytes())?;
             }
         }
         Ok(())
@@ -105,7 +99,8 @@ impl Outcomes {
 
     pub fn text(&self) -> String {
         let of_one = |(path, lines): (String, Vec<String>)| {
-            format!("{path}\n{}\n", String::from_iter(lines.iter().map(|line| format!("  {line}\n"))))
+            let lines = String::from_iter(lines.iter().map(|line| format!("  {}\n", escape::line(line))));
+            format!("{}\n{lines}\n", escape::line(&path))
         };
         self.remarks().map(of_one).collect()
     }

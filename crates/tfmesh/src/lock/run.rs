@@ -19,7 +19,6 @@ use crate::address::redacted;
 use crate::decision::{Limits, ProviderLimit};
 use crate::lookup::{self, Registries};
 use crate::options::Options;
-use crate::scan;
 use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
 
@@ -47,14 +46,19 @@ pub struct ProviderMove {
     pub version: Version,
 }
 
-/// `work` gets the lock files of the folders that the options select.
-pub fn with_locks<T>(options: &Options<'_>, will_write: bool, work: impl FnOnce(&Locks<'_>) -> Result<T>) -> Result<T> {
+/// `work` gets the lock files of `folders`.
+pub fn with_locks<T>(
+    mut folders: Vec<PathBuf>,
+    options: &Options<'_>,
+    will_write: bool,
+    work: impl FnOnce(&Locks<'_>) -> Result<T>,
+) -> Result<T> {
     let named = options.list("platform").unwrap_or_else(|| options.config.settings.platform.list());
     let platforms: Result<Vec<String>, String> = named.into_iter().map(platforms::parse).collect();
     let platforms = platforms
         .map_err(|cause| WrongUsage(format!("bad value for --platform, or for `platform` in .tfmesh.toml: {cause}")))?;
 
-    let (mut folders, tool) = (scan::folders(options)?, options.value::<Tool>("tool")?);
+    let tool = options.value::<Tool>("tool")?;
     folders.retain(|folder| folder.join(LOCK_FILE).symlink_metadata().is_ok());
     let configs = Configs::default();
     let read = side_by_side(&folders, DOWNLOADS_AT_ONCE, |folder| Lock::read(folder, tool, &configs).map_err(cause));

@@ -39,10 +39,8 @@ impl<'a> Lines<'a> {
         let passed = memchr_iter(b'\n', &self.bytes[offset.min(self.offset)..offset.max(self.offset)]).count();
         self.number = if offset < self.offset { self.number - passed } else { self.number + passed };
         self.offset = offset;
-        let text = match self.around(offset) {
-            Some(line) => String::from_utf8_lossy(&self.bytes[line]),
-            None => format!("… {value} …").into(),
-        };
+        let line = self.around(offset).map(|line| String::from_utf8_lossy(&self.bytes[line]));
+        let text = line.filter(|line| !has_other_values(line)).unwrap_or_else(|| format!("… {value} …").into());
         let shown = redacted(text.trim_start_matches('\u{feff}').trim()).replace(char::is_control, " ");
         Line { number: self.number, shown }
     }
@@ -54,4 +52,26 @@ impl<'a> Lines<'a> {
         let end = memchr(b'\n', &self.bytes[offset..to]).map_or(to, |at| offset + at);
         (!self.is_json && end - start <= LONGEST_SHOWN).then_some(start..end)
     }
+}
+
+/// Whether the line sets more than the pin, as `{ ref = "v1.0.0", password = "…" }` does. Another value may be a secret.
+fn has_other_values(line: &str) -> bool {
+    let (mut keys, mut is_in_string, mut rest) = (Vec::new(), false, line.char_indices());
+    while let Some((at, each)) = rest.next() {
+        match each {
+            // A string with line ends, such as the `contents` of a `generate` block, holds a whole file.
+            '\\' if is_in_string && matches!(rest.next(), Some((_, 'n'))) => return true,
+            '"' => is_in_string = !is_in_string,
+            _ if is_in_string => {}
+            '#' => break,
+            '/' if line[at..].starts_with("//") => break,
+            '=' | ':' if !line[at + 1..].trim_start().starts_with('{') => {
+                keys.push(line[..at].trim_end().trim_end_matches('"'));
+            }
+            _ => {}
+        }
+    }
+    let is_part_of_a_pin =
+        |key: &&str| ["source", "version", "configuration_aliases"].iter().any(|own| key.ends_with(own));
+    keys.len() > 1 && !keys.iter().all(is_part_of_a_pin)
 }

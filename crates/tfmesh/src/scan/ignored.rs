@@ -1,39 +1,28 @@
 //! The paths that .gitignore files exclude. The files apply even outside a git repository.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use anyhow::{Result, anyhow, ensure};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use tf_config::{Error, File};
-
-use crate::report;
+use tf_config::File;
 
 /// The .gitignore files that apply in one folder, nearest first. Paths are absolute.
 #[derive(Clone, Default)]
 pub struct Ignored(Option<Arc<(Gitignore, Ignored)>>);
 
 impl Ignored {
-    /// Adds the .gitignore of `folder`, if there is one. As in git, a line that is not a valid pattern matches nothing.
-    pub fn and_that_of(self, folder: &Path) -> Self {
-        let file = match read(folder) {
-            Ok(Some(file)) => file,
-            Ok(None) => return self,
-            Err(error) => {
-                warn_once(format!(
-                    "warning: {error}. tfmesh does not use this file, so it also reads the paths that the file lists"
-                ));
-                return self;
-            }
-        };
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in String::from_utf8_lossy(&file.bytes).trim_start_matches('\u{feff}').lines() {
-            let _ = builder.add_line(None, line);
+    /// Adds the .gitignore of `folder`, if there is one. Fails unless every line of that file can be obeyed.
+    pub fn add_that_of(&mut self, folder: &Path) -> Result<()> {
+        let lines = read(folder).map_err(|error| {
+            anyhow!(
+                "{error}. tfmesh cannot tell which paths to skip; correct the file, or skip its folder with --exclude"
+            )
+        })?;
+        if let Some(lines) = lines {
+            *self = Self(Some(Arc::new((lines, self.clone()))));
         }
-        match builder.build() {
-            Ok(lines) => Self(Some(Arc::new((lines, self)))),
-            Err(_) => self,
-        }
+        Ok(())
     }
 
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
@@ -43,17 +32,44 @@ impl Ignored {
     }
 }
 
-/// Git finds no patterns in a file that is UTF-16 or whose lines end in CR alone, so such a file is an error here.
-fn read(folder: &Path) -> Result<Option<File>, Error> {
-    let Some(file) = File::read_small_if_present(&folder.join(".gitignore"))? else { return Ok(None) };
-    file.start()?;
-    Ok(Some(file))
+fn read(folder: &Path) -> Result<Option<Gitignore>> {
+    let path = folder.join(".gitignore");
+    if path.is_dir() {
+        return Ok(None);
+    }
+    let Some(file) = File::read_small_if_present(&path)? else { return Ok(None) };
+    let mut builder = GitignoreBuilder::new(folder);
+    for (number, line) in (1..).zip(String::from_utf8_lossy(&file.bytes[file.start()?..]).lines()) {
+        let added = as_glob(line).and_then(|glob| Ok(builder.add_line(None, &glob).map(drop)?));
+        added.map_err(|cause| anyhow!("{}:{number}: {cause}", path.display()))?;
+    }
+    // The only failure left is the size limit of the compiled patterns.
+    builder.build().map(Some).map_err(|_| anyhow!("{} has too many patterns with wildcards", path.display()))
 }
 
-/// A run may list the same folder several times.
-fn warn_once(warning: String) {
-    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
-        report::note(&warning);
+/// Rewrites a line so that the `ignore` crate reads it as git does.
+fn as_glob(line: &str) -> Result<String> {
+    if line.starts_with('#') {
+        return Ok(String::new());
     }
+    let (mut glob, mut rest, mut is_in_brackets) = (String::new(), line.chars(), false);
+    while let Some(each) = rest.next() {
+        match each {
+            '\\' => match rest.next() {
+                Some(escaped) => glob.extend([each, escaped]),
+                // In git, a line that ends in a backslash matches nothing.
+                None => return Ok(String::new()),
+            },
+            // Git has no `{a,b}`, so a template's folder such as `{{name}}` is a plain name.
+            '{' | '}' if !is_in_brackets => glob.extend(['\\', each]),
+            '[' | ']' => {
+                let is_class = each == '[' && is_in_brackets && rest.as_str().starts_with(':');
+                ensure!(!is_class, "a class such as `[:digit:]` is not supported; write a range such as `0-9`");
+                is_in_brackets = each == '[';
+                glob.push(each);
+            }
+            _ => glob.push(each),
+        }
+    }
+    Ok(glob)
 }

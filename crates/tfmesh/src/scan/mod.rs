@@ -32,13 +32,15 @@ pub struct Scan {
     /// The files that could not be read.
     pub errors: Vec<anyhow::Error>,
     pub seen: Seen,
+    /// The temporary files of a run that was killed.
+    pub leftovers: Vec<PathBuf>,
 }
 
 impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let (folder, selection) = (options.folder(), Selection::new(options)?);
         let excluded = options.excluded()?;
-        let Listing { files, mut errors, seen, .. } = Listing::of(&folder, &selection, &excluded)?;
+        let Listing { files, mut errors, seen, leftovers, .. } = Listing::of(&folder, &selection, &excluded)?;
 
         let mut left_out = Vec::new();
         let mut pins: Vec<Pin> = if selection.is_recursive {
@@ -57,30 +59,37 @@ impl Scan {
         borrow_sources(&mut pins);
         pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
         shared::hold_back(&mut pins, &left_out);
-        Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, seen })
+        Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, seen, leftovers })
     }
 
     /// The pins, or an error if any file could not be read. Use this where an unreadable file could make the answer
     /// wrong.
     pub fn whole(self) -> Result<Vec<Pin>> {
-        ensure!(self.errors.is_empty(), "{}", Vec::from_iter(self.errors.iter().map(ToString::to_string)).join("\n"));
+        ensure!(self.errors.is_empty(), "{}", Vec::from_iter(self.errors.iter().map(ToString::to_string)).join("; "));
         Ok(self.pins)
     }
 }
 
-/// The folders that hold any of the files which a scan would read.
-pub fn folders(options: &Options<'_>) -> Result<Vec<PathBuf>> {
-    let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?)?;
-    if let Some(error) = listing.errors.into_iter().next() {
-        return Err(error.context(
-            "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with \
-             --exclude",
-        ));
+/// What a run needs if it reads no pins.
+pub struct Folders {
+    /// The folders that hold any of the files which a scan would read.
+    pub folders: Vec<PathBuf>,
+    /// The temporary files of a run that was killed.
+    pub leftovers: Vec<PathBuf>,
+}
+
+impl Folders {
+    pub fn of(options: &Options<'_>) -> Result<Self> {
+        let listing = Listing::of(&options.folder(), &Selection::new(options)?, &options.excluded()?)?;
+        if let Some(error) = listing.errors.into_iter().next() {
+            return Err(error.context(
+                "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with \
+                 --exclude",
+            ));
+        }
+        let folders = BTreeSet::from_iter(listing.files.iter().filter_map(|file| file.path.parent()));
+        Ok(Self { folders: folders.into_iter().map(PathBuf::from).collect(), leftovers: listing.leftovers })
     }
-    Ok(BTreeSet::from_iter(listing.files.iter().filter_map(|file| file.path.parent()))
-        .into_iter()
-        .map(PathBuf::from)
-        .collect())
 }
 
 /// Every pin of that name. If there is none, the error suggests the most similar name.
@@ -107,7 +116,7 @@ pub fn named<'a>(pins: &'a [Pin], target: Target, name: Option<&str>) -> Result<
 /// run it either.
 fn pins_left_out(folder: &Path, files: &[Listed], reader: &Reader<'_>) -> Result<Vec<Pin>> {
     let nothing = Paths::new(folder, []).map_err(anyhow::Error::msg)?;
-    let mut others = Listing::of(folder, &Selection::EVERYTHING, &nothing)?.files;
+    let mut others = Listing::leniently(folder, &Selection::EVERYTHING, &nothing).files;
     others.retain(|other| is_unit(&other.path) && files.binary_search_by(|own| own.path.cmp(&other.path)).is_err());
     Ok(others.par_iter().filter_map(|other| reader.read(other).ok()).flat_map_iter(Reached::own_pins).collect())
 }

@@ -33,6 +33,10 @@ pub struct Listing {
     pub files: Vec<Listed>,
     pub errors: Vec<anyhow::Error>,
     pub seen: Seen,
+    /// The temporary files of a run that was killed.
+    pub leftovers: Vec<PathBuf>,
+    /// One for each .gitignore that could not be obeyed.
+    ignore_errors: Vec<anyhow::Error>,
 }
 
 /// What one folder holds.
@@ -40,6 +44,7 @@ pub struct Listing {
 struct Found {
     files: Vec<Listed>,
     error: Option<anyhow::Error>,
+    ignore_error: Option<anyhow::Error>,
     leftovers: Vec<PathBuf>,
     folders: Vec<Folder>,
     seen: Option<Arc<SeenFolder>>,
@@ -67,12 +72,21 @@ struct Walk<'a> {
 }
 
 impl Listing {
-    /// It also clears what a killed run has left.
     pub fn of(folder: &Path, selection: &Selection, excluded: &Paths) -> Result<Self> {
         ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
+        let mut all = Self::leniently(folder, selection, excluded);
+        if let Some(error) = all.ignore_errors.drain(..).next() {
+            return Err(error);
+        }
+        ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
+        Ok(all)
+    }
+
+    /// Goes on without a .gitignore that cannot be obeyed, so the files that this lists must not be edited.
+    pub fn leniently(folder: &Path, selection: &Selection, excluded: &Paths) -> Self {
         let walk = Walk { shown: folder.strip_prefix(".").unwrap_or(folder), selection, excluded };
-        let (mut all, mut level, mut depth) = (Self::default(), vec![Folder::first(folder, selection)], 0);
-        let mut leftovers = Vec::new();
+        let mut all = Self::default();
+        let (mut level, mut depth) = (vec![Folder::first(folder, selection, &mut all.ignore_errors)], 0);
         while !level.is_empty() {
             depth += 1;
             let each: Vec<Found> = level.par_drain(..).map(|folder| walk.list(&folder, depth)).collect();
@@ -84,27 +98,26 @@ impl Listing {
                     all.seen.folders.extend(found.seen);
                     all.seen.passed_over.extend(found.passed_over);
                 }
-                leftovers.extend(found.leftovers);
+                all.ignore_errors.extend(found.ignore_error);
+                all.leftovers.extend(found.leftovers);
                 level.extend(found.folders);
             }
         }
-        staging::clear(folder, &leftovers);
-        ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
         all.files.par_sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(all)
+        all
     }
 }
 
 impl Folder {
     /// With what the folders above say, up to the top of its repository.
-    fn first(folder: &Path, selection: &Selection) -> Self {
+    fn first(folder: &Path, selection: &Selection, ignore_errors: &mut Vec<anyhow::Error>) -> Self {
         let (absolute, mut ignored, mut chosen) = (pattern::absolute(folder), Ignored::default(), None);
         let is_top = |folder: &Path| folder.join(".git").exists();
         let is_in_a_repository = selection.is_recursive && absolute.ancestors().any(is_top);
         if selection.is_recursive {
             let above = absolute.ancestors().take_while(|folder| !is_top(folder)).filter_map(Path::parent);
             for folder in Vec::from_iter(above).into_iter().rev() {
-                ignored = ignored.and_that_of(folder);
+                ignore_errors.extend(ignored.add_that_of(folder).err());
                 chosen = tools::chosen_in(folder, |_| true).or(chosen);
             }
         }
@@ -128,7 +141,9 @@ impl Walk<'_> {
         if self.selection.is_recursive {
             // A repository inside another has only its own rules.
             ignored = if is_there(".git") { ignored } else { folder.ignored.clone() };
-            ignored = if is_there(".gitignore") { ignored.and_that_of(&folder.absolute) } else { ignored };
+            if is_there(".gitignore") {
+                found.ignore_error = ignored.add_that_of(&folder.absolute).err();
+            }
             chosen = tools::chosen_in(&shown, is_there).or(folder.chosen);
         }
         let folder_tool = Arc::new(FolderTool::new(&shown, has, chosen));
@@ -151,7 +166,7 @@ impl Walk<'_> {
                     |path: &Path| ignored.matches(path, kind.is_dir()) || self.excluded.matches(path, kind.is_dir());
                 Some(joined(&folder.absolute, own_name)).filter(|path| !is_left_out(path))
             };
-            if staging::is_leftover(&name) {
+            if kind.is_file() && staging::is_leftover(&name) {
                 found.leftovers.push(shown.join(own_name));
             } else if kind.is_dir() {
                 let is_hidden = folder.is_hidden || name.starts_with('.');
