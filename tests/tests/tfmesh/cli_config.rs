@@ -136,7 +136,7 @@ fn no_secret_is_sent_over_http() {
     let world = two_registries(&format!("{}\n{RIGHT}", HOST_BLOCK.replace("https", "http")), "");
     let proxy = end_to_end::server::Server::start(|_| end_to_end::server::Reply::new(404, ""));
     let variables = [("HTTP_PROXY", proxy.url.as_str()), ("http_proxy", proxy.url.as_str())];
-    world.run_with("get module m versions", &variables).refused("change the block to https");
+    world.run_with("get module m versions", &variables).refused("change the address to https");
     world.unit.write("main.tf", &crate::world::module("m", "git::http://me:s3cret@git.test/net.git?ref=v1.0.0"));
     world.run_with("get module m versions", &variables).refused("change the source to https");
     assert!(proxy.take_requests().is_empty());

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tf_config::CliConfig;
-use tf_install::http::{Cause, Client, Get, may_carry_credentials};
+use tf_install::http::{Cause, Client, Get};
 use tf_versions::{Tool, Version};
 use url::{Position, Url};
 
@@ -129,11 +129,6 @@ impl<'a> Registries<'a> {
                     true => own.or(of_terragrunt),
                     false => self.variables.for_host(TOKEN, host).or_else(|| configs[0].token(host)),
                 };
-                ensure!(
-                    token.is_none() || may_carry_credentials(&base),
-                    "the token for {host} is not sent in the clear, and that host's `host` block in the CLI \
-                     configuration uses http; change the block to https"
-                );
                 (base, token)
             }
             None => {
