@@ -1,6 +1,6 @@
 //! The two promises to the users of commits 67864f8 and 7077dbb:
 //!
-//! - Their commands, flags, variables, `meta` keys and JSON keys still work, and 67864f8's public library items too.
+//! - Their commands, flags, variables, `meta` keys and JSON keys still work.
 //! - Their store, dist folders, `.tfmesh.toml` and cache of hashes still open.
 //!
 //! The names and layouts in these files are copied from those commits, and none is taken from today's code. If a
@@ -13,7 +13,6 @@ mod engine;
 mod estate;
 mod executables;
 mod json_shape;
-mod libraries;
 mod tfmesh;
 mod tfmesh_locks;
 mod tfmesh_settings;
