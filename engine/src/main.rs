@@ -29,12 +29,6 @@ use anyhow::Result;
 
 use crate::stamp::NAME;
 
-/// musl's own allocator maps and unmaps memory for each piece of Terraform's output, which nearly doubles the engine's
-/// CPU time.
-#[cfg(target_env = "musl")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 fn main() -> ExitCode {
     start().unwrap_or_else(|error| {
         // `eprintln!` would panic if Terragrunt has closed the pipe.

@@ -17,7 +17,6 @@ pub const TOKEN: &str = "write-token";
 pub const READ_TOKEN: &str = "read-token";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Route {
     /// Matches every request when injecting a fault. No request has it as its route.
     Any,

@@ -14,7 +14,6 @@ pub enum When {
 
 /// A request that meets a fault has no effect, unless the fault's description says otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fault {
     /// A proxy's error page, with this status.
     Html(u16),

@@ -16,7 +16,6 @@ use crate::verifier::{SignatureError, SignedBy};
 pub struct Certificate(pub(crate) Cert);
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CertificateError {
     #[error("the data is not an OpenPGP certificate ({0}); export one with `gpg --armor --export KEY`")]
     Unreadable(String),

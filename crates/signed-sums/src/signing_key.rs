@@ -17,7 +17,6 @@ pub struct SigningKey(KeyPair);
 
 /// No variant holds any part of the key or of the passphrase.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum KeyError {
     #[error(
         "the key cannot be read, because it is empty; set it to the output of `gpg --armor --export-secret-keys KEY`"

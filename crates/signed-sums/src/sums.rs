@@ -8,7 +8,6 @@ use crate::Digest;
 pub struct Sums(BTreeMap<String, Digest>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum SumsError {
     #[error("the file is not UTF-8 text")]
     NotText,

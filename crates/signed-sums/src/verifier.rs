@@ -13,7 +13,6 @@ use crate::SumsError;
 use crate::policy::POLICY;
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SignatureError {
     #[error("the data is not an OpenPGP signature ({0})")]
     Unreadable(String),

@@ -1,6 +1,5 @@
 //! What the steps of an install share: the caller's options, the folder in the store and the HTTP client.
 
-use std::cell::OnceCell;
 use std::path::Path;
 
 use tf_versions::Tool;
@@ -25,25 +24,17 @@ pub struct Options<'a> {
 pub struct Context<'a> {
     pub options: Options<'a>,
     pub shelf: Shelf,
-    client: OnceCell<Client>,
+    pub client: Client<Progress<'a>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(options: Options<'a>, shelf: Shelf) -> Self {
-        Self { options, shelf, client: OnceCell::new() }
+        Self { client: Client::new(options.variable, options.progress), options, shelf }
     }
 
     /// Downloads a file of at most `limit` bytes into memory.
     pub fn fetch(&self, url: &Url, limit: u64) -> Result<Vec<u8>, Error> {
         let get = Get { url, bearer_token: None, limit };
-        Ok(self.client()?.stream_with_progress(&get, |_| Ok(Vec::new()), self.options.progress)?)
-    }
-
-    /// The client is made on first use, because most runs download nothing.
-    pub fn client(&self) -> Result<&Client, Error> {
-        match self.client.get() {
-            Some(client) => Ok(client),
-            None => Client::new(self.options.variable).map(|client| self.client.get_or_init(|| client)),
-        }
+        Ok(self.client.fetch(&get, |_| Ok(Vec::new()))?.0)
     }
 }

@@ -114,7 +114,7 @@ impl Download<'_> {
             let Some(expected) = listed else { continue };
             let open = |length| Ok(Meter::start(HashingWriter::new(File::create(path)?), &name, length, progress));
             let get = Get { url: &beside(sums_url, &name), bearer_token: None, limit: MAX_ARCHIVE };
-            let found = match self.context.client()?.stream_with_progress(&get, open, progress) {
+            let found = match self.context.client.fetch(&get, open).map(|(meter, _)| meter) {
                 Err(error) if error.is_absent() => {
                     absence.get_or_insert(error);
                     continue;

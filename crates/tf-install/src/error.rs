@@ -3,13 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::http_error;
+use crate::http;
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
-    Http(#[from] http_error::Error),
+    Http(#[from] http::Error),
     /// The version or the file does not exist.
     #[error("{0}")]
     Unavailable(String),

@@ -11,7 +11,7 @@ use crate::context::{Context, Options};
 use crate::credentials::without_credentials;
 use crate::download::Download;
 use crate::signer::Signer;
-use crate::vendor::{Vendor, list, locate};
+use crate::vendor::{Vendor, locate, published};
 use crate::{Error, usage};
 
 /// How long the list of releases is cached. `latest` means the same version for this long.
@@ -63,7 +63,7 @@ impl<'a> Installer<'a> {
         if let Some(version) = from_memory() {
             return Ok(version);
         }
-        let versions = list(options.tool, options.mirror, &|url, limit| self.context.fetch(url, limit))?;
+        let versions = published(options.tool, options.mirror, &self.context.client)?;
         if lock.is_some() {
             let _ =
                 shelf.remember(&name, String::from_iter(versions.iter().map(|each| format!("{each}\n"))).as_bytes());
@@ -82,11 +82,18 @@ impl<'a> Installer<'a> {
         self.context.shelf.is_whole(version)
     }
 
-    /// Downloads the version unless it is installed and whole, and returns the path of its binary.
-    pub fn install(&self, version: &Version) -> Result<PathBuf, Error> {
+    /// Downloads the version unless it is installed and whole, and records the use. Returns the path of the binary, and
+    /// a file that keeps `prune` from removing the version while the file is open.
+    pub fn install(&self, version: &Version) -> Result<(PathBuf, Option<File>), Error> {
         let Context { options, shelf, .. } = &self.context;
         let program = self.program(version);
         if !self.has(version) {
+            self.check_downloadable(version)?;
+        }
+        // The hold comes first, or `prune` could remove the binary between any two steps of the install.
+        let hold = usage::hold(shelf, version);
+        if !self.has(version) {
+            // `prune` may have removed the version just before the hold.
             self.check_downloadable(version)?;
             let lock = shelf.lock(&version.to_string(), options.progress)?;
             if !self.has(version) {
@@ -98,18 +105,7 @@ impl<'a> Installer<'a> {
         }
         #[cfg(unix)]
         crate::store::restore_mode(&program).map_err(Error::store(&program))?;
-        Ok(program)
-    }
-
-    /// Like [`Self::install`], but also records the use. `prune` leaves the version alone while the returned file is
-    /// open.
-    pub fn install_and_hold(&self, version: &Version) -> Result<(PathBuf, Option<File>), Error> {
-        if !self.has(version) {
-            self.check_downloadable(version)?;
-        }
-        // The hold comes first, or `prune` could remove the binary between any two steps of the install.
-        let hold = usage::hold(&self.context.shelf, version);
-        Ok((self.install(version)?, hold))
+        Ok((program, hold))
     }
 
     fn check_downloadable(&self, version: &Version) -> Result<(), Error> {

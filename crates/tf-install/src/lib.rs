@@ -11,7 +11,6 @@ mod credentials;
 mod download;
 mod error;
 pub mod http;
-mod http_error;
 mod installer;
 mod limited;
 mod signer;
@@ -22,7 +21,7 @@ mod vendor;
 pub use context::Options;
 pub use error::Error;
 pub use installer::Installer;
-pub use store::{Entry, Store};
+pub use store::{Entry, Store, cache_folder};
 pub use usage::Pruned;
 pub use vendor::{Mirror, published};
 

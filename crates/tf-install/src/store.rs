@@ -14,7 +14,6 @@ const FORMAT: &str = "v1";
 
 pub struct Store(PathBuf);
 
-#[non_exhaustive]
 pub struct Entry {
     pub tool: Tool,
     pub version: Version,
@@ -41,6 +40,14 @@ pub(crate) fn platform() -> String {
         other => other,
     };
     format!("{os}_{arch}")
+}
+
+/// The user's folder for caches, in which the engine and tfmesh each have a folder. A variable that holds a relative
+/// path counts as unset.
+pub fn cache_folder(variable: &dyn Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    folder(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" })
+        .or_else(|| Some(folder("HOME")?.join(".cache")))
 }
 
 impl Store {

@@ -14,7 +14,6 @@ use crate::Error;
 use crate::store::{Entry, Shelf, Store, open_lock};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Pruned {
     /// The version was removed, or would be removed if this were not a dry run.
     Removed,

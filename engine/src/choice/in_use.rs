@@ -12,7 +12,7 @@ use tf_versions::Version;
 static HELD: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
 
 pub fn install(installer: &Installer<'_>, version: &Version) -> Result<PathBuf> {
-    let (program, hold) = installer.install_and_hold(version)?;
+    let (program, hold) = installer.install(version)?;
     if let Some(hold) = hold {
         // The tool must inherit the lock: `exec` replaces this process with the tool, and Terraform later starts its
         // own executable again.

@@ -1,11 +1,10 @@
 //! Binaries that the engine installs.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use tf_install::{Error, Installer, Options, Store};
+use tf_install::{Error, Installer, Options, Store, cache_folder};
 use tf_versions::{Request, Tool, Version};
 
 use super::question::{Choice, Question};
@@ -66,9 +65,7 @@ impl Question<'_> {
         if let Some(folder) = &self.settings.install_dir {
             return Ok(Store::at(&self.beside_the_unit(folder)?));
         }
-        let variable = |name| self.environment.get(name).map(Path::new).filter(|path| path.is_absolute());
-        let cache = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" }).map(Path::to_owned);
-        let cache = cache.or_else(|| Some(variable("HOME")?.join(".cache"))).context(
+        let cache = cache_folder(&|name| self.environment.owned(name)).context(
             "cannot find the cache folder, because HOME is not set to an absolute path. Set HOME, or set \
              `install_dir` (TF_ENGINE_INSTALL_DIR)",
         )?;

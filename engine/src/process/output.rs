@@ -74,7 +74,7 @@ pub async fn forward(
 impl Sink {
     fn new(stream: Stream, destination: Destination) -> Self {
         let to_caller = |on_one_line: bool, is_captured: bool| Self::Caller {
-            decoder: Decoder::default(),
+            decoder: Decoder::new(),
             lines: Lines::new(stream, on_one_line),
             is_captured,
         };
@@ -94,10 +94,7 @@ impl Sink {
     async fn take(&mut self, bytes: Option<&[u8]>, caller: &impl Caller) {
         match (self, bytes) {
             (Self::Caller { decoder, lines, is_captured }, _) => {
-                let text = lines.shape(match bytes {
-                    Some(bytes) => decoder.decode(bytes),
-                    None => decoder.finish(),
-                });
+                let text = lines.shape(decoder.decode(bytes));
                 if text.is_empty() {
                     return;
                 }

@@ -1,36 +1,32 @@
 //! Bytes to text, a read at a time. Terragrunt drops a stream that carries invalid UTF-8.
 
-use std::mem;
+use std::sync::mpsc::{self, Receiver};
 
-#[derive(Default)]
+use utf8_zero::LossyDecoder;
+
+type Callback = Box<dyn FnMut(&str) + Send>;
+
 pub struct Decoder {
-    /// The start of a character that the next read may complete.
-    pending: Vec<u8>,
+    /// `None` once the input has ended.
+    input: Option<LossyDecoder<Callback>>,
+    decoded: Receiver<String>,
 }
 
 impl Decoder {
-    /// The text that is complete so far, with U+FFFD for whatever can never be valid.
-    pub fn decode(&mut self, bytes: &[u8]) -> String {
-        let mut complete = mem::take(&mut self.pending);
-        complete.extend_from_slice(bytes);
-        self.pending = complete.split_off(complete.len() - unfinished_length(&complete));
-        lossy(complete)
+    pub fn new() -> Self {
+        let (sender, decoded) = mpsc::channel();
+        Self { input: Some(LossyDecoder::new(Box::new(move |text| drop(sender.send(text.to_owned()))))), decoded }
     }
 
-    /// What is left when the input has ended.
-    pub fn finish(&mut self) -> String {
-        lossy(mem::take(&mut self.pending))
+    /// The text that is complete so far, with U+FFFD for whatever can never be valid. `None` is the end of the input.
+    pub fn decode(&mut self, bytes: Option<&[u8]>) -> String {
+        match (&mut self.input, bytes) {
+            (Some(input), Some(bytes)) => input.feed(bytes),
+            // A dropped `LossyDecoder` replaces the character that it was holding back.
+            _ => self.input = None,
+        }
+        self.decoded.try_iter().collect()
     }
-}
-
-/// How many of the last bytes begin a character without ending it.
-fn unfinished_length(bytes: &[u8]) -> usize {
-    let is_cut_short = |tail| str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
-    (1..=bytes.len().min(3)).find(|length| is_cut_short(&bytes[bytes.len() - length..])).unwrap_or(0)
-}
-
-fn lossy(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 #[cfg(test)]
@@ -48,15 +44,15 @@ mod tests {
         ];
         for (bytes, expected) in cases {
             for size in 1..=bytes.len() {
-                let mut decoder = Decoder::default();
-                let text: String = bytes.chunks(size).map(|read| decoder.decode(read)).collect();
-                assert_eq!(text + &decoder.finish(), expected, "in reads of {size}");
+                let mut decoder = Decoder::new();
+                let text: String = bytes.chunks(size).map(|read| decoder.decode(Some(read))).collect();
+                assert_eq!(text + &decoder.decode(None), expected, "in reads of {size}");
             }
         }
     }
 
     #[test]
     fn only_an_unfinished_character_is_held_back() {
-        assert_eq!(Decoder::default().decode(b"\xff value: \xe2\x94"), "\u{fffd} value: ");
+        assert_eq!(Decoder::new().decode(Some(b"\xff value: \xe2\x94")), "\u{fffd} value: ");
     }
 }

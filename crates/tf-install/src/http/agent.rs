@@ -10,11 +10,9 @@ use ureq::unversioned::transport::{ConnectProxyConnector, Connector, SocksConnec
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::Url;
 
-use super::resolver::Remembering;
+use super::error::Cause;
 use super::roots::Sources;
 use super::tls::TlsConnector;
-use crate::Error;
-use crate::http_error::Cause;
 
 /// A request times out after this long without data. A download that keeps receiving data may take any time.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15));
@@ -26,7 +24,7 @@ const INPUT_BUFFER: usize = 64 << 10;
 /// Each line of a request must fit in here. Servers refuse lines of half this length.
 const OUTPUT_BUFFER: usize = 32 << 10;
 
-pub struct Client {
+pub struct Client<P = fn(String)> {
     agent: Agent,
     http_proxy: Option<String>,
     https_proxy: Option<String>,
@@ -34,12 +32,13 @@ pub struct Client {
     exceptions: String,
     /// Matches the addresses that `NO_PROXY` does not name.
     proxied: Matcher,
-    pub(super) progress: fn(String),
+    pub(super) progress: P,
 }
 
-impl Client {
-    /// `variable` looks up an environment variable. It must return `None` for an empty value.
-    pub fn new(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
+impl<P> Client<P> {
+    /// `variable` looks up an environment variable. It must return `None` for an empty value. `progress` gets a line
+    /// whenever retries make a request wait for more than 2 s.
+    pub fn new(variable: &dyn Fn(&str) -> Option<String>, progress: P) -> Self {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
         // Terraform ignores ALL_PROXY. Users often set it to a SOCKS proxy for other programs, so such a value is
         // ignored here too.
@@ -65,19 +64,14 @@ impl Client {
                 .chain(ConnectProxyConnector::default())
                 .chain(TcpConnector::default())
                 .chain(TlsConnector::new(Sources::new(variable)));
-        Ok(Self {
-            agent: Agent::with_parts(config.build(), connector, Remembering::<DefaultResolver>::default()),
+        Self {
+            agent: Agent::with_parts(config.build(), connector, DefaultResolver::default()),
             http_proxy: proxy("HTTP_PROXY"),
             https_proxy: proxy("HTTPS_PROXY"),
             proxied: Matcher::builder().all("http://proxy").no(exceptions.replace("*.", ".")).build(),
             exceptions,
-            progress: drop,
-        })
-    }
-
-    /// `progress` gets a line whenever retries make a request wait for more than 2 s.
-    pub fn with_progress(self, progress: fn(String)) -> Self {
-        Self { progress, ..self }
+            progress,
+        }
     }
 
     pub(super) fn call(&self, url: &Url, authorization: Option<&str>) -> Result<Response<Body>, Cause> {

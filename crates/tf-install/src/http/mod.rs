@@ -5,7 +5,7 @@
 //! message.
 
 mod agent;
-mod resolver;
+mod error;
 mod roots;
 mod tls;
 mod verifier;
@@ -20,10 +20,9 @@ use ureq::http::Response;
 use url::Url;
 
 pub use self::agent::Client;
-use crate::Progress;
+pub use self::error::{Cause, Error};
 pub use crate::credentials::may_carry_credentials;
 use crate::credentials::{basic, without_credentials};
-pub use crate::http_error::{Cause, Error};
 
 const MAX_REDIRECTS: usize = 10;
 /// The pause doubles with each retry, so three retries pause for 3.5 s in all.
@@ -42,36 +41,15 @@ pub struct Get<'a> {
     pub limit: u64,
 }
 
-impl Client {
-    pub fn bytes(&self, get: &Get<'_>) -> Result<Vec<u8>, Error> {
-        self.stream(get, |_| Ok(Vec::new()))
-    }
-
-    /// Also returns the address that answered, after any redirects. Relative links in the reply start from there.
-    pub fn bytes_and_address(&self, get: &Get<'_>) -> Result<(Vec<u8>, Url), Error> {
-        self.fetch(get, |_| Ok(Vec::new()), &self.progress)
-    }
-
+impl<P: Fn(String)> Client<P> {
     /// Writes the reply's body to a writer. Each attempt calls `open` for a new writer, with the body's announced
     /// length.
-    pub fn stream<W: Write>(&self, get: &Get<'_>, open: impl Fn(Option<u64>) -> io::Result<W>) -> Result<W, Error> {
-        self.stream_with_progress(get, open, &self.progress)
-    }
-
-    pub(crate) fn stream_with_progress<W: Write>(
+    ///
+    /// Also returns the address that answered, after any redirects. Relative links in the reply start from there.
+    pub fn fetch<W: Write>(
         &self,
         get: &Get<'_>,
         open: impl Fn(Option<u64>) -> io::Result<W>,
-        progress: Progress<'_>,
-    ) -> Result<W, Error> {
-        Ok(self.fetch(get, open, progress)?.0)
-    }
-
-    fn fetch<W: Write>(
-        &self,
-        get: &Get<'_>,
-        open: impl Fn(Option<u64>) -> io::Result<W>,
-        progress: Progress<'_>,
     ) -> Result<(W, Url), Error> {
         let (mut silences, started, named_wait) = (0, Instant::now(), Cell::default());
         (|| {
@@ -90,7 +68,7 @@ impl Client {
             let wait = pause + named_wait.get();
             if started.elapsed() + wait > QUIET_WAIT {
                 let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
-                progress(format!(
+                (self.progress)(format!(
                     "waiting {}.{} s to ask again for {url}: {}",
                     tenths / 10,
                     tenths % 10,

@@ -18,9 +18,7 @@ pub struct Cache(Option<PathBuf>);
 
 impl Cache {
     pub fn new(variables: &Variables) -> Self {
-        let variable = |name| variables.get(name).map(Path::new).filter(|path| path.is_absolute());
-        let caches = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" }).map(Path::to_owned);
-        Self(caches.or_else(|| Some(variable("HOME")?.join(".cache"))).map(|caches| caches.join("tfmesh/hashes")))
+        Self(tf_install::cache_folder(&|name| variables.owned(name)).map(|caches| caches.join("tfmesh/hashes")))
     }
 
     pub fn get(&self, zip: Digest) -> Option<String> {

@@ -147,7 +147,7 @@ impl<'a> Packages<'a> {
             file.set_len(0).and_then(|()| file.rewind())?;
             Ok(HashingWriter::new(bar.watch(length, file)))
         };
-        let (_, digest) = self.client.stream(&get, empty_file)?.finish();
+        let (_, digest) = self.client.fetch(&get, empty_file)?.0.finish();
         ensure!(
             digest == package.digest,
             "the zip has the checksum {digest}, but the signed checksums say {}",
@@ -158,8 +158,10 @@ impl<'a> Packages<'a> {
     }
 
     fn signed_sums(&self, release: &Release, reply: &Reply<Description>, url: &Url) -> Result<Arc<SignedSums>> {
-        let fetch =
-            |url: &Url| self.client.bytes(&Get { url, bearer_token: reply.token_for(url), limit: MAX_SMALL_FILE });
+        let fetch = |url: &Url| {
+            let get = Get { url, bearer_token: reply.token_for(url), limit: MAX_SMALL_FILE };
+            self.client.fetch(&get, |_| Ok(Vec::new())).map(|(bytes, _)| bytes)
+        };
         let bytes = fetch(url)?;
         let keys =
             reply.body.signing_keys.as_ref().and_then(|keys| keys.gpg_public_keys.as_deref()).unwrap_or_default();

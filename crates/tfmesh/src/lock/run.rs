@@ -63,7 +63,7 @@ pub fn with_locks<T>(
     let configs = Configs::default();
     let read = side_by_side(&folders, DOWNLOADS_AT_ONCE, |folder| Lock::read(folder, tool, &configs).map_err(cause));
 
-    let client = lookup::client(&options.variables)?;
+    let client = lookup::client(&options.variables);
     let packages = Packages::new(&client, Registries::new(&client, &options.variables), Cache::new(&options.variables));
     let hasher = Hasher { packages: &packages, platforms: &platforms };
     work(&Locks { locks: folders.into_iter().zip(read).collect(), hasher, will_write })

@@ -55,7 +55,7 @@ impl Answers {
         sources.sort_unstable_by_key(|(_, (index, _))| *index);
 
         let mirror = mirror(options)?;
-        let client = client(variables)?;
+        let client = client(variables);
         let registries = Registries::new(&client, variables);
         let ask = |source: &Source, tool: Tool| match source {
             Source::Releases(tool) => Ok(Published::Versions(tf_install::published(*tool, mirror.as_ref(), &client)?)),
@@ -81,8 +81,8 @@ impl Answers {
     }
 }
 
-pub fn client(variables: &Variables) -> Result<Client> {
-    Ok(Client::new(&|name| variables.owned(name))?.with_progress(|line| note(&redacted(&line))))
+pub fn client(variables: &Variables) -> Client {
+    Client::new(&|name| variables.owned(name), |line| note(&redacted(&line)))
 }
 
 fn mirror(options: &Options<'_>) -> Result<Option<Mirror>> {

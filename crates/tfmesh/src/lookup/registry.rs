@@ -174,7 +174,7 @@ impl<'a> Registries<'a> {
     fn get<T: DeserializeOwned>(&self, url: &Url, host: &str, bearer_token: Option<&str>) -> Result<(T, Url)> {
         let (reply, answered_at) = self
             .client
-            .bytes_and_address(&Get { url, bearer_token, limit: MAX_REPLY })
+            .fetch(&Get { url, bearer_token, limit: MAX_REPLY }, |_| Ok(Vec::new()))
             .map_err(|error| match error.cause {
                 Cause::Status(203 | 401 | 403 | 404) => {
                     let variable = name_for_host(TOKEN, host);

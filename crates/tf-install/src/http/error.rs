@@ -1,5 +1,4 @@
-//! Why a request failed. This file is outside `http` to avoid an import circle: `http` returns the crate's `Error`, and
-//! that error holds this one.
+//! Why a request failed.
 
 use std::io;
 
@@ -16,7 +15,6 @@ pub struct Error {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Cause {
     #[error("the server answered {0}{advice}", advice = advice(*.0))]
     Status(u16),
@@ -33,7 +31,7 @@ pub enum Cause {
 }
 
 impl Error {
-    pub(crate) fn new(url: &Url, cause: Cause) -> Self {
+    pub(super) fn new(url: &Url, cause: Cause) -> Self {
         Self { url: without_credentials(url).into(), cause }
     }
 
@@ -45,7 +43,7 @@ impl Error {
 
 impl Cause {
     /// The cause without advice on how to fix it, for a request that is about to be tried again.
-    pub(crate) fn in_short(&self) -> String {
+    pub(super) fn in_short(&self) -> String {
         match self {
             Self::Status(status) => format!("the server answered {status}"),
             Self::Connection(cause) => format!("the connection failed ({cause})"),
