@@ -60,6 +60,13 @@ impl CommandLine {
             || self.is_for_a_stack()
     }
 
+    /// Whether the user surely typed the name of one output. A word after another flag could be that flag's value.
+    pub fn names_an_output(&self) -> bool {
+        let arguments = self.rest.iter().flatten().skip_while(|word| *word != "output").skip(1);
+        let mut others = arguments.filter(|word| !["-", "-json", "-raw", "-no-color"].contains(&word.as_str()));
+        others.next().is_some_and(|word| !word.starts_with('-'))
+    }
+
     /// `stack output` reads each unit's outputs as it reads a dependency's, and prints them in a form of its own.
     pub fn is_stack_output(&self) -> bool {
         self.is_for_a_stack() && self.has("run") == Some(false)

@@ -66,7 +66,9 @@ pub fn name(folder: &Path) -> String {
 
 /// Whether the unit that runs in `folder` is known to be the one in which Terragrunt was started.
 pub fn is_where_terragrunt_started(folder: &Path, environment: &Environment) -> bool {
-    matches!((own_folder(folder, environment), start(environment)), (Ok(unit), Ok(start)) if is_same(&unit, &start))
+    // The owner of a scratch folder can be a guess, and only a dependency runs in one.
+    scratch_backend(folder).is_none()
+        && matches!((own_folder(folder, environment), start(environment)), (Ok(unit), Ok(start)) if is_same(&unit, &start))
 }
 
 /// The file that TG_CONFIG names, if that file replaces this unit's terragrunt.hcl.

@@ -49,12 +49,11 @@ fn asker(job: &Job, is_the_users_unit: impl FnOnce() -> bool) -> Asker {
     let line = &job.command_line;
     let may_be_typed = line.has(job.subcommand()) != Some(false);
     if job.reads_all_outputs() {
+        let may_be_typed = may_be_typed && !line.names_an_output() && !line.is_stack_output();
         return match line.covers_several_units() {
             // A unit is never its own dependency.
             false if may_be_typed && is_the_users_unit() => Asker::User,
-            true if may_be_typed && line.has("-json") == Some(true) && !line.is_stack_output() => {
-                Asker::UserOrDependent
-            }
+            true if may_be_typed && line.has("-json") == Some(true) => Asker::UserOrDependent,
             _ => Asker::Dependent,
         };
     }
@@ -132,6 +131,8 @@ mod tests {
         for (typed, arguments, expected) in [
             ("tg stack output --json", "output -json", Asker::Dependent),
             ("tg stack run -- output -json", "output -json", Asker::UserOrDependent),
+            ("tg run --all -- output -json name", "output -json", Asker::Dependent),
+            ("tg output --all -json --parallelism 2", "output -json", Asker::UserOrDependent),
             ("tg run --all -- plan -json", "output -json", Asker::Dependent),
             ("tg backend migrate a b", "state pull", Asker::Saver),
         ] {

@@ -54,10 +54,12 @@ impl Turn {
         }
         let Some(lock) = open_lock(&cache) else { return Ok(None) };
         match lock.try_lock() {
+            // On Windows, locking it again would wait for ever.
+            Ok(()) => return Ok(Some(Self { _lock: lock, cache: name })),
             Err(TryLockError::WouldBlock) => progress("waiting for another `init` that uses the plugin cache".into()),
             // A read-only cache on NFS cannot be locked, and needs no lock.
             Err(_) if !cache.join(LOCK).exists() => return Ok(None),
-            _ => {}
+            Err(_) => {}
         }
         lock.lock().context("cannot lock the plugin cache; put the cache on a file system that supports locks")?;
         Ok(Some(Self { _lock: lock, cache: name }))

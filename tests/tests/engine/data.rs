@@ -149,6 +149,23 @@ fn a_dependencys_outputs_are_read_and_never_printed() {
 }
 
 #[test]
+fn a_dependency_that_the_engine_cannot_trace_is_not_printed_either() {
+    let stack = applied_stack();
+    let state = format!("remote_state {{\nbackend = \"local\"\nconfig = {{ path = {:?} }}\n", stack.path("state"));
+    let generate = "generate = { path = \"backend.tf\", if_exists = \"overwrite\" }\n}\n";
+    stack.write("../outside/terragrunt.hcl", &(engine_block(&built(ENGINE), "") + &state + generate));
+    fs::copy(stack.path("unit/network/main.tf"), stack.path("outside/main.tf")).unwrap();
+    piped(&stack, "apply -auto-approve --working-dir ../outside").succeeded();
+    fs::remove_dir_all(stack.path("outside/.terragrunt-cache")).unwrap();
+    fs::create_dir(stack.path("unit/app/.git")).unwrap();
+    let dependency = "dependency \"d\" { config_path = get_env(\"OUTSIDE\") }\ninputs = dependency.d.outputs";
+    stack.write("app/terragrunt.hcl", &(engine_block(&built(ENGINE), "") + dependency));
+    let (outside, downloads) = (stack.path("outside"), stack.path("downloads"));
+    let arguments = ["output", "-json", "--working-dir", "app", "--download-dir", downloads.to_str().unwrap()];
+    stack.run_with(&arguments, &[("OUTSIDE", outside.to_str().unwrap())]).succeeded().never_printed(SECRET);
+}
+
+#[test]
 fn several_units_give_exact_data_or_fail() {
     let stack = applied_stack();
     piped(&stack, "run --all -- output -json").refused("Name one output").never_printed(SECRET);
