@@ -1,7 +1,5 @@
 //! Every platform from one machine: zig links, and the standard library is built from source.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -9,20 +7,11 @@ use anyhow::{Context, Result, ensure};
 use signed_sums::Digest;
 
 use super::program::Program;
-use super::{Checkout, Rust, crate_list};
+use super::rust::{Variables, with_variables};
+use super::{Checkout, Rust, crate_list, sysroot};
 use crate::artifact::{Stamp, embedded, executable, stamp};
 use crate::plan::{Os, Platform, Tag};
 use crate::system::{Faults, files, process};
-
-/// Reads its paths from the environment, so that none needs quoting. It sets the library path as rustup would, or rustc
-/// could not strip the macOS binaries and would only warn.
-const RUSTC_WRAPPER: &str = r#"#!/bin/sh
-export LD_LIBRARY_PATH="$XTASK_TOOLCHAIN/lib" DYLD_FALLBACK_LIBRARY_PATH="$XTASK_TOOLCHAIN/lib:/usr/lib"
-exec "$XTASK_TOOLCHAIN/bin/rustc" --sysroot "$XTASK_SYSROOT" "$@"
-"#;
-
-/// Without the `backtrace` feature, since a stripped binary has no names to print.
-const BUILD_STD: [&str; 2] = ["-Zbuild-std=std,panic_unwind", "-Zbuild-std-features=panic-unwind"];
 
 /// A C library that holds the date of its build would differ between the cache and a rebuild.
 const WITHOUT_DATES: &str = r#"-Wno-builtin-macro-redefined -D__DATE__="" -D__TIME__="""#;
@@ -61,51 +50,35 @@ impl CrossCompiler {
     }
 
     fn run_cargo(&self, checkout: &Checkout, program: &Program, platform: Platform, stamp: &Stamp) -> Result<PathBuf> {
-        let sysroot = self.private_sysroot(checkout).context("cannot prepare the sysroot")?;
-        let environment: BTreeMap<&str, OsString> = BTreeMap::from([
-            ("RUSTC", sysroot.join("bin/rustc").into()),
-            ("XTASK_TOOLCHAIN", self.rust.sysroot.clone().into()),
-            ("XTASK_SYSROOT", sysroot.into()),
-            ("RUSTC_BOOTSTRAP", "1".into()), // for -Zbuild-std
-            ("CARGO_ENCODED_RUSTFLAGS", rust_flags(checkout, platform)?.join("\x1f").into()),
+        let manifest = checkout.manifest()?;
+        let target = manifest.platforms.get(&platform).with_context(|| format!("the commit has no {platform}"))?;
+        let flags = rust_flags(checkout, platform)?.join("\x1f");
+        let mut variables = Variables::from([
+            ("CARGO_ENCODED_RUSTFLAGS", flags.clone().into()),
+            ("MACOSX_DEPLOYMENT_TARGET", "12.0".into()),
+        ]);
+        let sysroot = sysroot::with_std(&self.rust, &self.rust_source, checkout, target, &variables)?;
+        let libraries = self.rust.sysroot.join("lib");
+        variables.extend([
+            ("CARGO_ENCODED_RUSTFLAGS", format!("{flags}\x1f--sysroot={}", sysroot.display()).into()),
+            // As rustup would set them. Otherwise rustc cannot strip the macOS binaries, and only warns.
+            ("LD_LIBRARY_PATH", libraries.clone().into()),
+            ("DYLD_FALLBACK_LIBRARY_PATH", format!("{}:/usr/lib", libraries.display()).into()),
             ("CARGO_ZIGBUILD_PYTHON_PATH", self.zig_python.clone().into()),
             ("CFLAGS", WITHOUT_DATES.into()),
-            ("MACOSX_DEPLOYMENT_TARGET", "12.0".into()),
             ("SOURCE_DATE_EPOCH", checkout.commit_time.clone().into()),
             (stamp::VARIABLE, stamp.embedded().into()),
         ]);
-        let manifest = checkout.manifest()?;
-        let target = manifest.platforms.get(&platform).with_context(|| format!("the commit has no {platform}"))?;
         let crates = crate_list::of_package(&self.rust, checkout, &program.package, target)?;
         let sections = [(stamp::SECTION, &stamp.embedded().into_bytes()[..]), (crate_list::SECTION, &crates)];
         let link_sections =
             format!("-Clink-arg={}", write_object(checkout, &embedded::object_file(platform, &sections)?)?);
         let selection = ["--target", target, "--package", &program.package, "--bin", &program.binary];
-        let args = [&["rustc", "--release"][..], &BUILD_STD, &selection, &["--", &link_sections]].concat();
-        let build = self.rust.cargo(&self.zigbuild, &args, checkout)?.before_spawn(move |command| {
-            command.envs(&environment);
-            Ok(())
-        });
+        let args = [&["rustc", "--release"][..], &selection, &["--", &link_sections]].concat();
+        let build = with_variables(self.rust.cargo(&self.zigbuild, &args, checkout)?, variables);
         process::show(build, &format!("the build for {platform}"))?;
 
         Ok(checkout.target_folder().join(target).join("release").join(platform.executable_name(&program.binary)))
-    }
-
-    /// Cargo hashes the standard library's path into every symbol, unless that path is inside the workspace.
-    fn private_sysroot(&self, checkout: &Checkout) -> Result<PathBuf> {
-        let sysroot = checkout.target_folder().join("sysroot");
-        let (libraries, wrapper) = (sysroot.join("lib/rustlib"), sysroot.join("bin/rustc"));
-        files::create_folder(&libraries)?;
-        files::create_folder(&sysroot.join("bin"))?;
-        if fs::read(&wrapper).ok().as_deref() != Some(RUSTC_WRAPPER.as_bytes()) {
-            fs::write(&wrapper, RUSTC_WRAPPER)?;
-        }
-        files::make_executable(&wrapper)?;
-        let host_libraries = self.rust.sysroot.join("lib/rustlib").join(&self.rust.host);
-        for (name, original) in [(self.rust.host.as_str(), &host_libraries), ("src", &self.rust_source)] {
-            files::link_folder(original, &libraries.join(name))?;
-        }
-        Ok(sysroot)
     }
 }
 
@@ -143,12 +116,6 @@ fn rust_flags(checkout: &Checkout, platform: Platform) -> Result<Vec<String>> {
     let mut flags = vec![
         format!("--remap-path-prefix={}=/src", checkout.folder.display()),
         format!("--remap-path-prefix={}=/cargo", cargo_home()?.display()),
-        // Compiles a library's function only if the program uses it. Most are never used.
-        "-Zhint-mostly-unused".into(),
-        // Functions are laid out in the order of their symbols. Stable Rust's symbols keep a crate's functions
-        // together, so the engine starts in 0.4 MB less memory. RUSTC_BOOTSTRAP would choose another kind of symbol.
-        "-Zunstable-options".into(),
-        "-Csymbol-mangling-version=legacy".into(),
     ];
     match platform.os {
         Os::Linux => {

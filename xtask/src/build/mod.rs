@@ -6,6 +6,7 @@ mod crate_list;
 mod cross;
 mod program;
 mod rust;
+mod sysroot;
 mod testing;
 
 pub use self::checkout::Checkout;

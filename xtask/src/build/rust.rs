@@ -18,6 +18,8 @@ const INHERITED: &str = "PATH HOME USER LOGNAME TMPDIR TERM LANG LC_* NO_COLOR X
     CARGO_HOME RUSTUP_HOME CARGO_BUILD_JOBS CARGO_TERM_* CARGO_NET_* CARGO_HTTP_* SSL_CERT_FILE SSL_CERT_DIR \
     HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy DEVELOPER_DIR";
 
+pub type Variables = BTreeMap<&'static str, OsString>;
+
 pub struct Rust {
     pub sysroot: PathBuf,
     pub host: String,
@@ -39,8 +41,13 @@ impl Rust {
 
     /// Runs `program`, which is cargo or takes cargo's options, on the checkout. `args` starts with the command.
     pub fn cargo(&self, program: &Path, args: &[&str], checkout: &Checkout) -> Result<Expression> {
+        self.cargo_in(&checkout.folder, program, args, checkout)
+    }
+
+    /// The same for another workspace, with the checkout's settings.
+    pub fn cargo_in(&self, workspace: &Path, program: &Path, args: &[&str], checkout: &Checkout) -> Result<Expression> {
         let mut options: Vec<OsString> =
-            vec!["--locked".into(), "--manifest-path".into(), checkout.folder.join(Manifest::FILE).into()];
+            vec!["--locked".into(), "--manifest-path".into(), workspace.join(Manifest::FILE).into()];
         let config = checkout.folder.join(".cargo/config.toml");
         if config.is_file() {
             options.extend(["--config".into(), config.into()]);
@@ -55,6 +62,13 @@ impl Rust {
         // cargo reads the .cargo/config.toml of every folder above it, and the working tree is above the checkout.
         Ok(duct::cmd(program, all).dir("/").full_env(environment).stdin_null().unchecked())
     }
+}
+
+pub fn with_variables(command: Expression, variables: Variables) -> Expression {
+    command.before_spawn(move |command| {
+        command.envs(&variables);
+        Ok(())
+    })
 }
 
 fn inherited() -> BTreeMap<OsString, OsString> {

@@ -1,11 +1,12 @@
 //! Runs a commit's tests without compiling the third-party crates again.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::program::Members;
+use super::rust::{Variables, with_variables};
 use super::{Checkout, Rust};
 use crate::plan::{CommitSha, Project};
 use crate::system::{files, process};
@@ -17,7 +18,7 @@ const WRAPPER: &str = "#!/bin/sh\nexec \"$@\"\n";
 pub fn run_tests(rust: &Rust, project: &Project, commit: &CommitSha) -> Result<()> {
     let folder = project.work_folder().join("test");
     let checkout = Checkout::new(&project.root, commit, &folder)?;
-    let mut settings: Vec<(&str, PathBuf)> = vec![("CARGO_INCREMENTAL", "0".into())];
+    let mut settings = Variables::from([("CARGO_INCREMENTAL", "0".into())]);
     // Cargo could take the working tree's build of any other local crate for the commit's.
     let has_only_members = local_crates(&checkout.folder)? == Members::of(rust, &checkout)?.count();
     // Cargo reads braces in a build folder's path as a template.
@@ -25,12 +26,12 @@ pub fn run_tests(rust: &Rust, project: &Project, commit: &CommitSha) -> Result<(
         let wrapper = folder.join("rustc-wrapper");
         fs::write(&wrapper, WRAPPER).with_context(|| format!("cannot write {}", wrapper.display()))?;
         files::make_executable(&wrapper)?;
-        settings.extend([("RUSTC_WORKSPACE_WRAPPER", wrapper), ("CARGO_BUILD_BUILD_DIR", project.target_folder())]);
+        settings.extend([
+            ("RUSTC_WORKSPACE_WRAPPER", wrapper.into()),
+            ("CARGO_BUILD_BUILD_DIR", project.target_folder().into()),
+        ]);
     }
-    let test = rust.cargo(&rust.own_cargo(), &["test"], &checkout)?.before_spawn(move |command| {
-        command.envs(settings.clone());
-        Ok(())
-    });
+    let test = with_variables(rust.cargo(&rust.own_cargo(), &["test"], &checkout)?, settings);
     process::show(test, "`cargo test`")
 }
 
