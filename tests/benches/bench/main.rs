@@ -29,7 +29,7 @@ fn main() {
         assert!(GROUPS.iter().any(|(group, _)| group == name), "there is no group {name:?}");
     }
     for (name, run) in GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name)) {
-        println!("\n| {name} | Ours | Beside | Result | Target |\n|---|--:|--:|--:|--:|");
+        println!("\n| {name} | Ours | Beside | Result | Limit |\n|---|--:|--:|--:|--:|");
         run();
     }
 }

@@ -46,26 +46,22 @@ pub fn megabytes(bytes: f64) -> String {
     format!("{:.1} MB", bytes / 1e6)
 }
 
-pub fn ratio_row(work: &str, [ours, beside]: [Duration; 2], target: f64) {
+pub fn ratio_row(work: &str, [ours, beside]: [Duration; 2], limit: f64) {
     let ratio = ours.as_secs_f64() / beside.as_secs_f64();
-    row(
-        work,
-        [milliseconds(ours), milliseconds(beside), format!("{ratio:.2}×"), format!("{target}×")],
-        ratio <= target,
-    );
+    row(work, [milliseconds(ours), milliseconds(beside), format!("{ratio:.2}×"), format!("{limit}×")], ratio <= limit);
 }
 
-pub fn added_row(work: &str, [ours, beside]: [Duration; 2], target: Duration) {
+pub fn added_row(work: &str, [ours, beside]: [Duration; 2], limit: Duration) {
     let added = ours.saturating_sub(beside);
-    row(work, [ours, beside, added, target].map(milliseconds), added <= target);
+    row(work, [ours, beside, added, limit].map(milliseconds), added <= limit);
 }
 
-pub fn size_row(work: &str, bytes: f64, target: f64) {
-    row(work, [String::new(), String::new(), megabytes(bytes), megabytes(target)], bytes <= target);
+pub fn size_row(work: &str, bytes: f64, limit: f64) {
+    row(work, [String::new(), String::new(), megabytes(bytes), megabytes(limit)], bytes <= limit);
 }
 
-pub fn row(work: &str, [ours, beside, result, target]: [String; 4], is_met: bool) {
-    println!("| {work} | {ours} | {beside} | {result} | {target}{} |", if is_met { "" } else { " (missed)" });
+pub fn row(work: &str, [ours, beside, result, limit]: [String; 4], is_met: bool) {
+    println!("| {work} | {ours} | {beside} | {result} | {limit}{} |", if is_met { "" } else { " (missed)" });
 }
 
 /// The same for a whole run, which must succeed. Polling misses a peak only in its last millisecond.

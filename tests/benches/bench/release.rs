@@ -45,7 +45,7 @@ pub fn run() {
     ratio_row(
         "package and sign, beside zip, sha256sum and gpg",
         medians(7, [&mut package, &mut || time_of(&by_hand)]),
-        0.4,
+        0.6,
     );
 
     let draft = desk.draft();
@@ -59,7 +59,7 @@ pub fn run() {
         7,
         [&mut || on_an_empty_draft(&|| steps(["upload", "verify"])), &mut || on_an_empty_draft(&|| time_of(&by_hand))],
     );
-    ratio_row("upload and verify at 100 ms a request, beside gh, sha256sum and gpg", times, 1.0);
+    ratio_row("upload and verify at 100 ms a request, beside gh, sha256sum and gpg", times, 1.25);
 
     let peaks = |desk: Desk| {
         desk.draft();

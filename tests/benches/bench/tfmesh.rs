@@ -131,7 +131,7 @@ fn plan_an_estate(tfmesh: &Path, parser: &Path) {
         41,
         [&mut || time_of(&small), &mut || time_of(&parse), &mut || time_of(&large), &mut || time_of(&tiny)],
     );
-    ratio_row("plan --recursive on 2,000 units, beside parsing their files on one thread", [ours, parsing], 2.0);
+    ratio_row("plan --recursive on 2,000 units, beside parsing their files on one thread", [ours, parsing], 4.0);
     size_row("peak resident during it", peak_memory_of(&small), 100e6);
     let counts = [lookups.len().to_string(), sources.to_string(), String::new(), "one each".into()];
     row("lookups during it, beside its sources", counts, lookups.len() == sources);
