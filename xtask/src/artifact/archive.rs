@@ -1,20 +1,19 @@
 //! A release's zip, which holds one executable and nothing else.
 
-use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use fs_err::File;
 use memchr::memmem;
 use signed_sums::{Digest, HashingWriter};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
-use crate::plan::Arch;
-use crate::system::files;
-
 /// For a zip and for the binary in it; fifty times what the engine needs.
 pub const MAX_SIZE: u64 = 256 << 20;
+/// At this level, the zips are about as small as those that the `zip` command makes.
+const LEVEL: i64 = 7;
 const BUFFER: usize = 128 << 10;
 
 pub fn check_size(what: &str, size: u64) -> Result<()> {
@@ -23,20 +22,18 @@ pub fn check_size(what: &str, size: u64) -> Result<()> {
 }
 
 /// The zip's bytes depend on the binary's name and bytes alone. Returns the digest of what went in.
-pub fn create(zip: &Path, name: &str, binary: &Path, arch: Arch) -> Result<Digest> {
-    check_size(name, files::size(binary)?)?;
-    // Level 9 takes twice the time, so only ARM code gets it: there, level 7 is 3% larger than zip's default.
-    let level = if arch == Arch::Arm64 { 9 } else { 7 };
+pub fn create(zip: &Path, name: &str, binary: &Path) -> Result<Digest> {
+    check_size(name, fs_err::metadata(binary)?.len())?;
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Deflated)
-        .compression_level(Some(level))
+        .compression_level(Some(LEVEL))
         .last_modified_time(DateTime::DEFAULT)
         .system(System::Unix)
         .unix_permissions(0o755);
     let mut writer = ZipWriter::new(BufWriter::with_capacity(BUFFER, File::create(zip)?));
     writer.start_file(name, options)?;
     let mut hashing = HashingWriter::new(writer);
-    io::copy(&mut BufReader::with_capacity(BUFFER, files::open(binary)?), &mut hashing)?;
+    io::copy(&mut BufReader::with_capacity(BUFFER, File::open(binary)?), &mut hashing)?;
     let (writer, digest) = hashing.finish();
     writer.finish()?.into_inner().map_err(io::IntoInnerError::into_error)?;
     Ok(digest)
@@ -50,7 +47,7 @@ pub struct Extracted {
 
 /// Unpacks the one entry to `destination`, whatever the entry is called.
 pub fn extract(zip: &Path, expected_name: &str, destination: &Path) -> Result<Extracted> {
-    let mut file = files::open(zip)?;
+    let mut file = File::open(zip)?;
     let entries = declared_entries(&mut file)?;
     ensure!(entries == 1, "the zip holds {entries} entries, but must hold one executable");
     let mut archive =

@@ -7,13 +7,12 @@ use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{Architecture, BinaryFormat, File, Object, ObjectKind, ReadCache, ReadRef, elf};
 
 use crate::plan::{Arch, Os, Platform};
-use crate::system::files;
 
 const NOT_A_PROGRAM: &str = "the binary is a library or an object file, not a program";
 
 /// Checks the format and the architecture, and that a Linux binary is static. Returns a text such as "ELF amd64".
 pub fn check(path: &Path, platform: Platform) -> Result<String> {
-    let cache = ReadCache::new(files::open(path)?);
+    let cache = ReadCache::new(fs_err::File::open(path)?);
     let file = File::parse(&cache).ok().context("the binary is not an ELF, Mach-O or PE executable")?;
 
     let (format, architecture) = kind_for(platform);

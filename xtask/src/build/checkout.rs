@@ -30,7 +30,7 @@ impl Checkout {
         );
 
         let folder = work_folder.join("source");
-        files::create_folder(&folder)?;
+        fs_err::create_dir_all(&folder)?;
         let lock = lock(&work_folder.join("lock"))?;
         Staging::clear_abandoned(work_folder);
         clear_git_locks(&folder)?;

@@ -1,11 +1,11 @@
 //! A release's files.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use fs_err::File;
 use http::StatusCode;
 use serde::Deserialize;
 use signed_sums::{Digest, HashingWriter};
@@ -47,7 +47,7 @@ pub struct LocalFile {
 impl LocalFile {
     pub fn read(folder: &Path, name: &str) -> Result<Self> {
         let path = folder.join(name);
-        Ok(Self { name: name.to_owned(), size: files::size(&path)?, digest: files::digest(&path)?, path })
+        Ok(Self { name: name.to_owned(), size: fs_err::metadata(&path)?.len(), digest: files::digest(&path)?, path })
     }
 }
 
@@ -105,7 +105,7 @@ impl GitHub {
     async fn try_upload(&self, release: &Release, file: &LocalFile) -> Result<(), Failure> {
         let without_template = release.upload_url.split('{').next().unwrap_or_default();
         let url = Url::parse_with_params(without_template, [("name", &file.name)])?;
-        let stored: Asset = self.transport.upload(url.as_str(), files::open(&file.path)?).await?;
+        let stored: Asset = self.transport.upload(url.as_str(), File::open(&file.path)?).await?;
         if stored.name != file.name {
             self.try_delete(&stored).await?;
             return Err(

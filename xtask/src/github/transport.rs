@@ -1,12 +1,12 @@
 //! Sends one request, without retries. This uses octocrab's raw calls, because the typed calls ignore some statuses.
 
-use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
+use fs_err::File;
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK};
 use http::{HeaderMap, Method, Request, StatusCode};
 use http_body::Frame;

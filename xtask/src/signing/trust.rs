@@ -13,7 +13,6 @@ use crate::output::progress;
 use crate::plan::{Official, Project, Repository, Request};
 use crate::system::{environment, files, process};
 
-#[derive(Clone)]
 pub struct Trust {
     /// If possible, this is the copy built into Terragrunt, because Terragrunt rejects subkeys that were added later.
     pub certificate: Certificate,

@@ -10,8 +10,6 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::system::files;
-
 /// The size limit for each of stdout and stderr. A good run prints a few kilobytes.
 const MAX_OUTPUT: u64 = 1 << 20;
 const POLL: Duration = Duration::from_millis(5);
@@ -31,7 +29,7 @@ impl Sandbox {
     pub fn new() -> Result<Self> {
         let sandbox = Self(TempDir::with_prefix("smoke-").context("cannot make a temporary folder")?);
         for folder in ["home", "tmp"] {
-            files::create_folder(&sandbox.path(folder))?;
+            fs_err::create_dir_all(sandbox.path(folder))?;
         }
         Ok(sandbox)
     }
@@ -111,7 +109,11 @@ impl Running {
     fn wait_for<T>(&mut self, what: &str, mut look: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
         loop {
             for output in &self.outputs {
-                ensure!(files::size(output.path())? <= MAX_OUTPUT, "the program printed over {} MiB", MAX_OUTPUT >> 20);
+                ensure!(
+                    fs_err::metadata(output.path())?.len() <= MAX_OUTPUT,
+                    "the program printed over {} MiB",
+                    MAX_OUTPUT >> 20
+                );
             }
             if let Some(found) = look(self)? {
                 return Ok(found);

@@ -1,6 +1,5 @@
 //! Tests an engine with a real Terragrunt and a real Terraform.
 
-use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -64,7 +63,7 @@ impl Tools {
 
         // Terragrunt can silently ignore an `engine` block. The checks above would then pass without the engine. To
         // rule that out, a unit whose engine is an empty file must fail.
-        fs::write(sandbox.path("no-engine"), "")?;
+        fs_err::write(sandbox.path("no-engine"), "")?;
         let unit = write_unit(sandbox, "control", "no-engine", OUTPUT)?;
         let ignores_the_block =
             sandbox.start(&mut self.command(sandbox, &unit, &["plan"]), TIME_LIMIT)?.wait()?.success();
@@ -90,9 +89,12 @@ impl Tools {
 
 fn write_unit(sandbox: &Sandbox, name: &str, engine: &str, main_tf: &str) -> Result<PathBuf> {
     let unit = sandbox.path(name);
-    files::create_folder(&unit)?;
-    fs::write(unit.join("terragrunt.hcl"), format!("engine {{\n  source = {}\n}}\n", quoted(&sandbox.path(engine))?))?;
-    fs::write(unit.join("main.tf"), main_tf)?;
+    fs_err::create_dir_all(&unit)?;
+    fs_err::write(
+        unit.join("terragrunt.hcl"),
+        format!("engine {{\n  source = {}\n}}\n", quoted(&sandbox.path(engine))?),
+    )?;
+    fs_err::write(unit.join("main.tf"), main_tf)?;
     Ok(unit)
 }
 

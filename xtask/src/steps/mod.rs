@@ -8,7 +8,6 @@ pub mod cert;
 mod doubts;
 pub mod draft;
 mod folder;
-mod folder_check;
 pub mod notarize;
 pub mod package;
 pub mod publish;

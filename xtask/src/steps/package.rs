@@ -4,13 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use signed_sums::{Digest, Sums};
 
 use crate::artifact::{archive, binary};
 use crate::cli::Flags;
 use crate::output::{Counter, Outcome, progress};
 use crate::plan::{Artifact, Plan};
-use crate::system::{Staging, files, side_by_side};
+use crate::system::{Staging, files};
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     Ok(Outcome::files(&run(&super::folder::plan_of_binaries(&flags.request(version)?)?)?))
@@ -21,7 +22,7 @@ pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
     check_binaries(plan)?;
 
     let (staging, counter) = (Staging::new(&plan.dist)?, Counter::new(plan.artifacts.len()));
-    let lines = side_by_side(&plan.artifacts, |artifact| zip(artifact, &staging, &counter));
+    let lines: Vec<_> = plan.artifacts.par_iter().map(|artifact| zip(artifact, &staging, &counter)).collect();
     let sums: Sums = lines.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let sums = sums.to_string().into_bytes();
     staging.write(&plan.sums_name, &sums)?;
@@ -34,10 +35,11 @@ pub fn run(plan: &Plan) -> Result<Vec<PathBuf>> {
 }
 
 fn check_binaries(plan: &Plan) -> Result<()> {
-    let examined = side_by_side(&plan.artifacts, |artifact| {
+    let examine = |artifact: &Artifact| {
         let path = &artifact.binary_path;
         path.is_file().then(|| binary::examine(path, plan, artifact.platform, plan.commit.as_ref()))
-    });
+    };
+    let examined: Vec<_> = plan.artifacts.par_iter().map(examine).collect();
     let mut faults = Vec::from_iter(binary::mixed_commits(examined.iter().flatten().flat_map(|found| &found.commit)));
     for (artifact, found) in plan.artifacts.iter().zip(examined) {
         let missing = || {
@@ -56,7 +58,7 @@ fn check_binaries(plan: &Plan) -> Result<()> {
 /// Returns the artifact's lines of SHA256SUMS.
 fn zip(artifact: &Artifact, staging: &Staging, counter: &Counter) -> Result<Vec<(String, Digest)>> {
     let zip = staging.path(&artifact.zip_name);
-    let binary_digest = archive::create(&zip, &artifact.entry_name, &artifact.binary_path, artifact.platform.arch)
+    let binary_digest = archive::create(&zip, &artifact.entry_name, &artifact.binary_path)
         .with_context(|| format!("cannot make {}", artifact.zip_name))?;
     counter.done(&artifact.zip_name);
     let mut lines = vec![(artifact.zip_name.clone(), files::digest(&zip)?)];

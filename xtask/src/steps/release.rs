@@ -25,7 +25,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let trials = smoke::run(&plan, flags)?;
     package::run(&plan)?;
     sign::run(&plan, &signer, &trust)?;
-    upload::run(&plan, &github, &draft, &trust, None).await?;
+    upload::run(&plan, &github, &draft, &trust).await?;
 
     let report = verify::draft(&plan, &github, &draft, &trust).await;
     if !report.as_ref().is_ok_and(verify::Report::is_ok) {

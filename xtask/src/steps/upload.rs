@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::folder_check::FolderCheck;
 use super::remote::Drafted;
+use crate::artifact::Stamp;
 use crate::cli::Flags;
 use crate::github::{Asset, Draft, GitHub, LocalFile};
 use crate::output::{Counter, Outcome, progress};
-use crate::plan::Plan;
+use crate::plan::{CommitSha, Plan};
 use crate::signing::Trust;
 use crate::system::files;
 use crate::verify;
@@ -26,28 +26,18 @@ pub struct Uploaded {
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let request = flags.request(version)?;
     let trust = Trust::load(request.project.as_ref(), &flags.trust)?;
-    // Unpacking every zip takes as long as two requests to GitHub. The check therefore starts now, with the working
-    // tree's platforms. It starts again if the draft's commit turns out to have different platforms.
-    let early = Plan::of_working_tree(&request).ok().map(|guess| FolderCheck::start(guess, &trust));
     let Drafted { remote, draft, plan } = Drafted::find(&request).await?;
     trust.check_suits(plan.project.as_ref(), &plan.repository)?;
-    let Uploaded { sent, others } = run(&plan, &remote.github, &draft, &trust, early).await?;
+    let Uploaded { sent, others } = run(&plan, &remote.github, &draft, &trust).await?;
     let text = format!("sent {} of {} assets to {}", sent.len(), plan.asset_names().len(), draft.release.html_url);
     Ok(Outcome::success(text, json!({ "sent": sent, "others": others, "url": draft.release.html_url })))
 }
 
-pub async fn run(
-    plan: &Plan,
-    github: &GitHub,
-    draft: &Draft,
-    trust: &Trust,
-    early: Option<FolderCheck>,
-) -> Result<Uploaded> {
+pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
     progress::step("upload");
-    let check = early.filter(|early| early.is_for(plan)).unwrap_or_else(|| FolderCheck::start(plan.clone(), trust));
     // The build may have taken an hour, and a published release must not be touched.
     let (assets, _) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
-    check.finish(&draft.commit).await?;
+    check_folder(plan, trust, &draft.commit)?;
 
     if let Some(zip) =
         plan.omitted.iter().map(|artifact| &artifact.zip_name).find(|zip| Asset::named(&assets, zip).is_some())
@@ -84,6 +74,24 @@ pub async fn run(
         );
     }
     Ok(Uploaded { sent, others })
+}
+
+/// Fails unless the dist folder verifies, and its binaries were built from `commit`.
+fn check_folder(plan: &Plan, trust: &Trust, commit: &CommitSha) -> Result<()> {
+    let (dist, tag) = (plan.dist.display(), &plan.tag);
+    let remedy = format!("Run `cargo xtask release {tag}`, or run the steps from `build` to `sign`");
+    ensure!(plan.dist.is_dir(), "cannot upload, because the folder {dist} does not exist. {remedy}");
+    let report = verify::folder(plan, trust)?;
+    let mut faults = report.all_faults();
+    // The report has checked that all the stamps agree.
+    let stamp = report.commit.map(|commit| Stamp { tag: tag.clone(), commit });
+    faults.extend(stamp.and_then(|stamp| stamp.check(tag, Some(commit)).err()).map(|error| error.to_string()));
+    ensure!(
+        faults.is_empty(),
+        "nothing was uploaded, because {dist} failed verification. {remedy}. The faults are:\n- {}",
+        faults.join("\n- ")
+    );
+    Ok(())
 }
 
 /// The names of this run's assets that are now missing from the draft, or that have different bytes there.

@@ -1,32 +1,24 @@
 //! Reading and writing files, with the path in every error and a bound on what is held in memory.
 
-use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use fs_err::{self as fs, File};
 use memchr::memmem::Finder;
 use signed_sums::Digest;
 
 /// The size limit for checksum lists, signatures, certificates, notes and manifests. Real ones are a few kilobytes.
 pub const MAX_SMALL_FILE: u64 = 1 << 20;
 
-pub fn open(path: &Path) -> Result<File> {
-    File::open(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-pub fn size(path: &Path) -> Result<u64> {
-    Ok(fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.len())
-}
-
 pub fn digest(path: &Path) -> Result<Digest> {
-    Digest::of_reader(open(path)?).with_context(|| format!("cannot read {}", path.display()))
+    Ok(Digest::of_reader(File::open(path)?)?)
 }
 
 pub fn read_small(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut bounded = open(path)?.take(MAX_SMALL_FILE + 1);
-    bounded.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut bounded = File::open(path)?.take(MAX_SMALL_FILE + 1);
+    bounded.read_to_end(&mut bytes)?;
     ensure!(bounded.limit() > 0, "{} is over the limit of {} MiB", path.display(), MAX_SMALL_FILE >> 20);
     Ok(bytes)
 }
@@ -41,13 +33,13 @@ pub fn read_toml(path: &Path) -> Result<toml::Table> {
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+    Ok(fs::create_dir_all(path)?)
 }
 
 pub fn remove_if_present(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        result => result.with_context(|| format!("cannot remove {}", path.display())),
+        result => Ok(result?),
     }
 }
 
@@ -56,24 +48,24 @@ pub fn make_executable(path: &Path) -> Result<()> {
     let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o755);
     #[cfg(not(unix))]
     let permissions = fs::metadata(path)?.permissions();
-    fs::set_permissions(path, permissions).with_context(|| format!("cannot make {} executable", path.display()))
+    Ok(fs::set_permissions(path, permissions)?)
 }
 
 /// Also restores the executable bit, which a workflow's artifacts lose.
 pub fn copy_executable(source: &Path, copy: &Path) -> Result<()> {
-    fs::copy(source, copy).with_context(|| format!("cannot copy {} to {}", source.display(), copy.display()))?;
+    fs::copy(source, copy)?;
     make_executable(copy)
 }
 
 pub fn link_folder(original: &Path, link: &Path) -> Result<()> {
     #[cfg(unix)]
-    use std::os::unix::fs::symlink;
+    use fs_err::os::unix::fs::symlink;
     #[cfg(windows)]
-    use std::os::windows::fs::symlink_dir as symlink;
+    use fs_err::os::windows::fs::symlink_dir as symlink;
 
     if fs::read_link(link).ok().as_deref() != Some(original) {
         remove_if_present(link)?;
-        symlink(original, link).with_context(|| format!("cannot make the link {}", link.display()))?;
+        symlink(original, link)?;
     }
     Ok(())
 }
@@ -83,11 +75,10 @@ pub fn find_marked(path: &Path, marker: &[u8], length: u64) -> Result<Vec<Vec<u8
     const CHUNK: u64 = 256 << 10;
     const MAX_PLACES: usize = 100;
 
-    let mut file = open(path)?;
+    let mut file = File::open(path)?;
     let mut read_at = |start: u64, length: u64, buffer: &mut Vec<u8>| {
         buffer.clear();
-        let read = file.seek(SeekFrom::Start(start)).and_then(|_| (&file).take(length).read_to_end(buffer));
-        read.with_context(|| format!("cannot read {}", path.display()))
+        file.seek(SeekFrom::Start(start)).and_then(|_| (&file).take(length).read_to_end(buffer))
     };
     let finder = Finder::new(marker);
     let (mut found, mut chunk, mut start) = (Vec::new(), Vec::new(), 0);
@@ -112,6 +103,19 @@ pub fn find_marked(path: &Path, marker: &[u8], length: u64) -> Result<Vec<Vec<u8
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn an_error_names_the_file_and_the_cause() {
+        let folder = tempfile::tempdir().unwrap();
+        for (path, cause) in [(folder.path().join("absent"), "No such file"), (folder.path().into(), "Is a directory")]
+        {
+            for error in [digest(&path).err(), read_small(&path).err(), find_marked(&path, b"x", 1).err()] {
+                let message = error.unwrap().to_string();
+                assert!(message.contains(path.to_str().unwrap()) && message.contains(cause), "{message}");
+            }
+        }
+    }
 
     #[test]
     fn a_marker_is_found_once_wherever_it_meets_a_chunk_boundary() {

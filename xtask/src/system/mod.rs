@@ -1,4 +1,4 @@
-//! Files, processes, threads and the environment. Nothing here knows what a release is.
+//! Files, processes and the environment. Nothing here knows what a release is.
 
 pub mod environment;
 mod faults;
@@ -6,8 +6,6 @@ pub mod files;
 pub mod process;
 pub mod secrets;
 mod staging;
-mod threads;
 
 pub use self::faults::Faults;
 pub use self::staging::Staging;
-pub use self::threads::side_by_side;

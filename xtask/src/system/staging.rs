@@ -20,7 +20,7 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(destination: &Path) -> Result<Self> {
-        files::create_folder(destination)?;
+        fs_err::create_dir_all(destination)?;
         Self::clear_abandoned(destination);
         let in_use = File::open(destination).ok().filter(|folder| folder.lock_shared().is_ok());
         let folder = TempDir::with_prefix_in(PREFIX, destination)

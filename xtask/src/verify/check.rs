@@ -1,6 +1,7 @@
 //! The checks of a release's files.
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use signed_sums::{Digest, Sums};
 
 use super::evidence::Evidence;
@@ -10,7 +11,7 @@ use crate::github::{Draft, GitHub};
 use crate::output::progress;
 use crate::plan::{Artifact, Basis, Plan};
 use crate::signing::Trust;
-use crate::system::{files, side_by_side};
+use crate::system::files;
 
 /// Downloads the draft's assets and checks them, and that the draft stayed the same meanwhile.
 pub async fn draft(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Report> {
@@ -40,7 +41,8 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         row.facts.push("signed by the trusted key".into());
         Ok(())
     });
-    let mut rows = side_by_side(&plan.artifacts, |artifact| zip_row(plan, artifact, evidence, sums.as_ref()));
+    let mut rows: Vec<_> =
+        plan.artifacts.par_iter().map(|artifact| zip_row(plan, artifact, evidence, sums.as_ref())).collect();
 
     let mut faults = evidence.faults.clone();
     let stamped = || rows.iter().flat_map(|row| &row.commit);
@@ -70,7 +72,7 @@ fn row(evidence: &Evidence, name: String, check: impl FnOnce(&mut Row, Digest) -
     let mut row = Row { name, ..Row::default() };
     let checked = evidence.file(&row.name).and_then(|path| {
         let digest = files::digest(path)?;
-        (row.size, row.sha256) = (Some(files::size(path)?), Some(digest.to_string()));
+        (row.size, row.sha256) = (Some(fs_err::metadata(path)?.len()), Some(digest.to_string()));
         check(&mut row, digest)
     });
     row.record(checked);

@@ -1,7 +1,6 @@
 //! A release's files on disk, wherever they came from.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -12,7 +11,6 @@ use crate::artifact::archive;
 use crate::github::{Asset, GitHub, Release};
 use crate::output::Counter;
 use crate::plan::{CommitSha, Plan};
-use crate::system::files;
 
 pub struct Evidence {
     /// What was examined, such as "the draft in acme/engine".
@@ -33,7 +31,7 @@ pub struct Evidence {
 impl Evidence {
     pub fn in_folder(plan: &Plan, commit: Option<&CommitSha>) -> Result<Self> {
         let mut names = Vec::new();
-        for entry in fs::read_dir(&plan.dist).with_context(|| format!("cannot read {}", plan.dist.display()))? {
+        for entry in fs_err::read_dir(&plan.dist)? {
             let entry = entry?;
             if entry.path().is_file() {
                 names.push(entry.file_name().to_string_lossy().into_owned());
@@ -42,7 +40,9 @@ impl Evidence {
         names.sort();
         let locate = |name: String| {
             let path = plan.dist.join(&name);
-            let checked = files::size(&path).and_then(|size| archive::check_size("the file", size));
+            let checked = fs_err::metadata(&path)
+                .map_err(Into::into)
+                .and_then(|file| archive::check_size("the file", file.len()));
             (name, checked.map(|()| path).map_err(|error| format!("{error:#}")))
         };
         Ok(Self {

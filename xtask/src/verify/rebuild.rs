@@ -52,7 +52,7 @@ fn compare_one(artifact: &Artifact, evidence: &Evidence, rebuilt: &Path, zip: &P
         "the binary differs from a rebuild of the commit. {USE_ITS_OWN}"
     );
     // Nobody can repeat Apple's signature, so the zip is made again around the released binary.
-    archive::create(zip, &artifact.entry_name, &released, artifact.platform.arch)?;
+    archive::create(zip, &artifact.entry_name, &released)?;
     ensure!(
         files::digest(zip)? == files::digest(evidence.file(&artifact.zip_name)?)?,
         "the binary equals a rebuild, but the zip around it differs. {USE_ITS_OWN}"

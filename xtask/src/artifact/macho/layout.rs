@@ -1,17 +1,15 @@
 //! Where a Mach-O file keeps its signature, and what signing changes.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use fs_err::File;
 use object::LittleEndian;
 use object::macho::{LC_CODE_SIGNATURE, LinkeditDataCommand, MachHeader64};
 use object::read::macho::{MachHeader, Segment};
 use signed_sums::Digest;
-
-use crate::system::files;
 
 /// How much to read at each end of the code. The load commands at the start and the padding before the signature are
 /// each a few kilobytes.
@@ -20,7 +18,6 @@ const EDGE: u64 = 64 << 10;
 const MAX_SIGNATURE: u64 = 8 << 20;
 
 pub struct Layout {
-    path: PathBuf,
     file: File,
     size: u64,
     /// Where the code ends and the signature starts; the file's size if there is none.
@@ -31,9 +28,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn read(path: &Path) -> Result<Self> {
-        let size = files::size(path)?;
-        let mut layout =
-            Self { path: path.to_owned(), file: files::open(path)?, size, code_end: size, neutral_start: Vec::new() };
+        let size = fs_err::metadata(path)?.len();
+        let mut layout = Self { file: File::open(path)?, size, code_end: size, neutral_start: Vec::new() };
         let start = layout.bytes(0..size.min(EDGE))?;
         let header =
             MachHeader64::<LittleEndian>::parse(&*start, 0).context("the binary is not a 64-bit Mach-O file")?;
@@ -74,7 +70,7 @@ impl Layout {
         let mut bytes = vec![0; usize::try_from(range.end - range.start)?];
         let mut file = &self.file;
         let read = file.seek(SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes));
-        read.with_context(|| format!("cannot read {}", self.path.display()))?;
+        read.with_context(|| format!("cannot read {}", self.file.path().display()))?;
         Ok(bytes)
     }
 
@@ -91,7 +87,7 @@ impl Layout {
     pub fn digest_without_signature(&self) -> Result<Digest> {
         let tail = self.bytes(self.code_end.saturating_sub(EDGE)..self.code_end)?;
         let end = self.code_end - tail.iter().rev().take_while(|byte| **byte == 0).count() as u64;
-        let mut rest = files::open(&self.path)?;
+        let mut rest = File::open(self.file.path())?;
         rest.seek_relative(self.neutral_start.len() as i64)?;
         Ok(Digest::of_reader(self.neutral_start.as_slice().chain(rest).take(end))?)
     }
