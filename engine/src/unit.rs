@@ -37,7 +37,7 @@ pub fn own_folder(folder: &Path, environment: &Environment) -> Result<PathBuf> {
     let Some(hashed) = folder.ancestors().find(is_copy).and_then(Path::parent) else { return Ok(folder.to_owned()) };
     let hash = hashed.file_name().unwrap_or_default();
     let is_the_unit = |path: &Path| {
-        let spelled = path.components().collect::<PathBuf>();
+        let spelled = tf_config::terragrunt::clean_path(path);
         spellings(&spelled.to_string_lossy(), cfg!(windows)).iter().any(|spelling| *hash == *hash_of(spelling))
     };
 

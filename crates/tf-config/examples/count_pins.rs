@@ -6,7 +6,7 @@ use std::path::Path;
 fn main() -> Result<(), Box<dyn Error>> {
     let mut count = 0;
     for path in std::io::stdin().lines() {
-        count += tf_config::File::read(Path::new(&path?))?.pins()?.len();
+        tf_config::File::read(Path::new(&path?))?.each_pin(|_| count += 1)?;
     }
     println!("{count}");
     Ok(())

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::tree::{Item, SyntaxError};
-use crate::{Error, Kind, Pin, Place, hcl, json, pins};
+use crate::{Error, Pin, Place, hcl, json, pins};
 
 /// Generated JSON configurations reach some tens of megabytes.
 const MAX_SIZE: u64 = 256 << 20;
@@ -58,15 +58,8 @@ impl File {
         }
     }
 
-    /// The file's pins, in the order in which they are written. The file is read as JSON if its name ends in `.json`.
-    pub fn pins(&self) -> Result<Vec<Pin>, Error> {
-        let mut pins = Vec::new();
-        self.each_pin(|pin| pins.extend((pin.kind != Kind::Language).then_some(pin)))?;
-        Ok(pins)
-    }
-
-    /// Like [`Self::pins`], but visits each pin in place of collecting them, and includes [`Kind::Language`]. An error
-    /// can come after some pins were visited.
+    /// Visits the file's pins in the order in which they are written. The file is read as JSON if its name ends in
+    /// `.json`. An error can come after some pins were visited.
     pub fn each_pin(&self, mut visit: impl FnMut(Pin)) -> Result<(), Error> {
         self.each_item(|block| pins::find(&block, &mut visit))
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::tree::{Item, Shape};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// `required_version`.
     Core,
@@ -29,7 +28,6 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Pin {
     pub kind: Kind,
     /// The name of the provider or module. Empty for other kinds.
@@ -42,7 +40,6 @@ pub struct Pin {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Value {
     /// None if the value is computed.
     pub text: Option<String>,

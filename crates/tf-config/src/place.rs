@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::PathBuf;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Place {
     pub path: PathBuf,
     pub line: usize,

@@ -7,7 +7,6 @@ use tf_versions::{Constraint, Error, Request, Rules};
 use crate::Place;
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct VersionEntry {
     pub request: Request,
     pub place: Place,
@@ -19,7 +18,7 @@ pub struct VersionEntry {
 pub(crate) fn request(text: &str) -> Result<Request, Error> {
     match (text.to_ascii_lowercase().as_str(), text.split_once(':')) {
         ("latest-allowed" | "latest-stable", _) => Ok(Request::Latest(None)),
-        ("min-required", _) => Ok(Request::min_required()),
+        ("min-required", _) => Ok(Request::MinRequired(None)),
         (_, Some((word, pattern))) if word.eq_ignore_ascii_case("latest") => Request::latest_matching(pattern),
         _ => text.parse(),
     }

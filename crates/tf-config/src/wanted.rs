@@ -6,12 +6,11 @@ use std::path::Path;
 use tf_versions::{Constraint, Operator, Request, Rules, Tool};
 
 use crate::modules::{self, Origin, Requirement, Root};
-use crate::terragrunt::{Configs, Unit};
+use crate::terragrunt::Unit;
 use crate::version_file::version_file_behind_links;
 use crate::{Error, Place, code_file};
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Wanted {
     pub request: Request,
     /// The places that ask for this version. Never empty.
@@ -26,13 +25,8 @@ type Wish = (Request, Place);
 /// `terraform_version_constraint` and by every `required_version` of the module in `module`.
 ///
 /// The two folders are the same, except where Terragrunt works in a copy. None means that nothing names a version.
-pub fn wanted(tool: Tool, unit: &Path, module: &Path) -> Result<Option<Wanted>, Error> {
-    wanted_with(tool, unit, module, Configs::default().unit(unit), &drop)
-}
-
-/// Like [`wanted`], but takes the unit's configuration from the caller, and calls `warn` for each pin that could not be
-/// read.
-pub fn wanted_with(
+/// `config` is the unit's configuration, and `warn` is called for each pin that could not be read.
+pub fn wanted(
     tool: Tool,
     unit: &Path,
     module: &Path,
@@ -165,11 +159,7 @@ fn not_counted(cause: &Error) -> String {
 fn drop_terraforms_requirements(file: Option<&Wish>, requirements: &mut Vec<Requirement>) {
     let is_for_opentofu =
         |each: &Requirement| each.origin != Origin::RequiredVersion || code_file::is_tofu(&each.place.path);
-    let lowest_of_file = file.and_then(|(request, _)| match request {
-        Request::Exact(exact) => Some(exact.clone()),
-        Request::Range(range) | Request::Latest(Some(range)) => range.lowest_allowed(),
-        Request::Latest(None) => None,
-    });
+    let lowest_of_file = file.and_then(|(request, _)| request.lowest_allowed());
     let lowest_of_own =
         requirements.iter().filter(|each| is_for_opentofu(each)).filter_map(|each| each.constraint.lowest_allowed());
     if lowest_of_own.chain(lowest_of_file).any(|lowest| lowest.numbers() >= [1, 12].as_slice()) {
@@ -189,7 +179,7 @@ fn combine(file: Option<Wish>, requirements: &[Requirement]) -> Result<Option<Wa
     let request = match (within_first(requirements.len()), &file) {
         _ if wishes.is_empty() => return Ok(None),
         (Some(Request::Latest(Some(range))), None) => Request::Range(range),
-        (Some(request), Some((_, place))) if request.to_string() == "min-required" => {
+        (Some(Request::MinRequired(None)), Some((_, place))) => {
             let problem = "min-required needs a constraint to start from; add `required_version`".into();
             return Err(Error::Invalid { place: place.clone(), problem });
         }

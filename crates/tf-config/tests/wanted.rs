@@ -3,6 +3,7 @@
 
 use std::fs;
 
+use tf_config::terragrunt::Configs;
 use tf_versions::Tool::{self, OpenTofu, Terraform};
 
 /// Asks for the folder `unit`. `@X` in a file stands for a block that requires X.
@@ -15,7 +16,7 @@ fn ask(tool: Tool, files: &[(&str, &str)]) -> String {
         fs::create_dir_all(unit.join(name).parent().unwrap()).unwrap();
         fs::write(unit.join(name), block.as_deref().unwrap_or(text)).unwrap();
     }
-    match tf_config::wanted(tool, &unit, &unit) {
+    match tf_config::wanted(tool, &unit, &unit, Configs::default().unit(&unit), &drop) {
         Ok(wanted) => wanted.map_or("nothing".into(), |wanted| wanted.request.to_string()),
         Err(error) => error.to_string().replace(unit.to_str().unwrap(), "").replace('\\', "/"),
     }
@@ -192,8 +193,8 @@ fn with_warnings(config: &str, root: &[u8]) -> (String, String) {
     let (unit, warnings) = (folder.path(), std::cell::RefCell::new(String::new()));
     fs::write(unit.join("terragrunt.hcl"), config).unwrap();
     fs::write(unit.join("root.hcl"), root).unwrap();
-    let config = tf_config::terragrunt::Configs::default().unit(unit);
-    let wanted = tf_config::wanted_with(Terraform, unit, unit, config, &|text| warnings.borrow_mut().push_str(&text));
+    let config = Configs::default().unit(unit);
+    let wanted = tf_config::wanted(Terraform, unit, unit, config, &|text| warnings.borrow_mut().push_str(&text));
     (wanted.unwrap().map_or("nothing".into(), |wanted| wanted.request.to_string()), warnings.into_inner())
 }
 

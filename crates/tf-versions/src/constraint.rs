@@ -1,8 +1,6 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use regex_lite::Regex;
-
 use crate::{Error, MAX_LENGTH, Tool, Version};
 
 /// Terraform has three dialects of constraint.
@@ -20,10 +18,6 @@ pub enum Rules {
 pub struct Constraint {
     clauses: Vec<Clause>,
     rules: Rules,
-    /// From `latest:REGEX` in a version file.
-    pattern: Option<Regex>,
-    /// From `min-required` in a version file.
-    selects_lowest: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -76,25 +70,7 @@ impl Constraint {
             return Err(Error::TooLong);
         }
         let clauses = text.split(',').map(|clause| Clause::parse(clause, rules)).collect::<Result<_, _>>()?;
-        Ok(Self { clauses, rules, pattern: None, selects_lowest: false })
-    }
-
-    pub(crate) fn matching(pattern: &str) -> Result<Self, Error> {
-        if pattern.len() > MAX_LENGTH {
-            return Err(Error::TooLong);
-        }
-        let pattern = Regex::new(pattern).ok().filter(|_| !pattern.is_empty()).ok_or(Error::Pattern)?;
-        Ok(Self { clauses: Vec::new(), rules: Rules::Core, pattern: Some(pattern), selects_lowest: false })
-    }
-
-    pub(crate) fn lowest_first() -> Self {
-        Self { clauses: Vec::new(), rules: Rules::Core, pattern: None, selects_lowest: true }
-    }
-
-    /// The keyword in a version file that this constraint was made from: `latest:REGEX` or `min-required`.
-    pub(crate) fn keyword(&self) -> Option<String> {
-        let lowest = self.selects_lowest.then(|| "min-required".into());
-        self.pattern.as_ref().map(|pattern| format!("latest:{pattern}")).or(lowest)
+        Ok(Self { clauses, rules })
     }
 
     pub fn clauses(&self) -> &[Clause] {
@@ -110,18 +86,13 @@ impl Constraint {
 
     /// Whether the version is within the bounds. An allowed prerelease may still not be selected: see [`Self::select`].
     pub fn allows(&self, version: &Version) -> bool {
-        self.clauses_allow(version) && self.pattern.as_ref().is_none_or(|regex| regex.is_match(&version.to_string()))
-    }
-
-    fn clauses_allow(&self, version: &Version) -> bool {
         self.clauses.iter().all(|clause| clause.allows(version, self.rules))
     }
 
     /// What `init` would take: the newest allowed version, and a prerelease only if it is named.
     pub fn select<'a>(&self, published: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
         let may_be_taken = |version: &&Version| !version.is_prerelease() || self.names_prerelease(version);
-        let allowed = published.into_iter().filter(may_be_taken).filter(|version| self.allows(version));
-        if self.selects_lowest { allowed.min() } else { allowed.max() }
+        published.into_iter().filter(may_be_taken).filter(|version| self.allows(version)).max()
     }
 
     /// The lowest release that the constraint allows, published or not. `None` if the clauses contradict each other.
@@ -141,7 +112,7 @@ impl Constraint {
             lowest = next(lowest)?;
         }
         // Only an upper bound can refuse this version, and that bound then refuses every later version too.
-        Some(Version::release(lowest)).filter(|lowest| self.clauses_allow(lowest))
+        Some(Version::release(lowest)).filter(|lowest| self.allows(lowest))
     }
 
     fn names_prerelease(&self, version: &Version) -> bool {

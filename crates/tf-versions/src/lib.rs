@@ -15,7 +15,6 @@ pub use version::Version;
 
 /// No variant quotes the text, which may come from the environment.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error("it is not a version, such as 1.5.7 or 1.6.0-rc1")]
     Version,

@@ -1,7 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Constraint, Error, Operator, Rules, Version};
+use regex_lite::Regex;
+
+use crate::{Constraint, Error, MAX_LENGTH, Operator, Rules, Version};
 
 /// A user's request for a version of Terraform or OpenTofu.
 #[derive(Debug, Clone)]
@@ -12,42 +14,71 @@ pub enum Request {
     Range(Constraint),
     /// The newest release, within the constraint if there is one.
     Latest(Option<Constraint>),
+    /// A version file's `latest:REGEX`: the newest release that matches, within the constraint if there is one.
+    LatestMatching(Regex, Option<Constraint>),
+    /// A version file's `min-required`: the lowest release within the constraint that [`Self::within`] adds.
+    MinRequired(Option<Constraint>),
 }
 
 impl Request {
-    /// A version file's `min-required`: the lowest release within the constraints that [`Self::within`] adds.
-    pub fn min_required() -> Self {
-        Self::Latest(Some(Constraint::lowest_first()))
-    }
-
-    /// A version file's `latest:REGEX`: the newest release whose version matches.
     pub fn latest_matching(pattern: &str) -> Result<Self, Error> {
-        Constraint::matching(pattern).map(|constraint| Self::Latest(Some(constraint)))
+        if pattern.len() > MAX_LENGTH {
+            return Err(Error::TooLong);
+        }
+        let pattern = Regex::new(pattern).ok().filter(|_| !pattern.is_empty()).ok_or(Error::Pattern)?;
+        Ok(Self::LatestMatching(pattern, None))
     }
 
-    /// The newest version that satisfies the request, or the lowest one for [`Self::min_required`].
-    pub fn select<'a>(&self, versions: &'a [Version]) -> Option<&'a Version> {
-        let mut plain = versions.iter().filter(|version| !version.has_metadata());
+    fn constraint(&self) -> Option<&Constraint> {
         match self {
-            Self::Exact(exact) => plain.find(|version| *version == exact),
-            Self::Range(constraint) | Self::Latest(Some(constraint)) => constraint.select(plain),
-            Self::Latest(None) => plain.filter(|version| !version.is_prerelease()).max(),
+            Self::Exact(_) => None,
+            Self::Range(range) => Some(range),
+            Self::Latest(range) | Self::LatestMatching(_, range) | Self::MinRequired(range) => range.as_ref(),
+        }
+    }
+
+    /// Whether the version satisfies the request. An allowed prerelease may still not be selected.
+    pub fn allows(&self, version: &Version) -> bool {
+        match self {
+            Self::Exact(exact) => exact == version,
+            Self::LatestMatching(pattern, _) if !pattern.is_match(&version.to_string()) => false,
+            _ => self.constraint().is_none_or(|range| range.allows(version)),
+        }
+    }
+
+    /// The exact version, or the lowest release within the constraint. `None` if the request has neither.
+    pub fn lowest_allowed(&self) -> Option<Version> {
+        match self {
+            Self::Exact(exact) => Some(exact.clone()),
+            _ => self.constraint()?.lowest_allowed(),
+        }
+    }
+
+    /// The newest version that satisfies the request, or the lowest one for [`Self::MinRequired`].
+    pub fn select<'a>(&self, versions: &'a [Version]) -> Option<&'a Version> {
+        let mut allowed = versions.iter().filter(|version| !version.has_metadata() && self.allows(version));
+        let is_release = |version: &&Version| !version.is_prerelease();
+        match self {
+            Self::Exact(_) => allowed.next(),
+            Self::Range(range) => range.select(allowed),
+            Self::Latest(_) | Self::LatestMatching(..) => allowed.filter(is_release).max(),
+            Self::MinRequired(_) => allowed.filter(is_release).min(),
         }
     }
 
     /// Narrows the request by a constraint. `None` if no version could satisfy both.
     pub fn within(self, constraint: &Constraint) -> Option<Self> {
-        let (both, is_latest) = match self {
+        let both = self.constraint().map_or_else(|| constraint.clone(), |own| own.clone().and(constraint));
+        let is_exact = both.clauses().iter().any(|clause| clause.operator == Operator::Equal);
+        let narrowed = match self {
             Self::Exact(ref exact) => return constraint.allows(exact).then_some(self),
-            Self::Range(own) => (own.and(constraint), false),
-            Self::Latest(own) => (own.map_or_else(|| constraint.clone(), |own| own.and(constraint)), true),
+            Self::Range(_) => Self::Range(both),
+            Self::Latest(_) => Self::Latest(Some(both)),
+            Self::LatestMatching(pattern, _) => Self::LatestMatching(pattern, Some(both)),
+            Self::MinRequired(_) => Self::MinRequired(Some(both)),
         };
-        let lowest = both.lowest_allowed()?;
-        Some(match both.clauses().iter().any(|clause| clause.operator == Operator::Equal) {
-            true => both.allows(&lowest).then_some(Self::Exact(lowest))?,
-            false if is_latest => Self::Latest(Some(both)),
-            false => Self::Range(both),
-        })
+        let lowest = narrowed.lowest_allowed()?;
+        if is_exact { narrowed.allows(&lowest).then_some(Self::Exact(lowest)) } else { Some(narrowed) }
     }
 }
 
@@ -70,13 +101,12 @@ impl FromStr for Request {
 impl fmt::Display for Request {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Exact(version) => version.fmt(formatter),
-            Self::Range(constraint) => constraint.fmt(formatter),
-            Self::Latest(None) => formatter.write_str("latest"),
-            Self::Latest(Some(constraint)) => {
-                let comma = if constraint.clauses().is_empty() { "" } else { ", " };
-                write!(formatter, "{}{comma}{constraint}", constraint.keyword().as_deref().unwrap_or("latest"))
-            }
+            Self::Exact(version) => return version.fmt(formatter),
+            Self::Range(range) => return range.fmt(formatter),
+            Self::Latest(_) => formatter.write_str("latest")?,
+            Self::LatestMatching(pattern, _) => write!(formatter, "latest:{pattern}")?,
+            Self::MinRequired(_) => formatter.write_str("min-required")?,
         }
+        self.constraint().map_or(Ok(()), |range| write!(formatter, ", {range}"))
     }
 }

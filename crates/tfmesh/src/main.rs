@@ -35,7 +35,7 @@ use crate::options::Options;
 use crate::usage::WrongUsage;
 
 /// A scan makes many small allocations on every core, and musl's own allocator takes one lock for them all.
-#[cfg(target_os = "linux")]
+#[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,9 +1,10 @@
 //! Choosing pins by their path or by their source.
 
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use tf_config::terragrunt::clean_path;
 use tf_versions::Tool;
 
 use crate::address::without_extras;
@@ -41,15 +42,7 @@ impl Paths {
 /// The absolute path, without `.` and `..`. Links are not followed, so that patterns match the path as the user sees
 /// it.
 pub fn absolute(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned()).components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
+    clean_path(&path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned()))
 }
 
 /// A pattern for sources, such as `acme/net/aws` or `*github.com/acme/*`. A `*` also matches slashes, and letter case

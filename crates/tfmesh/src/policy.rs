@@ -54,11 +54,6 @@ impl<'a> Policies<'a> {
         Ok(Self { default, rules: &options.config.rules, max_bump, ranges, sources })
     }
 
-    /// Whether the run has a mode for ranges. `--recursive` implies one.
-    pub fn judges_ranges(&self) -> bool {
-        self.ranges.or(self.default.ranges).is_some()
-    }
-
     /// Whether the pin matches `--source`.
     pub fn selects(&self, pin: &Pin) -> bool {
         matches_any(&self.sources, pin)

@@ -1,6 +1,7 @@
 //! Where a pin's versions are published.
 
 use anyhow::{Context, Result, bail, ensure};
+use tf_config::lock_file::Provider;
 use tf_versions::Tool;
 
 use crate::address::{git, without_extras};
@@ -39,29 +40,22 @@ impl Source {
         let address = pin.source.as_deref().unwrap_or(&pin.name);
         match pin.target {
             Target::Terraform => Ok(Self::Releases(tool)),
-            Target::Provider if !address.contains('/') => {
-                Self::registry(&format!("hashicorp/{address}"), Service::Providers, tool)
-            }
-            Target::Provider => Self::registry(address, Service::Providers, tool),
+            Target::Provider => Ok(Self::Registry(Address::of_provider(&Provider::parse(address, tool)?))),
             Target::Module | Target::Engine if let Some(rest) = address.strip_prefix("tfr://") => {
                 Self::of_terragrunt(without_extras(rest), tool, variables)
             }
             Target::Module | Target::Engine if let Some(repository) = git::repository(address, pin.file.folder()) => {
                 Ok(Self::Git(repository))
             }
-            Target::Module => Self::registry(without_extras(address), Service::Modules, tool),
+            Target::Module => Address::of_module(without_extras(address), tool.registry()).map(Self::Registry),
             Target::Engine => bail!("the engine's source is not a git repository"),
         }
-    }
-
-    fn registry(address: &str, service: Service, tool: Tool) -> Result<Self> {
-        Address::parse(address, service, tool.registry()).map(Self::Registry)
     }
 
     /// `rest` follows `tfr://`, and starts with a slash if it names no host.
     fn of_terragrunt(rest: &str, tool: Tool, variables: &Variables) -> Result<Self> {
         let default_host = variables.get(TERRAGRUNT_HOST).unwrap_or(tool.registry());
-        let address = Address::parse(rest.trim_start_matches('/'), Service::Modules, default_host)?;
+        let address = Address::of_module(rest.trim_start_matches('/'), default_host)?;
         let takes_terragrunt_token =
             variables.get(TERRAGRUNT_TOKEN).is_some() && address.host == plain_host(default_host);
         Ok(Self::Registry(Address { takes_terragrunt_token, ..address }))
@@ -69,14 +63,16 @@ impl Source {
 }
 
 impl Address {
-    pub fn parse(address: &str, service: Service, default_host: &str) -> Result<Self> {
-        let (length, form) = match service {
-            Service::Modules => (3, "a git repository or [HOST/]NAMESPACE/NAME/SYSTEM"),
-            Service::Providers => (2, "[HOST/]NAMESPACE/TYPE"),
-        };
+    pub fn of_provider(Provider { host, namespace, name }: &Provider) -> Self {
+        let path = format!("{namespace}/{name}");
+        Self { host: host.clone(), service: Service::Providers, path, takes_terragrunt_token: false }
+    }
+
+    fn of_module(address: &str, default_host: &str) -> Result<Self> {
+        let form = "a git repository or [HOST/]NAMESPACE/NAME/SYSTEM";
         let parts: Vec<&str> = address.split('/').collect();
         let (host, names) =
-            parts.split_at(parts.len().checked_sub(length).with_context(|| format!("the source is not {form}"))?);
+            parts.split_at(parts.len().checked_sub(3).with_context(|| format!("the source is not {form}"))?);
         let is_made_of = |part: &&str, more: &str| {
             !part.is_empty() && part.chars().all(|each| each.is_alphanumeric() || more.contains(each))
         };
@@ -87,8 +83,7 @@ impl Address {
             "the source is not {form}"
         );
         let host = plain_host(host.first().unwrap_or(&default_host));
-        let path = if service == Service::Providers { names.join("/").to_lowercase() } else { names.join("/") };
-        Ok(Self { host, service, path, takes_terragrunt_token: false })
+        Ok(Self { host, service: Service::Modules, path: names.join("/"), takes_terragrunt_token: false })
     }
 }
 

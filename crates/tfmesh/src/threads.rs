@@ -1,41 +1,30 @@
-//! Work that waits for the network, on more threads than there are cores. Rayon does the work that needs a core.
+//! Work that waits for the network. It gets a pool of its own, whose size does not depend on the number of cores.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
-use std::{iter, thread};
+use std::{panic, thread};
 
-/// Returns the results in the items' order.
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+
+/// Returns the results in the items' order. One thread does all the work if the system refuses to start more.
 pub fn side_by_side<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    side_by_side_gradually(items, threads, Duration::ZERO, work)
+    let pool = (items.len() > 1).then(|| ThreadPoolBuilder::new().num_threads(threads.min(items.len())).build());
+    let Some(Ok(pool)) = pool else { return items.iter().map(work).collect() };
+    let run = || pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
+    // A pool's thread that waits in `install` starts further items of its own pool. Such an item could wait for a
+    // download that the same thread has begun, and never end. So a plain thread does the waiting.
+    thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
-/// The same, but waits for `pause` after it starts each thread, and starts no more once every item is taken.
-pub fn side_by_side_gradually<T: Sync, R: Send>(
-    items: &[T],
-    threads: usize,
-    pause: Duration,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    let (next, slots) = (AtomicUsize::new(0), Vec::from_iter(items.iter().map(|_| Mutex::new(None))));
-    let take_all = || {
-        let indices = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for index in indices.take_while(|index| *index < items.len()) {
-            let result = work(&items[index]);
-            *slots[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-        }
-    };
-    thread::scope(|scope| {
-        for _ in (1..threads.min(items.len())).take_while(|_| next.load(Ordering::Relaxed) < items.len()) {
-            let starter = thread::current();
-            scope.spawn(move || {
-                take_all();
-                starter.unpark();
-            });
-            thread::park_timeout(pause);
-        }
-        take_all();
-    });
-    // Every slot is filled, because the scope panics if any of its threads has.
-    slots.into_iter().filter_map(|slot| slot.into_inner().unwrap_or_else(PoisonError::into_inner)).collect()
+#[cfg(test)]
+mod tests {
+    use std::sync::OnceLock;
+
+    use super::*;
+
+    #[test]
+    fn items_may_wait_for_one_result_that_needs_threads_itself() {
+        let (items, sum) = (Vec::from_iter(0..100), OnceLock::new());
+        let add_up = || side_by_side(&items, 4, |item| *item).iter().sum::<i32>();
+        assert_eq!(side_by_side(&items, 4, |item| item + sum.get_or_init(add_up)), Vec::from_iter(4950..5050));
+    }
 }

@@ -40,7 +40,7 @@ impl Question<'_> {
             }
         };
         let ask = |unit: &Path| -> Result<Option<Wanted>> {
-            let wanted = tf_config::wanted_with(tool, unit, unit, configs.unit(unit), &warn)?;
+            let wanted = tf_config::wanted(tool, unit, unit, configs.unit(unit), &warn)?;
             if let Some(Wanted { request, unread_source: Some(place), .. }) = &wanted
                 && !matches!(request, Request::Exact(_))
             {
@@ -74,7 +74,7 @@ impl Question<'_> {
                 // warnings for each dependency are repeated here, in the run of the unit that depends on it.
                 unit::uncached_dependencies(config, &configs).for_each(|dependency| drop(ask(&dependency)));
             }
-            return Ok(tf_config::wanted_with(tool, &unit, self.folder, config, &warn)?);
+            return Ok(tf_config::wanted(tool, &unit, self.folder, config, &warn)?);
         };
         let wanted = ask(first)?;
         let request = |wanted: &Option<Wanted>| wanted.as_ref().map(|wanted| wanted.request.to_string());

@@ -64,14 +64,14 @@ fn check_version(pin: &Pin, file: &File) {
 
 fn check_spans(file: &File) {
     let whole = 0..file.bytes.len();
-    for pin in file.pins().unwrap_or_default() {
+    let _ = file.each_pin(|pin| {
         assert_inside(&pin.code, &whole);
         for value in pin.source.iter().chain(&pin.version) {
             assert_inside(&value.span, &(pin.code.start..value.end));
             assert_inside(&(value.span.start..value.end), &pin.code);
             assert_inside(&file.after_code(value.end), &(value.end..whole.end));
         }
-    }
+    });
 }
 
 fn check_pin(pin: &Pin, file: &File) {

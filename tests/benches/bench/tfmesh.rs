@@ -173,7 +173,7 @@ pub fn run() {
     unit.write("main.tf", &String::from_iter(sources.iter().enumerate().map(|(pin, source)| module(pin, source))));
     unit.write("ca.pem", &tls.certificate);
     let plan = unit.program(&tfmesh, &["plan"], &[("SSL_CERT_FILE", "ca.pem")]);
-    assert!(plan.read().unwrap().ends_with("Plan: 200 to upgrade, 0 to downgrade"));
+    assert!(plan.read().unwrap().contains("Plan: 200 to upgrade, 0 to downgrade"));
     let urls = Vec::from_iter(sources.iter().map(|source| format!("https://{source}/versions")));
     let arguments = Vec::from_iter(["-fsS", "--cacert", "ca.pem"].into_iter().chain(urls.iter().map(String::as_str)));
     let in_turn = unit.program(&tool("curl"), &arguments, &[]);

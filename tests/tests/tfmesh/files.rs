@@ -46,7 +46,10 @@ fn modes_and_links_stay_and_nothing_is_left_behind() {
     let world = World::new(SAMPLE);
     let path = |name: &str| world.unit.path("unit").join(name);
     fs::set_permissions(path("main.tf"), fs::Permissions::from_mode(0o440)).unwrap();
+    let without_the_link = world.get("plan");
     symlink("main.tf", path("link.tf")).unwrap();
+    let summary = |plan: &str| plan.split_once("Plan: ").unwrap().1.to_owned();
+    assert_eq!(summary(&world.get("plan")), summary(&without_the_link), "a linked file's pins count once");
     world.run(APPLY).succeeded();
     assert_eq!(
         (world.read("main.tf"), fs::metadata(path("main.tf")).unwrap().permissions().mode() & 0o777),

@@ -19,7 +19,7 @@ fn the_originals_example_plan() {
         r#"+/* version = "3.72.0" # ~>3.0 // upgrade to latest available = 3.73.0"#,
     ];
     assert_eq!(marked(&plan), expected);
-    assert!(plan.stdout.ends_with("Plan: 1 to upgrade, 1 to downgrade\n"));
+    assert!(plan.stdout.contains("Plan: 1 to upgrade, 1 to downgrade\nPins: 2 due, "));
     assert_eq!(world.read("main.tf"), example);
 }
 
@@ -70,7 +70,7 @@ fn apply_asks_and_takes_only_yes() {
     Outcome::from(world.command("apply", &[]).stdin_bytes("no\n")).refused("nothing was changed");
     assert_eq!(world.read("main.tf"), SAMPLE);
     Outcome::from(world.command("apply", &[]).stdin_bytes("yes\r\n")).succeeded().printed("Apply complete: 4 upgraded");
-    assert_eq!(world.get("apply"), "Plan: 0 to upgrade, 0 to downgrade");
+    assert!(world.get("apply").starts_with("Plan: 0 to upgrade, 0 to downgrade Pins: 0 due, "));
 }
 
 #[test]

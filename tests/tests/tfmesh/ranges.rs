@@ -107,7 +107,11 @@ fn a_kept_range_is_looked_up_only_on_request_and_a_failure_is_then_a_note() {
     let world = World::new(&providers(["~> 4.0", ">= 4.0", "~> 4.0"]));
     world.publish("registry.terraform.io/acme/p0", "4.1.0 5.2.1");
     world.publish("registry.terraform.io/acme/p1", "4.1.0 5.2.1");
-    assert!(world.get("plan").ends_with("Plan: 0 to upgrade, 0 to downgrade, 3 left alone"));
+    assert!(
+        world
+            .get("plan")
+            .ends_with("Plan: 0 to upgrade, 0 to downgrade, 3 left alone Pins: 0 due, 0 current, 3 not judged")
+    );
     assert_eq!(world.run("plan --json").json()["pins"][0]["latest"], json!(null));
     for option in ["--ranges keep", "--recursive"] {
         let plan = world.run(&format!("plan --check {option}")).succeeded();

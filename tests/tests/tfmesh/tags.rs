@@ -29,7 +29,7 @@ fn a_pin_moves_only_to_a_tag_of_its_own_kind() {
 fn a_newer_tag_of_another_precision_is_named_unless_the_pin_leads_to_it() {
     let world = World::new(&module("m", "git::https://git.test/one?ref=v2.2"));
     world.repository("one", "v2.2 v2.2.1");
-    assert_eq!(world.get("plan"), "Plan: 0 to upgrade, 0 to downgrade");
+    assert!(world.get("plan").starts_with("Plan: 0 to upgrade, 0 to downgrade Pins: 0 due, "));
     world.repository("two", "v2.2 v2.3.0");
     world.unit.write("main.tf", &module("m", "git::https://git.test/two?ref=v2.2"));
     world.run("plan --check").succeeded().printed("more or fewer numbers; `tfmesh set` can move the pin to v2.3.0");

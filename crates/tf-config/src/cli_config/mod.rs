@@ -22,13 +22,8 @@ pub struct CliConfig {
 }
 
 impl CliConfig {
-    /// Fails if any file is unreadable. `variable` looks up the environment that the tool would run in.
-    pub fn read(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
-        let (config, errors) = Self::read_leniently(tool, variable);
-        errors.into_iter().next().map_or(Ok(config), Err)
-    }
-
     /// Skips the files that cannot be read, as Terraform and OpenTofu do, and returns an error for each of them.
+    /// `variable` looks up the environment that the tool would run in.
     pub fn read_leniently(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
         let (mut config, mut errors) = (Self::default(), Vec::new());
         let paths = paths::of_tool(tool, variable);

@@ -16,7 +16,6 @@ use crate::{Error, File, code_file};
 const MAX_MODULES: usize = 10_000;
 
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Providers {
     pub needs: Vec<Need>,
     /// A description of each thing that may use providers but could not be read. Most are remote modules that are not
@@ -30,7 +29,6 @@ pub struct Providers {
     pub folders: BTreeSet<PathBuf>,
 }
 
-#[non_exhaustive]
 pub struct Need {
     /// As `required_providers` writes it, or else the local name.
     pub source: String,

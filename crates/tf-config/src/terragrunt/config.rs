@@ -1,7 +1,6 @@
 //! One Terragrunt file, as the spans of its expressions, and a cache of the files that have been read.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -22,22 +21,13 @@ const OF_MEMBERS: [&str; 4] = ["source", "path", "values", "no_dot_terragrunt_st
 #[derive(Clone, Default)]
 pub struct Configs(Arc<Known>);
 
-/// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 #[derive(Default)]
 struct Known {
-    files: Mutex<HashMap<OsString, Arc<Config>>>,
+    files: Mutex<HashMap<PathBuf, Arc<Config>>>,
     /// The planned contents of files that are about to be edited, by each file's real path.
     new_bytes: HashMap<PathBuf, Vec<u8>>,
-    nearest: Mutex<HashMap<OsString, Option<PathBuf>>>,
-    /// By the expression of the `path`, as it is written.
-    includes: Mutex<HashMap<Vec<u8>, Arc<KnownInclude>>>,
-}
-
-/// Where an include's `path` led, when all that it took from the unit was one `find_in_parent_folders`.
-pub struct KnownInclude {
-    /// The name that was searched for, and the file that was found.
-    pub search: (String, PathBuf),
-    pub config: Arc<Config>,
+    /// By the folder and the name that was searched for.
+    nearest: Mutex<HashMap<(PathBuf, String), Option<PathBuf>>>,
 }
 
 impl Configs {
@@ -56,7 +46,7 @@ impl Configs {
 
     pub(super) fn shared(&self, path: &Path) -> Result<Arc<Config>, Error> {
         let known = || self.0.files.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(config) = known().get(path.as_os_str()) {
+        if let Some(config) = known().get(path) {
             return Ok(config.clone());
         }
         let config = Arc::new(Config::of(Arc::new(self.read(path)?))?);
@@ -67,8 +57,7 @@ impl Configs {
     /// folders share it.
     pub(super) fn nearest(&self, folder: &Path, name: &str) -> Option<PathBuf> {
         let known = || self.0.nearest.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut question = folder.as_os_str().to_owned();
-        question.extend(["\0", name].map(std::ffi::OsStr::new));
+        let question = (folder.to_owned(), name.to_owned());
         if let Some(answer) = known().get(&question) {
             return answer.clone();
         }
@@ -76,17 +65,6 @@ impl Configs {
         let answer = here.or_else(|| self.nearest(folder.parent()?, name));
         known().insert(question, answer.clone());
         answer
-    }
-
-    /// The file that another unit included with this very `path`, if the search from `folder` ends as that unit's did.
-    pub(super) fn known_include(&self, path: &[u8], folder: &Path) -> Option<Arc<Config>> {
-        let known = self.0.includes.lock().unwrap_or_else(PoisonError::into_inner).get(path)?.clone();
-        let (name, found) = &known.search;
-        (self.nearest(folder.parent()?, name)?.as_os_str() == found.as_os_str()).then(|| known.config.clone())
-    }
-
-    pub(super) fn remember_include(&self, path: &[u8], known: KnownInclude) {
-        self.0.includes.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), known.into());
     }
 }
 
@@ -133,15 +111,6 @@ impl Config {
     }
 
     pub fn of(file: Arc<File>) -> Result<Self, Error> {
-        Self::without_the_inside_of(file, &[])
-    }
-
-    /// Does not look into the blocks that cannot hold a pin.
-    pub fn for_pins(file: Arc<File>) -> Result<Self, Error> {
-        Self::without_the_inside_of(file, &["dependency", "remote_state"])
-    }
-
-    fn without_the_inside_of(file: Arc<File>, skipped: &[&str]) -> Result<Self, Error> {
         let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
         let (mut names, mut has_module_syntax) = (0, false);
         let mut hooks = Vec::new();
@@ -155,7 +124,7 @@ impl Config {
             let is_member = ["unit", "stack"].contains(&kind) && !label.is_empty();
             // Without a label, `generate` is an attribute.
             let is_block = is_member || (BLOCKS.contains(&kind) && !(kind == "generate" && label.is_empty()));
-            if (is_block || kind == "locals") && !skipped.contains(&kind) {
+            if is_block || kind == "locals" {
                 item.each_child(|child| {
                     let is_kept = if is_member { OF_MEMBERS.contains(&&*child.name) } else { has_room() };
                     if is_kept && kind == "terraform" && HOOKS.contains(&&*child.name) {

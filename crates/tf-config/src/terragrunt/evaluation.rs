@@ -1,10 +1,10 @@
 //! Evaluates one expression directly from its tokens. Only the locals that the expression needs are evaluated.
 
 use std::ops::Range;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
-use super::config::{Block, Config, Configs, KnownInclude};
+use super::config::{Block, Config, Configs};
 use super::paths;
 use super::scope::{Scope, arguments, inside, member_span, next};
 use super::text::Text;
@@ -40,16 +40,12 @@ pub struct Evaluation<'a> {
     included: Vec<(Scope, usize, Scope)>,
     /// The expressions that are being evaluated, by file and offset.
     open: Vec<(Arc<Config>, usize)>,
-    /// What has been taken from outside the expressions, in order. A `find_in_parent_folders` that found its file has
-    /// the name and the file here. Any other input has `None`.
-    inputs: Vec<Option<(String, PathBuf)>>,
     work: usize,
 }
 
 impl<'a> Evaluation<'a> {
     pub fn new(configs: &'a Configs, unit: &'a Path) -> Self {
-        let (included, open, inputs) = (Vec::new(), Vec::new(), Vec::new());
-        Self { configs, unit: Some(unit), leaves_gaps: false, included, open, inputs, work: 0 }
+        Self { configs, unit: Some(unit), leaves_gaps: false, included: Vec::new(), open: Vec::new(), work: 0 }
     }
 
     pub fn without_a_unit(&self) -> Self {
@@ -115,27 +111,11 @@ impl<'a> Evaluation<'a> {
         let Some(path) = block.attributes.get("path") else {
             return scope.fail(start, "this `include` block has no `path`");
         };
-        let config = self.included_file(scope, path.clone())?;
+        let path = self.text(scope, path.clone())?;
+        let config = self.configs.shared(&paths::resolve(scope.config.folder(), path.as_str()))?;
         let included = Scope { config, main: scope.main.clone(), values: scope.values.clone() };
         self.included.push((scope.clone(), start, included.clone()));
         Ok(included)
-    }
-
-    /// Thousands of units may have the same `path`, so it is evaluated again only where it could lead elsewhere.
-    fn included_file(&mut self, scope: &Scope, path: Range<usize>) -> Result<Arc<Config>, Error> {
-        let written = &scope.bytes()[path.clone()];
-        if let Some(config) = self.unit.and_then(|_| self.configs.known_include(written, scope.main.folder())) {
-            return Ok(config);
-        }
-        let before = self.inputs.len();
-        let text = self.text(scope, path)?;
-        let config = self.configs.shared(&paths::resolve(scope.config.folder(), text.as_str()))?;
-        if let [Some(search)] = &self.inputs[before..]
-            && Path::new(text.as_str()).is_absolute()
-        {
-            self.configs.remember_include(written, KnownInclude { search: search.clone(), config: config.clone() });
-        }
-        Ok(config)
     }
 
     /// Like [`Self::include`], but returns None if the block's `merge_strategy` is `no_merge`.
@@ -181,11 +161,6 @@ impl<'a> Evaluation<'a> {
 
     fn term(&mut self, scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Value, Error> {
         let token = next(scope, tokens)?;
-        if token.kind == Kind::Word
-            && !matches!(&scope.bytes()[token.start..token.end], b"dirname" | b"find_in_parent_folders")
-        {
-            self.inputs.push(None);
-        }
         match token.kind {
             Kind::Text | Kind::Heredoc | Kind::Template => self.template(scope, token).map(Value::Text),
             Kind::Open(b'(') => self.value(scope, inside(scope, tokens, token)?),
@@ -304,7 +279,6 @@ impl<'a> Evaluation<'a> {
             ("find_in_parent_folders", 0..=2) => {
                 let wanted = argument(0)?.unwrap_or_else(|| Text::computed("terragrunt.hcl"));
                 let found = here.parent().and_then(|above| self.configs.nearest(above, wanted.as_str()));
-                self.inputs.push(found.clone().map(|found| (wanted.as_str().to_owned(), found)));
                 match (found, arguments.get(1)) {
                     (Some(found), _) => found,
                     (None, Some(fallback)) => return self.value(scope, fallback.clone()),

@@ -9,7 +9,6 @@ use super::text::Text;
 use crate::{File, Kind};
 
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Finding {
     pub kind: Kind,
     /// The name of the provider or module, or the block's label. Empty for other kinds.

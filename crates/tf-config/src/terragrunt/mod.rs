@@ -18,6 +18,7 @@ mod unit_pins;
 
 pub use self::config::Configs;
 pub use self::finding::Finding;
+pub use self::paths::clean_path;
 pub use self::pins::Pins;
 pub use self::text::{Piece, Text};
 pub use self::unit::{Attribute, Unit, is_unit};

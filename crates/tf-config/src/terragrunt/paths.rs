@@ -4,15 +4,13 @@ use std::path::{Component, Path, PathBuf};
 
 /// Joins `path` to `folder`, and removes `.` and `..`.
 pub fn resolve(folder: &Path, path: &str) -> PathBuf {
-    let joined = folder.join(path);
-    // Most paths are plain already, and taking one apart is slow.
-    let bytes = joined.as_os_str().as_encoded_bytes();
-    let is_plain = bytes.starts_with(b"/") && !bytes.ends_with(b"/");
-    if cfg!(unix) && is_plain && !bytes.windows(2).any(|pair| matches!(pair, [b'/', b'/' | b'.'])) {
-        return joined;
-    }
+    clean_path(&folder.join(path))
+}
+
+/// The path without `.`, `..` and repeated separators. A relative path keeps any `..` at its start.
+pub fn clean_path(path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
-    for part in joined.components() {
+    for part in path.components() {
         match (part, resolved.components().next_back()) {
             (Component::ParentDir, Some(Component::Normal(_))) => drop(resolved.pop()),
             (Component::ParentDir, Some(Component::RootDir)) | (Component::CurDir, _) => {}

@@ -19,7 +19,6 @@ const MAX_MEMBERS: usize = 20_000;
 const MAX_NESTING: usize = 20;
 
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Pins {
     pub findings: Vec<Arc<Finding>>,
     /// The tool that the unit names, in the engine's `meta` or in `terraform_binary`.
@@ -37,7 +36,7 @@ impl Configs {
     /// `file` must have an absolute path. A value that cannot be evaluated is not an error here; [`Text::problem`]
     /// gives the reason.
     pub fn pins(&self, file: &Arc<File>) -> Result<Pins, Error> {
-        let scope = Scope::of(Arc::new(Config::for_pins(file.clone())?));
+        let scope = Scope::of(Arc::new(Config::of(file.clone())?));
         let mut walk = Walk { configs: self, findings: Vec::new(), members: 0 };
         let tool = walk.file(&scope, 0)?;
         Ok(Pins { findings: walk.findings, tool, has_module_syntax: scope.config.has_module_syntax })

@@ -17,7 +17,6 @@ pub struct Text {
 
 /// A part of the value that is written in a file, byte for byte.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Piece {
     pub in_value: Range<usize>,
     pub file: Arc<File>,

@@ -24,7 +24,6 @@ pub struct Unit {
     own: Scope,
 }
 
-#[non_exhaustive]
 pub struct Attribute {
     pub text: Text,
     /// Where the attribute is set. Its text may be written elsewhere, such as in a local.

@@ -27,16 +27,13 @@ Each pin is marked ACTION/STATUS:
 pub struct Listing<'a> {
     decisions: Vec<Decision<'a>>,
     unreadable: &'a [anyhow::Error],
-    /// Whether the text ends with the `Pins:` line. Only some options add that line, because scripts may expect `Plan:`
-    /// to be the last line.
-    has_tally: bool,
     /// None without `--lock`.
     pub locks: Option<Outcomes>,
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [anyhow::Error], has_tally: bool) -> Self {
-        Self { decisions, unreadable, has_tally, locks: None }
+    pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [anyhow::Error]) -> Self {
+        Self { decisions, unreadable, locks: None }
     }
 
     /// The decisions without repeats. Pins that share one written version count as one.
@@ -95,9 +92,7 @@ impl<'a> Listing<'a> {
         if let Some(locks) = self.locks.as_ref().filter(|locks| !locks.is_empty()) {
             summary = format!("{}{summary}\n{}", locks.text(), locks.summary("to update"));
         }
-        if self.has_tally {
-            summary += &format!("\n{}", self.tally());
-        }
+        summary += &format!("\n{}", self.tally());
         if shown.is_empty() { format!("{summary}\n") } else { format!("{LEGEND}\n{shown}{summary}\n") }
     }
 

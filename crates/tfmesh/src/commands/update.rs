@@ -1,7 +1,6 @@
 //! `plan` and `apply`.
 
 use std::io;
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -40,9 +39,8 @@ impl Format {
 
 pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
     let (format, is_check) = (Format::of(options)?, options.switch("check")?);
-    // The process ends after the plan, and freeing thousands of pins one by one would take a tenth of its time.
-    let scan = ManuallyDrop::new(Scan::run(options)?);
-    let listing = ManuallyDrop::new(decide_with_locks(&scan, options, false)?);
+    let scan = Scan::run(options)?;
+    let listing = decide_with_locks(&scan, options, false)?;
     let is_due =
         is_check && (listing.changes().next().is_some() || listing.stale_locks() > 0 || listing.needs_init_upgrade());
     match format {
@@ -145,7 +143,7 @@ fn decide<'a>(scan: &'a Scan, limits: &Limits, options: &Options<'_>) -> Result<
     let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
     let decisions = decision::decide(scan, &is_selected, &policies, limits, options)?;
-    Ok(Listing::new(decisions, &scan.errors, policies.judges_ranges()))
+    Ok(Listing::new(decisions, &scan.errors))
 }
 
 /// Returns a function that tells whether `--target` selects a pin.

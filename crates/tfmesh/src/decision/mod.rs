@@ -56,9 +56,7 @@ pub fn decide<'a>(
         members.push(Member { index, pin, standing, latest, tool });
     }
 
-    // Without `--recursive`, each link to a file counts as a separate change, as it did in earlier releases.
-    let follows_links = scan.seen.has_links && (scan.is_recursive || !limits.held.is_empty());
-    let mut spots = Spot::group(members, follows_links);
+    let mut spots = Spot::group(members);
     together::settle(&mut spots, scan, limits);
     let mut decisions = Vec::from_iter(pins.iter().map(|_| None));
     for (index, decision) in spots.into_iter().flat_map(Spot::decisions) {

@@ -1,7 +1,6 @@
 //! A spot is one written version in one file, with every pin that takes its version from there. For example, many units
 //! can take their version from one local.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use tf_versions::{Tool, Version};
@@ -35,12 +34,11 @@ pub struct Spot<'a> {
 
 impl<'a> Spot<'a> {
     /// Each spot starts with the newest version that suits all its pins.
-    pub fn group(members: Vec<Member<'a>>, follows_links: bool) -> Vec<Self> {
+    pub fn group(members: Vec<Member<'a>>) -> Vec<Self> {
         let (mut places, mut groups) = (HashMap::with_capacity(members.len()), Vec::<Vec<Member<'a>>>::new());
         for member in members {
             let (pin, next) = (member.pin, groups.len());
-            let real = follows_links.then(|| pin.file.path.canonicalize().ok()).flatten();
-            let file = real.map_or(Cow::Borrowed(pin.file.path.as_os_str()), |real| Cow::Owned(real.into()));
+            let file = pin.file.path.canonicalize().unwrap_or_else(|_| pin.file.path.clone());
             let group = match &pin.written {
                 Written::Text { span, .. } => *places.entry((file, span)).or_insert(next),
                 _ => next,

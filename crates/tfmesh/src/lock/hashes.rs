@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use signed_sums::Digest;
+use tf_config::lock_file::{Entry, Provider};
 
-use super::file::{Entry, Provider};
 use super::packages::{Packages, Release};
 use super::plan::{Change, Lock};
 use super::platforms::{self, DOWNLOADS_AT_ONCE};

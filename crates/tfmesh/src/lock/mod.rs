@@ -6,14 +6,12 @@
 mod cache;
 mod clauses;
 mod content_hash;
-mod file;
 mod hashes;
 mod packages;
 mod plan;
 mod platforms;
 mod report;
 mod run;
-mod tokens;
 
 pub use self::report::Outcomes;
 pub use self::run::{Moves, ProviderMove, with_locks};

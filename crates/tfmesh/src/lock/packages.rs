@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use signed_sums::{Certificate, Digest, HashingWriter, Sums};
+use tf_config::lock_file::Provider;
 use tf_install::http::{Client, Get};
 use tf_versions::{Tool, Version};
 use url::Url;
 
 use super::cache::Cache;
 use super::content_hash;
-use super::file::Provider;
 use crate::address::redacted;
 use crate::lookup::{Listed, Registries, Reply};
 use crate::report;
+use crate::source::Address;
 
 const MAX_SMALL_FILE: u64 = 1 << 20;
 /// The one registry that may list no signing key. Not every provider's author has given it one.
@@ -85,8 +86,9 @@ impl<'a> Packages<'a> {
     }
 
     pub fn versions(&self, tool: Tool, provider: &Provider) -> Result<Arc<Vec<Listed>>> {
-        self.versions
-            .get((tool.name(), provider.clone()), || Ok(Arc::new(self.registries.listed(tool, &provider.address())?)))
+        self.versions.get((tool.name(), provider.clone()), || {
+            Ok(Arc::new(self.registries.listed(tool, &Address::of_provider(provider))?))
+        })
     }
 
     /// Looks up the package and verifies the release's checksums. This downloads no zip.
@@ -95,7 +97,7 @@ impl<'a> Packages<'a> {
             let path = format!("{}/download/{}", release.version.as_str(), platform.replacen('_', "/", 1));
             let reply: Reply<Description> = self
                 .registries
-                .ask(tool, &release.provider.address(), &path)
+                .ask(tool, &Address::of_provider(&release.provider), &path)
                 .with_context(|| format!("the registry offers no package for {platform}; check --platform"))?;
             let (described, link) = (&reply.body, |link: &str| {
                 reply.answered_at.join(link).context("the registry gave a link that is not a valid URL")

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tf_config::lock_file::{Entry, LockFile, Provider};
 use tf_config::terragrunt::Configs;
 use tf_config::{Error, File, LOCK_FILE};
 use tf_versions::{Constraint, Tool, Version};
 
 use super::clauses::Clauses;
-use super::file::{Entry, LockFile, Provider};
 use super::packages::Packages;
 
 /// The size limit for a lock file. A file with a hundred providers has 150 kB.
@@ -90,16 +90,17 @@ impl Lock {
             MAX_SIZE >> 20
         );
         let saved = File::read(&path)?;
-        let text = saved.text().map_err(|error| match error {
-            // The caller names the file.
-            Error::Invalid { problem, .. } => anyhow!(problem),
+        // The caller names the file.
+        if let Err(Error::Invalid { problem, .. }) = saved.text() {
+            bail!(problem);
+        }
+        let file = LockFile::parse(&saved).map_err(|error| match error {
+            Error::Invalid { place, problem } => anyhow!(
+                "the file is malformed at line {}: {problem}. Correct the file, or delete it and run `terraform init` \
+                 or `tofu init`",
+                place.line
+            ),
             other => other.into(),
-        })?;
-        let file = LockFile::parse(text.to_owned()).map_err(|error| {
-            anyhow!(
-                "the file is malformed at line {error}. Correct the file, or delete it and run `terraform init` or \
-                 `tofu init`"
-            )
         })?;
         let by_host =
             Tool::BOTH.into_iter().find(|tool| file.entries().any(|(provider, _)| provider.host == tool.registry()));

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::env::consts;
 
 use anyhow::{Context, Result, ensure};
+use tf_config::lock_file::{Entry, Provider};
 use tf_versions::Tool;
 
-use super::file::{Entry, Provider};
 use super::packages::{Packages, Release};
 use crate::threads::side_by_side;
 

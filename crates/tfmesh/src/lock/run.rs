@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tf_config::LOCK_FILE;
+use tf_config::lock_file::Provider;
 use tf_config::terragrunt::Configs;
 use tf_versions::{Tool, Version};
 
 use super::cache::Cache;
-use super::file::Provider;
 use super::hashes::Hasher;
 use super::packages::Packages;
 use super::plan::{Lock, Needs, Verdict};

@@ -6,7 +6,6 @@ mod published;
 mod registry;
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -21,14 +20,12 @@ use crate::options::Options;
 use crate::pin::Pin;
 use crate::report::{Progress, note};
 use crate::source::Source;
-use crate::threads::side_by_side_gradually;
+use crate::threads::side_by_side;
 use crate::usage::WrongUsage;
 use crate::variables::Variables;
 
 /// Hosts treat more requests than this at once as abuse.
 const AT_ONCE: usize = 16;
-/// Each further thread needs its own TLS handshake. A nearby registry answers several requests in that time.
-const PAUSE_BETWEEN_THREADS: Duration = Duration::from_millis(5);
 
 /// The answers for some pins, in the pins' order. A source that fails affects only its own pins.
 pub struct Answers {
@@ -63,7 +60,7 @@ impl Answers {
             Source::Git(repository) => git::refs(repository, variables),
         };
         let progress = Progress::new("Looking up sources", sources.len());
-        let by_source = side_by_side_gradually(&sources, AT_ONCE, PAUSE_BETWEEN_THREADS, |((source, _), (_, tool))| {
+        let by_source = side_by_side(&sources, AT_ONCE, |((source, _), (_, tool))| {
             let answer = ask(source, *tool).map_err(|error| redacted(&format!("{error:#}")));
             progress.advance();
             answer

@@ -1,7 +1,6 @@
 //! Finding the files, and the pins in them.
 
 mod ignored;
-mod seen;
 mod selection;
 mod shared;
 mod terragrunt;
@@ -15,9 +14,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use tf_config::{File, VERSION_FILES};
 
-pub use self::seen::{Seen, SeenFolder};
 use self::selection::Selection;
 use self::terragrunt::{Reached, Reader, is_unit};
+pub use self::walk::Subfolders;
 use self::walk::{Listed, Listing};
 use crate::options::Options;
 use crate::pattern::Paths;
@@ -31,7 +30,7 @@ pub struct Scan {
     pub pins: Vec<Pin>,
     /// The files that could not be read.
     pub errors: Vec<anyhow::Error>,
-    pub seen: Seen,
+    pub subfolders: Subfolders,
     /// The temporary files of a run that was killed.
     pub leftovers: Vec<PathBuf>,
 }
@@ -40,11 +39,11 @@ impl Scan {
     pub fn run(options: &Options<'_>) -> Result<Self> {
         let (folder, selection) = (options.folder(), Selection::new(options)?);
         let excluded = options.excluded()?;
-        let Listing { files, mut errors, seen, leftovers, .. } = Listing::of(&folder, &selection, &excluded)?;
+        let Listing { files, mut errors, subfolders, leftovers, .. } = Listing::of(&folder, &selection, &excluded)?;
 
         let mut left_out = Vec::new();
         let mut pins: Vec<Pin> = if selection.is_recursive {
-            let reader = Reader::new(&files, &folder, &seen.configs);
+            let reader = Reader::new(&files, &folder);
             if selection.has_pattern() || !excluded.is_empty() {
                 left_out = pins_left_out(&folder, &files, &reader)?;
             }
@@ -59,7 +58,7 @@ impl Scan {
         borrow_sources(&mut pins);
         pins.retain_mut(|pin| if selection.is_recursive { pin.account_for() } else { pin.is_remote() });
         shared::hold_back(&mut pins, &left_out);
-        Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, seen, leftovers })
+        Ok(Self { folder, is_recursive: selection.is_recursive, pins, errors, subfolders, leftovers })
     }
 
     /// The pins, or an error if any file could not be read. Use this where an unreadable file could make the answer

@@ -20,7 +20,7 @@ pub struct Selection {
 }
 
 /// Whether the name is that of a Terraform, OpenTofu or Terragrunt file.
-pub fn is_code(name: &str) -> bool {
+fn is_code(name: &str) -> bool {
     CodeFile::named(name).is_some() || name.trim_end_matches(".json").ends_with(".hcl")
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -21,13 +20,13 @@ const OPENINGS: [&str; 6] = ["terraform", "generate", "engine", "unit ", "stack 
 const MAIN_FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"];
 
 pub struct Reader<'a> {
-    configs: &'a Configs,
+    configs: Configs,
     /// Sorted by path.
     listed: &'a [Listed],
     /// The run's folder, as it is shown and as an absolute path.
     folder: (&'a Path, PathBuf),
     /// The files that other files' pins lead to, each with whether the run covers it.
-    others: Mutex<HashMap<OsString, (Arc<Scanned>, bool)>>,
+    others: Mutex<HashMap<PathBuf, (Arc<Scanned>, bool)>>,
 }
 
 /// The pins that one file leads to.
@@ -57,22 +56,18 @@ impl Reached {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(listed: &'a [Listed], folder: &'a Path, configs: &'a Configs) -> Self {
+    pub fn new(listed: &'a [Listed], folder: &'a Path) -> Self {
         let folder = (folder.strip_prefix(".").unwrap_or(folder), crate::pattern::absolute(folder));
-        Self { configs, listed, folder, others: Mutex::default() }
+        Self { configs: Configs::default(), listed, folder, others: Mutex::default() }
     }
 
     pub fn read(&self, listed: &Listed) -> Result<Reached> {
         let file = Arc::new(File { path: listed.absolute.clone(), ..File::read(&listed.path)? });
-        let name = listed.path.file_name().unwrap_or_default();
         let is_unit = is_unit(&listed.path);
         if !is_unit && !may_set_pins(&file.bytes) {
             return Ok(Reached::default());
         }
         let found = self.configs.pins(&file).map_err(|error| self.as_shown(error))?;
-        if name == "terragrunt.hcl" {
-            listed.folder.remember(&file, &found.findings);
-        }
         let (own, tool) = (Arc::new(Scanned::of(&listed.path, &file, true)), listed.folder_tool.get(found.tool));
         let mut reached = Reached { tool: Some(tool), is_unit, ..Reached::default() };
         if found.has_module_syntax {
@@ -95,10 +90,6 @@ impl<'a> Reader<'a> {
                 pins = sources;
             }
             of_last_finding = reached.pins.len();
-            // Most units have one pin, and a vector's first allocation would hold four.
-            if reached.pins.is_empty() {
-                reached.pins.reserve_exact(pins.len());
-            }
             for mut pin in pins {
                 pin.folder_tool = tool;
                 let is_in_the_unit = matches!(pin.target, Target::Terraform | Target::Provider);
@@ -114,7 +105,7 @@ impl<'a> Reader<'a> {
     /// Returns the pins sorted by file and line. `all` must have one entry for each listed file.
     pub fn merge(&self, all: Vec<Reached>) -> Vec<Pin> {
         let (mut shared, mut places) = (Vec::<(&Finding, Tool, Vec<PathBuf>)>::new(), HashMap::new());
-        let mut lenders = HashMap::<OsString, HashSet<usize>>::new();
+        let mut lenders = HashMap::<PathBuf, HashSet<usize>>::new();
         let mut lend = |path: &Path, offset: usize| lenders.entry(path.into()).or_default().insert(offset);
         for (listed, reached) in self.listed.iter().zip(&all) {
             for (path, offset) in &reached.borrowed {
@@ -140,10 +131,10 @@ impl<'a> Reader<'a> {
         let mut known = HashMap::new();
         for (listed, reached) in self.listed.iter().zip(all) {
             // Skip a pin that a file yields on its own if a unit has already yielded that pin with the unit's values.
-            let lent = lenders.get(listed.absolute.as_os_str());
+            let lent = lenders.get(&listed.absolute);
             let is_lent = |site: &Option<usize>| lent.zip(*site).is_some_and(|(lent, site)| lent.contains(&site));
             for (pin, _) in reached.pins.into_iter().filter(|(_, site)| !is_lent(site)) {
-                if pin.file.path.as_os_str() == listed.path.as_os_str() {
+                if pin.file.path == listed.path {
                     pins.push(pin);
                     continue;
                 }
@@ -165,7 +156,7 @@ impl<'a> Reader<'a> {
 
     fn locate(&self, file: &File) -> (Arc<Scanned>, bool) {
         let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = others.entry(file.path.clone().into()).or_insert_with(|| {
+        let found = others.entry(file.path.clone()).or_insert_with(|| {
             let is_covered = self.listed.binary_search_by(|listed| listed.absolute.cmp(&file.path)).is_ok();
             (Arc::new(Scanned::of(&self.shown(&file.path), file, true)), is_covered)
         });

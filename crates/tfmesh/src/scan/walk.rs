@@ -1,19 +1,18 @@
-//! Listing the files. Each folder is read once, and its names answer every question about it.
+//! Listing the files. The `ignore` crate walks the folders with its own filters off, because it misreads braces in a
+//! .gitignore and goes on without one that is broken.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, FileType};
-use std::io;
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow, ensure};
-use rayon::prelude::*;
-use tf_config::VERSION_FILES;
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use tf_versions::Tool;
 
 use super::ignored::Ignored;
-use super::seen::{Seen, SeenFolder};
-use super::selection::{self, Selection};
+use super::selection::Selection;
 use super::tools::{self, FolderTool};
 use crate::pattern::{self, Paths};
 use crate::staging;
@@ -24,7 +23,6 @@ pub struct Listed {
     pub absolute: PathBuf,
     pub only_reader: Option<Tool>,
     pub folder_tool: Arc<FolderTool>,
-    pub folder: Arc<SeenFolder>,
 }
 
 #[derive(Default)]
@@ -32,50 +30,50 @@ pub struct Listing {
     /// By their paths.
     pub files: Vec<Listed>,
     pub errors: Vec<anyhow::Error>,
-    pub seen: Seen,
+    pub subfolders: Subfolders,
     /// The temporary files of a run that was killed.
     pub leftovers: Vec<PathBuf>,
     /// One for each .gitignore that could not be obeyed.
     ignore_errors: Vec<anyhow::Error>,
 }
 
-/// What one folder holds.
+/// The paths start from the run's folder.
 #[derive(Default)]
-struct Found {
-    files: Vec<Listed>,
-    error: Option<anyhow::Error>,
-    ignore_error: Option<anyhow::Error>,
-    leftovers: Vec<PathBuf>,
-    folders: Vec<Folder>,
-    seen: Option<Arc<SeenFolder>>,
-    passed_over: Vec<PathBuf>,
-    has_links: bool,
+pub struct Subfolders {
+    pub entered: Vec<PathBuf>,
+    /// Folders that the run leaves out, although they are not hidden and git does not ignore them.
+    pub passed_over: Vec<PathBuf>,
 }
 
-/// One that is still to be read.
-struct Folder {
-    /// From the run's folder.
-    inside: PathBuf,
-    absolute: PathBuf,
+/// What applies to a folder's entries, from that folder and from those above it.
+#[derive(Clone, Default)]
+struct Rules {
     ignored: Ignored,
-    /// By the version files above it.
-    chosen: Option<Tool>,
-    is_hidden: bool,
     is_in_a_repository: bool,
+}
+
+struct Folder {
+    rules: Rules,
+    /// Every entry that is not a folder.
+    files: BTreeMap<OsString, FileType>,
 }
 
 struct Walk<'a> {
     /// The run's folder, as it is shown: empty for the current one.
     shown: &'a Path,
+    absolute: PathBuf,
     selection: &'a Selection,
     excluded: &'a Paths,
+    /// By their paths from the run's folder.
+    folders: Mutex<HashMap<PathBuf, Folder>>,
+    listing: Mutex<Listing>,
 }
 
 impl Listing {
     pub fn of(folder: &Path, selection: &Selection, excluded: &Paths) -> Result<Self> {
         ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
         let mut all = Self::leniently(folder, selection, excluded);
-        if let Some(error) = all.ignore_errors.drain(..).next() {
+        if let Some(error) = all.ignore_errors.drain(..).min_by_key(ToString::to_string) {
             return Err(error);
         }
         ensure!(!all.files.is_empty() || !all.errors.is_empty(), selection.nothing_found(folder));
@@ -84,138 +82,123 @@ impl Listing {
 
     /// Goes on without a .gitignore that cannot be obeyed, so the files that this lists must not be edited.
     pub fn leniently(folder: &Path, selection: &Selection, excluded: &Paths) -> Self {
-        let walk = Walk { shown: folder.strip_prefix(".").unwrap_or(folder), selection, excluded };
-        let mut all = Self::default();
-        let (mut level, mut depth) = (vec![Folder::first(folder, selection, &mut all.ignore_errors)], 0);
-        while !level.is_empty() {
-            depth += 1;
-            let each: Vec<Found> = level.par_drain(..).map(|folder| walk.list(&folder, depth)).collect();
-            for found in each {
-                all.files.extend(found.files);
-                all.errors.extend(found.error);
-                all.seen.has_links |= found.has_links;
-                if selection.is_recursive {
-                    all.seen.folders.extend(found.seen);
-                    all.seen.passed_over.extend(found.passed_over);
-                }
-                all.ignore_errors.extend(found.ignore_error);
-                all.leftovers.extend(found.leftovers);
-                level.extend(found.folders);
-            }
+        let (shown, absolute) = (folder.strip_prefix(".").unwrap_or(folder), pattern::absolute(folder));
+        let walk = Walk { shown, absolute, selection, excluded, folders: Mutex::default(), listing: Mutex::default() };
+        let above = walk.folders_above();
+        walk.enter(Path::new(""), above.iter().rev().fold(Rules::default(), |rules, it| walk.rules_in(it, rules)));
+        // The walker would take a bare `-` for stdin.
+        let top = PathBuf::from_iter(Path::new(".").join(shown).components());
+        let walker = WalkBuilder::new(&top).standard_filters(false).build_parallel();
+        walker.run(|| Box::new(|entry| walk.visit(entry, &top)));
+
+        let mut all = std::mem::take(&mut *locked(&walk.listing));
+        let from_above = above.iter().find_map(|folder| tools::chosen_in(folder, |_| true));
+        let (folders, mut chosen) = (locked(&walk.folders), HashMap::new());
+        let mut parents_first = Vec::from_iter(folders.iter());
+        parents_first.sort_by_key(|(inside, _)| *inside);
+        for (inside, folder) in parents_first {
+            let own = selection.is_recursive.then(|| tools::chosen_in(&shown.join(inside), |name| folder.has(name)));
+            let tool = own.flatten().or(inside.parent().map_or(from_above, |parent| chosen[parent]));
+            chosen.insert(inside.as_path(), tool);
+            walk.list(inside, folder, tool, &mut all);
+            all.subfolders.entered.push(inside.clone());
         }
-        all.files.par_sort_by(|one, other| one.path.cmp(&other.path));
+        all.files.sort_by(|one, other| one.path.cmp(&other.path));
+        all.errors.sort_by_key(ToString::to_string);
         all
     }
 }
 
 impl Folder {
-    /// With what the folders above say, up to the top of its repository.
-    fn first(folder: &Path, selection: &Selection, ignore_errors: &mut Vec<anyhow::Error>) -> Self {
-        let (absolute, mut ignored, mut chosen) = (pattern::absolute(folder), Ignored::default(), None);
-        let is_top = |folder: &Path| folder.join(".git").exists();
-        let is_in_a_repository = selection.is_recursive && absolute.ancestors().any(is_top);
-        if selection.is_recursive {
-            let above = absolute.ancestors().take_while(|folder| !is_top(folder)).filter_map(Path::parent);
-            for folder in Vec::from_iter(above).into_iter().rev() {
-                ignore_errors.extend(ignored.add_that_of(folder).err());
-                chosen = tools::chosen_in(folder, |_| true).or(chosen);
-            }
-        }
-        Self { inside: PathBuf::new(), absolute, ignored, chosen, is_hidden: false, is_in_a_repository }
+    fn has(&self, name: &str) -> bool {
+        self.files.contains_key(OsStr::new(name))
     }
 }
 
 impl Walk<'_> {
-    /// `depth` is that of the folder's entries.
-    fn list(&self, folder: &Folder, depth: usize) -> Found {
-        let (shown, mut found) = (self.shown.join(&folder.inside), Found::default());
-        let readable = if shown.as_os_str().is_empty() { Path::new(".") } else { &shown };
-        let entries = entries(readable).unwrap_or_else(|cause| {
-            found.error = Some(anyhow!("cannot read {}: {cause}", readable.display()));
-            Vec::new()
-        });
-        let is_there = |name: &str| entries.binary_search_by(|(own, _)| own.as_os_str().cmp(name.as_ref())).is_ok();
-        let has = |is_it: &dyn Fn(&str) -> bool| entries.iter().any(|(name, _)| name.to_str().is_some_and(is_it));
+    /// The folders whose .gitignore and version files apply too: the nearest first, up to the top of the repository.
+    fn folders_above(&self) -> Vec<&Path> {
+        let below_the_top = self.absolute.ancestors().take_while(|it| self.selection.is_recursive && !is_top(it));
+        below_the_top.filter_map(Path::parent).collect()
+    }
 
-        let (mut ignored, mut chosen) = (Ignored::default(), None);
+    fn rules_in(&self, absolute: &Path, mut rules: Rules) -> Rules {
         if self.selection.is_recursive {
-            // A repository inside another has only its own rules.
-            ignored = if is_there(".git") { ignored } else { folder.ignored.clone() };
-            if is_there(".gitignore") {
-                found.ignore_error = ignored.add_that_of(&folder.absolute).err();
+            // A repository inside another has only its own .gitignore files.
+            if is_top(absolute) {
+                (rules.ignored, rules.is_in_a_repository) = (Ignored::default(), true);
             }
-            chosen = tools::chosen_in(&shown, is_there).or(folder.chosen);
+            if let Err(error) = rules.ignored.add_that_of(absolute) {
+                locked(&self.listing).ignore_errors.push(error);
+            }
         }
+        rules
+    }
+
+    fn enter(&self, inside: &Path, from_above: Rules) {
+        let rules = self.rules_in(&self.absolute.join(inside), from_above);
+        locked(&self.folders).insert(inside.into(), Folder { rules, files: BTreeMap::new() });
+    }
+
+    /// The walker visits a folder before the folder's entries.
+    fn visit(&self, entry: Result<DirEntry, ignore::Error>, top: &Path) -> WalkState {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let error = anyhow!("cannot read {}", error.to_string().trim_start_matches("./"));
+                locked(&self.listing).errors.push(error);
+                return WalkState::Continue;
+            }
+        };
+        let (inside, mut folders) = (entry.path().strip_prefix(top).unwrap_or(entry.path()), locked(&self.folders));
+        let parent = inside.parent().and_then(|parent| folders.get_mut(parent));
+        let Some((parent, kind)) = parent.zip(entry.file_type()) else { return WalkState::Continue };
+        if !kind.is_dir() {
+            parent.files.insert(entry.file_name().into(), kind);
+            return WalkState::Continue;
+        }
+        let (rules, absolute) = (parent.rules.clone(), self.absolute.join(inside));
+        drop(folders);
+
+        let is_ignored = rules.ignored.matches(&absolute, true);
+        let is_selected = self.selection.enters(&entry.file_name().to_string_lossy(), entry.depth());
+        if is_selected && !is_ignored && !self.excluded.matches(&absolute, true) {
+            self.enter(inside, rules);
+            return WalkState::Continue;
+        }
+        let is_hidden = inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        if !(is_hidden || (is_ignored && rules.is_in_a_repository)) {
+            locked(&self.listing).subfolders.passed_over.push(inside.into());
+        }
+        WalkState::Skip
+    }
+
+    /// `chosen` is the tool that the nearest version files name.
+    fn list(&self, inside: &Path, folder: &Folder, chosen: Option<Tool>, all: &mut Listing) {
+        let (Folder { rules, files }, shown) = (folder, self.shown.join(inside));
+        let has = |is_it: &dyn Fn(&str) -> bool| files.keys().any(|name| name.to_str().is_some_and(is_it));
         let folder_tool = Arc::new(FolderTool::new(&shown, has, chosen));
-        let is_in_a_repository = folder.is_in_a_repository || is_there(".git");
-        let matters = |name: &str| selection::is_code(name) || name == ".git" || VERSION_FILES.contains(&name);
-        let seen = Arc::new(SeenFolder {
-            absolute: folder.absolute.clone(),
-            names: entries
-                .iter()
-                .map(|(name, _)| name)
-                .filter(|name| matters(&name.to_string_lossy()))
-                .cloned()
-                .collect(),
-            unit: OnceLock::new(),
-        });
-        for (own_name, kind) in &entries {
-            let name = own_name.to_string_lossy();
-            let unless_left_out = || {
-                let is_left_out =
-                    |path: &Path| ignored.matches(path, kind.is_dir()) || self.excluded.matches(path, kind.is_dir());
-                Some(joined(&folder.absolute, own_name)).filter(|path| !is_left_out(path))
-            };
+        for (own_name, kind) in files {
+            let (name, path) = (own_name.to_string_lossy(), shown.join(own_name));
             if kind.is_file() && staging::is_leftover(&name) {
-                found.leftovers.push(shown.join(own_name));
-            } else if kind.is_dir() {
-                let is_hidden = folder.is_hidden || name.starts_with('.');
-                if self.selection.enters(&name, depth)
-                    && let Some(absolute) = unless_left_out()
-                {
-                    let inside = joined(&folder.inside, own_name);
-                    found.folders.push(Folder {
-                        inside,
-                        absolute,
-                        ignored: ignored.clone(),
-                        chosen,
-                        is_hidden,
-                        is_in_a_repository,
-                    });
-                } else if !is_hidden
-                    && let absolute = joined(&folder.absolute, own_name)
-                    && !(is_in_a_repository && ignored.matches(&absolute, true))
-                {
-                    found.passed_over.push(absolute);
-                }
-            } else if self.selection.takes(&name, &folder.inside)
-                && let Some(absolute) = unless_left_out()
-                && let path = joined(&shown, own_name)
+                all.leftovers.push(path);
+            } else if self.selection.takes(&name, inside)
+                && let absolute = self.absolute.join(inside).join(own_name)
+                && !rules.ignored.matches(&absolute, false)
+                && !self.excluded.matches(&absolute, false)
                 && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
             {
-                found.has_links |= kind.is_symlink();
-                let only_reader = tools::only_reader(&name, is_there);
-                let (folder_tool, folder) = (folder_tool.clone(), seen.clone());
-                found.files.push(Listed { path, absolute, only_reader, folder_tool, folder });
+                let only_reader = tools::only_reader(&name, |name| folder.has(name));
+                all.files.push(Listed { path, absolute, only_reader, folder_tool: folder_tool.clone() });
             }
         }
-        found.seen = found.error.is_none().then_some(seen);
-        found
     }
 }
 
-/// As `Path::join`, which allocates twice.
-fn joined(folder: &Path, name: &OsStr) -> PathBuf {
-    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
-    path.push(folder);
-    path.push(name);
-    path
+fn is_top(folder: &Path) -> bool {
+    folder.join(".git").exists()
 }
 
-/// By their names.
-fn entries(folder: &Path) -> io::Result<Vec<(OsString, FileType)>> {
-    let all = fs::read_dir(folder)?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
-    let mut all: Vec<_> = all.collect::<io::Result<_>>()?;
-    all.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-    Ok(all)
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

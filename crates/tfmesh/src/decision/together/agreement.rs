@@ -65,8 +65,8 @@ impl Agreement<'_> {
     /// Whether some version satisfies all the constraints today. Published versions are not consulted, because the
     /// working version may be installed but no longer published.
     pub fn holds_today(&self) -> bool {
-        let suits_all = |version: Version| self.parties.iter().all(|party| admits(&party.before, &version));
-        self.parties.iter().filter_map(|party| lowest(&party.before)).any(suits_all)
+        let suits_all = |version: Version| self.parties.iter().all(|party| party.before.allows(&version));
+        self.parties.iter().filter_map(|party| party.before.lowest_allowed()).any(suits_all)
     }
 
     /// The spots that must take a smaller step, each with its new step and the reason.
@@ -89,7 +89,7 @@ impl Agreement<'_> {
         let suits_all = |version: &Version, suits: &dyn Fn(&Stance<'_>, &Version) -> bool| {
             stances.iter().all(|it| suits(it, version))
         };
-        let as_planned = |stance: &Stance<'_>, version: &Version| admits(&stance.after, version);
+        let as_planned = |stance: &Stance<'_>, version: &Version| stance.after.allows(version);
         // No version above an exact pin can satisfy all constraints, and searching those versions for each unit would
         // be slow.
         let ceiling = stances.iter().filter_map(|it| exact(&it.after)).min();
@@ -103,7 +103,7 @@ impl Agreement<'_> {
 
         let by_moving =
             |stance: &Stance<'_>, version: &Version| as_planned(stance, version) || stance.lower(version).is_some();
-        let as_before = |stance: &Stance<'_>, version: &Version| admits(&stance.party.before, version);
+        let as_before = |stance: &Stance<'_>, version: &Version| stance.party.before.allows(version);
         let by_staying =
             |stance: &Stance<'_>, version: &Version| as_before(stance, version) || by_moving(stance, version);
         let common = within_reach().find(|it| suits_all(it, &by_moving));
@@ -156,15 +156,7 @@ impl Stance<'_> {
     /// A smaller step than the planned one, after which the constraint allows this version.
     fn lower(&self, version: &Version) -> Option<Step> {
         let Moving { spot, .. } = self.moving.as_ref().filter(|moving| *version < moving.step.version)?;
-        spot.suiting(version).filter(|step| self.party.request_after(spot, step).is_some_and(|it| admits(&it, version)))
-    }
-}
-
-fn admits(request: &Request, version: &Version) -> bool {
-    match request {
-        Request::Exact(exact) => exact == version,
-        Request::Range(range) | Request::Latest(Some(range)) => range.allows(version),
-        Request::Latest(None) => true,
+        spot.suiting(version).filter(|step| self.party.request_after(spot, step).is_some_and(|it| it.allows(version)))
     }
 }
 
@@ -175,14 +167,6 @@ fn exact(request: &Request) -> Option<&Version> {
         Request::Range(range) => {
             range.clauses().iter().find(|clause| clause.operator == Operator::Equal).map(|clause| &clause.version)
         }
-        Request::Latest(_) => None,
-    }
-}
-
-fn lowest(request: &Request) -> Option<Version> {
-    match request {
-        Request::Exact(exact) => Some(exact.clone()),
-        Request::Range(range) | Request::Latest(Some(range)) => range.lowest_allowed(),
-        Request::Latest(None) => None,
+        Request::Latest(_) | Request::LatestMatching(..) | Request::MinRequired(_) => None,
     }
 }

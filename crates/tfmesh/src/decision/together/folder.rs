@@ -9,8 +9,6 @@ use tf_config::terragrunt::{Configs, Finding, Text};
 use tf_config::{CodeFile, File, Kind, VERSION_FILES, VersionEntry};
 use tf_versions::{Constraint, Request, Rules, Tool};
 
-use crate::scan::SeenFolder;
-
 const STACK: &str = "terragrunt.stack.hcl";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,46 +63,31 @@ pub struct Part {
 impl Folder {
     /// `path` must be absolute. A file that cannot be read is skipped, because `init` fails on that file whatever the
     /// pins are.
-    pub fn read(path: &Path, seen: Option<&SeenFolder>, configs: &Configs) -> Self {
+    pub fn read(path: &Path, configs: &Configs) -> Self {
         let mut folder = Self::default();
-        let on_disk = || path.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
-        for own_name in seen.map_or_else(on_disk, |seen| seen.names.clone()) {
-            let name = own_name.to_string_lossy().into_owned();
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
             folder.may_choose_a_version |= name == ".git" || VERSION_FILES.contains(&name.as_str());
             let is_unit = name.trim_end_matches(".json") == "terragrunt.hcl";
             let is_stack = name == STACK;
             if !is_unit && !is_stack && CodeFile::named(&name).is_none() {
                 continue;
             }
-            let read = || Some(path.join(&own_name)).filter(|it| it.is_file()).and_then(|it| File::read(&it).ok());
-            let known = seen.filter(|_| name == "terragrunt.hcl").and_then(|seen| seen.unit.get());
+            let file = Some(entry.path()).filter(|it| it.is_file()).and_then(|it| File::read(&it).ok());
+            let Some(file) = file else { continue };
             let mut part = Part { name, ..Part::default() };
-            if let Some(findings) = known {
-                folder.local_source = part.read_unit(findings, path);
+            if is_unit {
+                let pins = configs.pins(&Arc::new(file)).unwrap_or_default();
+                folder.local_source = part.read_unit(&pins.findings, path);
+            } else if is_stack {
+                part.read_stack(file, path, configs);
             } else {
-                let Some(file) = read() else { continue };
-                if is_unit {
-                    let pins = configs.pins(&Arc::new(file)).unwrap_or_default();
-                    folder.local_source = part.read_unit(&pins.findings, path);
-                } else if is_stack {
-                    part.read_stack(file, path, configs);
-                } else {
-                    part.read_module(&file, path);
-                }
+                part.read_module(&file, path);
             }
             folder.files.push(part);
         }
         folder.files.sort_by(|one, other| one.name.cmp(&other.name));
         folder
-    }
-
-    /// A key that is equal for units whose constraints all come from the same includes. Returns None for any other
-    /// folder.
-    pub fn likeness(seen: &SeenFolder) -> Option<Vec<*const Finding>> {
-        let is_the_same_anywhere = |finding: &Finding| finding.is_shared && Role::of(finding.kind).is_some();
-        let is_hcl = |name: &str| name.ends_with(".hcl") && name != STACK;
-        let findings = seen.unit.get().filter(|_| seen.names.iter().all(|name| name.to_str().is_some_and(is_hcl)))?;
-        findings.iter().map(|finding| is_the_same_anywhere(finding).then_some(Arc::as_ptr(finding))).collect()
     }
 
     pub fn neighbours(&self) -> impl Iterator<Item = &PathBuf> {

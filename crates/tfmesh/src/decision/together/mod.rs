@@ -64,14 +64,12 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
     }
 
     let (top, here) = (real.of(&scan.folder), real.of(Path::new("")));
-    // If a link leads to the run's folder, the scan knows its files by other paths.
-    let seen = Some(&scan.seen).filter(|seen| seen.folders.first().is_some_and(|first| first.absolute == top));
     let mut starts = vec![top.clone()];
     starts.extend(movers.keys().filter_map(|(file, _)| Some(file.parent()?.to_owned())));
     starts.extend(held.keys().cloned());
     let has_version_file = spots.iter().flat_map(Spot::pins).any(|pin| pin.is_version_file);
     if scan.is_recursive || starts.iter().any(|start| *start != top) || has_version_file {
-        starts.extend(roots::folders_below(&top, seen, moves_the_tool));
+        starts.extend(roots::folders_below(&top, scan));
     }
     let mut further = HashMap::<PathBuf, Vec<Demand>>::new();
     for limit in &limits.providers {
@@ -80,7 +78,7 @@ pub fn settle(spots: &mut [Spot<'_>], scan: &Scan, limits: &Limits) {
     }
     starts.extend(further.keys().cloned());
 
-    let roots = Roots::read(starts, seen, moves_the_tool);
+    let roots = Roots::read(starts, moves_the_tool);
     let (mut agreements, mut known) = (Vec::new(), HashSet::new());
     for (root, tool) in roots.starts.iter().flat_map(|root| Tool::BOTH.map(|tool| (root, tool))) {
         for (subject, demands) in roots.demands(root, tool, further.get(root).map_or(&[], Vec::as_slice)) {

@@ -1,7 +1,6 @@
 //! Every folder that `init` could run in, with the constraints of that folder and of its local modules.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ffi::OsString;
 use std::iter;
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
@@ -9,71 +8,65 @@ use std::rc::Rc;
 
 use ignore::WalkBuilder;
 use rayon::prelude::*;
+use tf_config::terragrunt::Configs;
 use tf_versions::{Request, Tool};
 
 use super::folder::{self, Demand, Folder, Role, Subject};
-use crate::scan::Seen;
+use crate::scan::Scan;
 
-/// The maps are keyed by `OsString`, because that is quicker to hash than a `PathBuf`.
 pub struct Roots {
     /// Sorted, so that the same files always give the same plan.
     pub starts: Vec<PathBuf>,
-    folders: HashMap<OsString, Folder>,
+    folders: HashMap<PathBuf, Folder>,
     /// Each start's version file, for each tool in the order of `Tool::BOTH`.
-    version_files: HashMap<OsString, Rc<[Option<Demand>; 2]>>,
+    version_files: HashMap<PathBuf, Rc<[Option<Demand>; 2]>>,
 }
 
-/// Of the units that have the same constraints, only the first is returned. `--exclude` does not apply here, because an
-/// excluded unit must still work after the update.
-pub fn folders_below(top: &Path, seen: Option<&Seen>, with_version_files: bool) -> Vec<PathBuf> {
+/// `top` is the real path of the scan's folder. `--exclude` does not apply here, because an excluded unit must still work
+/// after the update.
+pub fn folders_below(top: &Path, scan: &Scan) -> Vec<PathBuf> {
     let on_disk = |top: &Path| {
         let mut walk = WalkBuilder::new(top);
         walk.ignore(false).filter_entry(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
         walk.build().flatten().map(ignore::DirEntry::into_path)
     };
-    let Some(seen) = seen else { return on_disk(top).collect() };
-    let mut known = HashSet::new();
-    let read = seen.folders.iter().filter(|folder| {
-        // A unit with a likeness has no version file of its own, so it gets its parent's.
-        let parent = with_version_files.then(|| folder.absolute.parent());
-        Folder::likeness(folder).is_none_or(|likeness| known.insert((likeness, parent)))
-    });
-    let read = read.map(|folder| folder.absolute.clone());
-    read.chain(seen.passed_over.iter().flat_map(|folder| on_disk(folder))).collect()
+    if !scan.is_recursive {
+        return on_disk(top).collect();
+    }
+    let passed_over = scan.subfolders.passed_over.iter().flat_map(|folder| on_disk(&top.join(folder)));
+    scan.subfolders.entered.iter().map(|folder| top.join(folder)).chain(passed_over).collect()
 }
 
 impl Roots {
-    /// Reads each folder once, and reuses what the scan has already read.
-    pub fn read(mut starts: Vec<PathBuf>, seen: Option<&Seen>, with_version_files: bool) -> Self {
-        starts.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-        starts.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
-        let configs = seen.map(|seen| seen.configs.clone()).unwrap_or_default();
-        let seen = seen.map_or(&[][..], |seen| &seen.folders);
-        let seen = HashMap::<_, _>::from_iter(seen.iter().map(|folder| (folder.absolute.as_os_str(), &**folder)));
-        let read = |path: &PathBuf| Folder::read(path, seen.get(path.as_os_str()).copied(), &configs);
+    /// Reads each folder once.
+    pub fn read(mut starts: Vec<PathBuf>, with_version_files: bool) -> Self {
+        starts.sort();
+        starts.dedup();
+        let configs = Configs::default();
+        let read = |path: &PathBuf| Folder::read(path, &configs);
 
-        let (mut folders, mut unread) = (HashMap::with_capacity(starts.len()), starts.clone());
+        let (mut folders, mut unread) = (HashMap::<PathBuf, Folder>::new(), starts.clone());
         while !unread.is_empty() {
             let read: Vec<Folder> = unread.par_iter().map(read).collect();
             let called = HashSet::<PathBuf>::from_iter(read.iter().flat_map(Folder::neighbours).cloned());
-            folders.extend(unread.into_iter().map(OsString::from).zip(read));
-            unread = called.into_iter().filter(|path| !folders.contains_key(path.as_os_str())).collect();
+            folders.extend(unread.into_iter().zip(read));
+            unread = called.into_iter().filter(|path| !folders.contains_key(path)).collect();
         }
 
-        let mut version_files = HashMap::new();
+        let mut version_files = HashMap::<PathBuf, _>::new();
         // A folder is visited after its parent, and usually has the same version file.
         for start in starts.iter().filter(|_| with_version_files) {
-            let above = start.parent().filter(|_| !folders[start.as_os_str()].may_choose_a_version);
-            let found = above.and_then(|above| version_files.get(above.as_os_str())).cloned().unwrap_or_else(|| {
+            let above = start.parent().filter(|_| !folders[start].may_choose_a_version);
+            let found = above.and_then(|above| version_files.get(above)).cloned().unwrap_or_else(|| {
                 Rc::new(Tool::BOTH.map(|tool| tf_config::version_file(start, tool).ok()?.map(Demand::of_version_file)))
             });
-            version_files.insert(OsString::from(start), found);
+            version_files.insert(start.clone(), found);
         }
         Self { starts, folders, version_files }
     }
 
     pub fn version_file(&self, root: &Path, tool: Tool) -> Option<&Demand> {
-        self.version_files.get(root.as_os_str())?[usize::from(tool == Tool::BOTH[1])].as_ref()
+        self.version_files.get(root)?[usize::from(tool == Tool::BOTH[1])].as_ref()
     }
 
     /// The constraints that must hold when `tool` runs in `root`.
@@ -86,8 +79,8 @@ impl Roots {
         let mut all = BTreeMap::<Subject, Vec<&Demand>>::new();
         let (mut seen, mut modules) = (HashSet::from([root]), vec![root]);
         while let Some(path) = modules.pop() {
-            let Some(folder) = self.folders.get(path.as_os_str()) else { continue };
-            let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source.as_os_str()));
+            let Some(folder) = self.folders.get(path) else { continue };
+            let source = folder.local_source.as_ref().and_then(|source| self.folders.get(source));
             let files = folder::files_for(iter::once(folder).chain(source), tool);
             modules.extend(files.iter().flat_map(|file| &file.calls).filter(|child| seen.insert(child)));
 
