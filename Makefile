@@ -16,12 +16,13 @@ MISE_VERSION := 2026.9.15
 # Through env, because the make of macOS looks a command up in the PATH that it was started with.
 MISE := env mise
 WITH_TOOLS := $(MISE) exec --
-SHELL_FILES := .ci/run $(wildcard scripts/*.sh fuzz/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh)
+SHELL_FILES := .ci/run $(wildcard scripts/*.sh fuzz/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh) \
+  tests/fixtures/tiny/toolchain/bin/rustc
 
-.PHONY: check tools programs lint test test-scripts rehearse try-install licenses bench
+.PHONY: check tools programs lint test test-scripts test-cross rehearse try-install licenses bench
 .NOTPARALLEL:
 
-check: lint test test-scripts
+check: lint test test-cross
 
 tools:
 	@command -v mise >/dev/null || npm install --prefix .tools --no-audit --no-fund @jdxcode/mise@$(MISE_VERSION)
@@ -40,12 +41,19 @@ lint: tools
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo check --locked --workspace
 	cargo check --locked $(FUZZ_CHEAPLY)
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test cross -- -D warnings
 	$(WITH_TOOLS) cargo-deny --locked --workspace check licenses bans sources
 	$(WITH_TOOLS) shellcheck --external-sources $(SHELL_FILES)
 	$(WITH_TOOLS) shfmt --diff --indent 2 --case-indent $(SHELL_FILES)
 	$(WITH_TOOLS) actionlint
 	$(WITH_TOOLS) zizmor --offline --quiet --persona pedantic .github
+
+# `make test SUITE=tfmesh FILTER=lock` runs some of the tests. make passes both on in the environment.
+test: tools
+	$(WITH_TOOLS) scripts/test.sh
+
+test-scripts: tools
+	SUITE=bats $(WITH_TOOLS) scripts/test.sh
 
 # Signs Mach-O files in the tests. It has no ready-made package, and only the tests need it.
 RCODESIGN := .tools/bin/rcodesign
@@ -53,14 +61,11 @@ $(RCODESIGN):
 	cargo install apple-codesign@0.29.0 --bin rcodesign --locked --debug --no-default-features --root .tools \
 	  --config profile.dev.debug=false
 
-test: tools programs $(RCODESIGN)
-	$(WITH_TOOLS) cargo test --locked --workspace -- $(if $(VENDOR_DATA_DIR),--include-ignored)
-
-test-scripts: tools programs
-	$(WITH_TOOLS) bats bats
+test-cross: tools $(RCODESIGN)
+	SUITE=cross $(WITH_TOOLS) scripts/test.sh
 
 rehearse: tools
-	PRODUCT='$(PRODUCT)' $(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
+	PRODUCT='$(PRODUCT)' REBUILD='$(REBUILD)' $(WITH_TOOLS) scripts/rehearse.sh $(PLATFORMS)
 
 try-install: tools
 	$(WITH_TOOLS) scripts/try-install.sh

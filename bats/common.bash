@@ -1,4 +1,4 @@
-# What the bats files share. Run them with `make test-scripts`, which builds the programs and installs the tools.
+# What the bats files share. Run them with `make test SUITE=bats`, which builds the programs and installs the tools.
 
 bats_require_minimum_version 1.5.0
 

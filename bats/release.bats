@@ -8,12 +8,13 @@ PREFIX=terragrunt-iac-engine-terraform_rpc_$VERSION
 OTHER_COMMIT=1111111111111111111111111111111111111111
 
 setup_file() {
-  export GITHUB_REPOSITORY=acme/terragrunt-engine-terraform CARGO_TARGET_DIR=$TARGET/tiny
+  export GITHUB_REPOSITORY=acme/terragrunt-engine-terraform CARGO_TARGET_DIR=$BATS_FILE_TMPDIR/cache
   GNUPGHOME=$(mktemp -d /tmp/gpg.XXXXXX)
   export GNUPGHOME
   gpg --batch --quiet --passphrase '' --quick-generate-key Test rsa3072 sign never 3>&-
   RELEASE_CERT=$(gpg --armor --export)
-  "$ROOT/tests/fixtures/tiny/create.sh" "$BATS_FILE_TMPDIR/clone" "$TARGET/debug/terragrunt-iac-engine-terraform"
+  "$ROOT/tests/fixtures/tiny/create.sh" "$BATS_FILE_TMPDIR/clone" "$TARGET/debug/terragrunt-iac-engine-terraform" \
+    "$TARGET/debug/synthetic-compiler"
   cd "$BATS_FILE_TMPDIR/clone" || return
   COMMIT=$(git rev-parse HEAD)
   export RELEASE_CERT COMMIT

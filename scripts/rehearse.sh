@@ -2,11 +2,13 @@
 # A whole release of HEAD against a GitHub on loopback, with a throwaway key. Run it with `make rehearse`.
 # Arguments: platforms such as linux_amd64, or `all`. This machine's is always built, since it is run at the end.
 # PRODUCT names a product, such as tfmesh, to release in place of the engine.
+# REBUILD=1 ends with a second build from an empty cache, which must give the released bytes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly REPOSITORY=acme/terragrunt-engine-terraform
 readonly PRODUCT=${PRODUCT:-}
+readonly REBUILD=${REBUILD:-0}
 readonly DIST=dist/rehearsal${PRODUCT:+-$PRODUCT}
 readonly CERT=$DIST-cert.asc
 readonly PROGRAMS=${CARGO_TARGET_DIR:-target}/debug
@@ -77,6 +79,10 @@ plan_a_unit() {
     terragrunt plan --non-interactive --working-dir "$scratch/unit"
 }
 
+if [[ $REBUILD != [01] ]]; then
+  echo "error: REBUILD must be 1 or 0, but is '$REBUILD'" >&2
+  exit 2
+fi
 platform=$(this_platform)
 version=$(tag)
 flags=(--dist "$DIST" --cert "$CERT" --skip-notarize)
@@ -114,6 +120,11 @@ program=("$scratch"/download/*)
 if [[ -z $PRODUCT ]]; then
   step "plan a unit with Terragrunt, through that engine"
   plan_a_unit "${program[0]}"
+fi
+
+if [[ $REBUILD == 1 ]]; then
+  step "build $version again, and compare"
+  "$PROGRAMS/xtask" verify "$version" --rebuild "${flags[@]}"
 fi
 
 step "passed. The assets are in $DIST, and the key's certificate is $CERT"

@@ -13,7 +13,11 @@ concurrency:
 
 jobs:
   linux:
-    name: Linux
+    name: Linux, make ${{ matrix.target }}
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [lint, test, test-cross] # the parts of `make check`
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:
@@ -23,12 +27,20 @@ jobs:
         with:
           persist-credentials: false
       - uses: Swatinem/rust-cache@c19371144df3bb44fab255c43d04cbc2ab54d1c4 # v2.9.1
-      # One test makes Terragrunt the first process of a namespace, as it is in a container.
+        with:
+          key: ${{ matrix.target }}
+      # Two tests need a user namespace: for a container's first process, and for a system store of certificates.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: .ci/run "$TARGET_NAME"
+        env:
+          TARGET_NAME: ${{ matrix.target }}
 
   macos:
-    name: macOS
+    name: macOS, make ${{ matrix.target }}
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test, test-cross]
     runs-on: macos-15
     timeout-minutes: 60
     permissions:
@@ -38,11 +50,15 @@ jobs:
         with:
           persist-credentials: false
       - uses: Swatinem/rust-cache@c19371144df3bb44fab255c43d04cbc2ab54d1c4 # v2.9.1
+        with:
+          key: ${{ matrix.target }}
       - uses: jdx/mise-action@1648a7812b9aeae629881980618f079932869151 # v4.0.1
         with:
           version: 2026.9.15 # must equal MISE_VERSION in the Makefile
           install: false
-      - run: make test test-scripts
+      - run: .ci/run "$TARGET_NAME"
+        env:
+          TARGET_NAME: ${{ matrix.target }}
 
   windows:
     name: Windows

@@ -36,14 +36,15 @@ pub fn asset(end: &str) -> String {
 }
 
 /// A whole dist folder by relative path, made once for all the tests that start from one.
-static SIGNED: LazyLock<BTreeMap<PathBuf, Vec<u8>>> = LazyLock::new(|| {
-    let desk = Desk::new();
-    for step in ["build", "package", "sign"] {
-        desk.xtask(&[step, VERSION, "--commit", &desk.commit]).succeeded().never_printed("stripping");
-    }
-    let bin = files_in(&desk.dist().join("bin")).into_iter().map(|(name, bytes)| (format!("bin/{name}"), bytes));
-    files_in(&desk.dist()).into_iter().chain(bin).map(|(name, bytes)| (name.into(), bytes)).collect()
-});
+type Dist = LazyLock<BTreeMap<PathBuf, Vec<u8>>>;
+static SYNTHETIC: Dist = LazyLock::new(|| make_dist(&Desk::new()));
+static CROSS_BUILT: Dist = LazyLock::new(|| make_dist(&Desk::cross()));
+
+fn make_dist(desk: &Desk) -> BTreeMap<PathBuf, Vec<u8>> {
+    let dist = desk.fill_dist(VERSION);
+    let bin = files_in(&dist.join("bin")).into_iter().map(|(name, bytes)| (format!("bin/{name}"), bytes));
+    files_in(&dist).into_iter().chain(bin).map(|(name, bytes)| (name.into(), bytes)).collect()
+}
 
 /// A self-signed certificate with Developer ID's extensions, and its key.
 static DEVELOPER_ID: LazyLock<String> = LazyLock::new(|| {
@@ -71,8 +72,23 @@ pub struct Desk {
 }
 
 impl Desk {
+    /// Its project pins `synthetic-compiler`, so only the binary for [`NATIVE`] can be run.
     #[expect(clippy::new_without_default, reason = "it makes folders and starts a server")]
     pub fn new() -> Self {
+        let mut desk = Self::with_compiler(&built("synthetic-compiler"));
+        desk.set("CARGO_TARGET_DIR", desk.path("cache"));
+        desk
+    }
+
+    /// Its project pins the real cross-compiler. Only the `cross` suite and the benchmarks may use it.
+    pub fn cross() -> Self {
+        let mut desk = Self::with_compiler(Path::new(""));
+        // One build cache for every test.
+        desk.set("CARGO_TARGET_DIR", built("xtask").ancestors().nth(2).unwrap().join("tiny"));
+        desk
+    }
+
+    fn with_compiler(compiler: &Path) -> Self {
         let (root, github) = (tempfile::tempdir().unwrap(), FakeGitHub::start());
         let is_ours =
             |name: &str| ["GH_", "GITHUB_", "GW_", "MACOS_", "RELEASE_"].iter().any(|prefix| name.starts_with(prefix));
@@ -81,7 +97,7 @@ impl Desk {
         let mut desk = Self { root, github, repo, commit: String::new(), environment, flags };
 
         let create = workspace_root().join("tests/fixtures/tiny/create.sh");
-        duct::cmd!(create, desk.path("clone"), built(ENGINE)).run().unwrap();
+        duct::cmd!(create, desk.path("clone"), built(ENGINE), compiler).run().unwrap();
         desk.set("GITHUB_API_URL", desk.github.url());
         desk.set("GITHUB_REPOSITORY", REPOSITORY);
         desk.set("GH_TOKEN", TOKEN);
@@ -89,37 +105,55 @@ impl Desk {
         desk.set("GW_ENGINE_GPG_KEY", &TRUSTED.secret);
         desk.set("RELEASE_CERT", &TRUSTED.certificate);
         desk.set("GIT_CONFIG_GLOBAL", "/dev/null");
-        // One build cache for every test, bats's too.
-        desk.set("CARGO_TARGET_DIR", built("xtask").ancestors().nth(2).unwrap().join("tiny"));
         desk.commit = desk.git(&["rev-parse", "HEAD"]);
         desk
     }
 
     /// With a finished dist folder.
     pub fn signed() -> Self {
-        let desk = Self::new();
-        fs::create_dir_all(desk.dist().join("bin")).unwrap();
-        for (path, bytes) in SIGNED.iter() {
-            fs::write(desk.dist().join(path), bytes).unwrap();
+        Self::new().holding(&SYNTHETIC)
+    }
+
+    /// With a finished dist folder from the real cross-compiler.
+    pub fn cross_signed() -> Self {
+        Self::cross().holding(&CROSS_BUILT)
+    }
+
+    fn holding(self, dist: &Dist) -> Self {
+        fs::create_dir_all(self.dist().join("bin")).unwrap();
+        for (path, bytes) in dist.iter() {
+            fs::write(self.dist().join(path), bytes).unwrap();
         }
-        desk
+        self
+    }
+
+    /// Has xtask build, package and sign. Returns the dist folder.
+    pub fn fill_dist(&self, tag: &str) -> PathBuf {
+        for step in ["build", "package", "sign"] {
+            self.xtask(&[step, tag, "--commit", &self.commit]).succeeded().never_printed("stripping");
+        }
+        self.path("clone/dist").join(tag)
     }
 
     /// Puts stand-ins for Apple's tools on PATH, with its secrets, and stops skipping notarization.
     pub fn become_a_mac(&mut self) {
-        let rcodesign = workspace_root().join(".tools/bin/rcodesign");
         let (apple, stand_ins) = (self.path("apple"), workspace_root().join("bats/stand-ins"));
         fs::create_dir(&apple).unwrap();
-        fs::write(apple.join("identity.pem"), &*DEVELOPER_ID).unwrap();
         let path = env::var_os("PATH").unwrap();
         self.set("PATH", env::join_paths([stand_ins].into_iter().chain(env::split_paths(&path))).unwrap());
         self.set("APPLE", apple);
-        self.set("RCODESIGN", rcodesign);
         self.set("MACOS_CERTIFICATE", "cDEy");
         for name in ["MACOS_CERTIFICATE_PASSWORD", "MACOS_AC_LOGIN", "MACOS_AC_PASSWORD", "MACOS_AC_PROVIDER"] {
             self.set(name, format!("secret {name}"));
         }
         self.flags.clear();
+    }
+
+    /// Becomes a Mac whose `codesign` makes real signatures. Only the `cross` suite has rcodesign.
+    pub fn sign_with_rcodesign(&mut self) {
+        self.become_a_mac();
+        fs::write(self.path("apple/identity.pem"), &*DEVELOPER_ID).unwrap();
+        self.set("RCODESIGN", workspace_root().join(".tools/bin/rcodesign"));
     }
 
     /// Makes an empty draft at the clone's commit, and returns its id.
@@ -168,6 +202,13 @@ impl Desk {
 
     pub fn binary(&self, platform: &str) -> PathBuf {
         self.dist().join("bin").join(asset(platform))
+    }
+
+    /// Changes the bytes of a platform's binary.
+    pub fn alter(&self, platform: &str, change: impl FnOnce(&mut Vec<u8>)) {
+        let mut bytes = fs::read(self.binary(platform)).unwrap();
+        change(&mut bytes);
+        fs::write(self.binary(platform), bytes).unwrap();
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {

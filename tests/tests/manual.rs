@@ -15,10 +15,24 @@ fn helps(program: &str, command: &[String]) -> Vec<(Vec<String>, String)> {
     [vec![(command.to_vec(), help)], below].concat()
 }
 
+/// The long name of each flag that a help lists, whether or not it has a short one.
+fn flags_in(help: &str) -> Vec<&str> {
+    let lines = help.lines().filter(|line| line.starts_with("      --") || line.starts_with("  -"));
+    lines.filter_map(|line| line.split_once("--")?.1.split(|each| !is_part_of_a_name(each)).next()).collect()
+}
+
+fn is_part_of_a_name(character: char) -> bool {
+    character.is_alphanumeric() || "-_".contains(character)
+}
+
+#[test]
+fn flags_with_a_short_form_count() {
+    assert_eq!(flags_in("  -y, --yes\n      --dry-run[=<X>]\n          --not a flag\n"), ["yes", "dry-run"]);
+}
+
 /// Each flag must appear in the pages in its `spelling`.
 fn check(program: &str, pages: &[&str], spelling: fn(&str) -> String) {
     let manual = String::from_iter(pages.iter().map(|page| fs::read_to_string(workspace_root().join(page)).unwrap()));
-    let is_part_of_a_name = |each: char| each.is_alphanumeric() || "-_".contains(each);
     let mentions = |word: &str| {
         manual.match_indices(word).any(|(at, _)| !manual[at + word.len()..].starts_with(is_part_of_a_name))
     };
@@ -26,9 +40,11 @@ fn check(program: &str, pages: &[&str], spelling: fn(&str) -> String) {
     assert!(helps.len() > 5);
     for (command, help) in helps {
         assert!(help.contains("Example"), "{program} {command:?} has no example");
-        assert!(command.iter().all(|word| mentions(word)), "{pages:?} lack {command:?}");
-        for flag in help.lines().filter_map(|line| line.strip_prefix("      --")) {
-            let flag = flag.split(|each| !is_part_of_a_name(each)).next().unwrap();
+        // A command's name may be a common word, so it counts only after the program's name or at the start of code.
+        let is_shown =
+            [format!("{program} "), "`".into()].iter().any(|start| mentions(&(start.clone() + &command.join(" "))));
+        assert!(command.is_empty() || is_shown, "{pages:?} lack the command {command:?}");
+        for flag in flags_in(&help).into_iter().filter(|flag| *flag != "help") {
             assert!(mentions(&spelling(flag)), "{pages:?} lack {:?}", spelling(flag));
         }
     }

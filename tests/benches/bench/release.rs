@@ -18,7 +18,7 @@ const UPLOAD_BY_HAND: &str = r#"set -e; rm -rf ../downloads
 
 /// Seven real executables that each carry the shipped engine's bytes, `copies` times.
 fn built_desk(copies: usize) -> Desk {
-    let mut desk = Desk::new();
+    let mut desk = Desk::cross();
     let mut payload = fs::read(&*ENGINE).unwrap();
     // Or they would have two stamps.
     for stamp in Vec::from_iter(memchr::memmem::find_iter(&payload, b"@(#)release-stamp")) {

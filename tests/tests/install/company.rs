@@ -77,7 +77,7 @@ fn ssl_cert_dir_adds_certificates() {
 }
 
 #[test]
-#[ignore = "needs user namespaces, to give the programs a system store of their own"]
+#[cfg(target_os = "linux")] // A user namespace gives the programs a system store of their own.
 fn the_systems_store_counts_unless_ssl_cert_file_replaces_it() {
     let script = r#"exec unshare -rm sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' sh "$@""#;
     let company = Company { script, ..Company::new(Identity::IssuedByCa) };

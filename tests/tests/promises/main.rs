@@ -11,7 +11,6 @@ mod engine;
 #[path = "../tfmesh/lock/estate.rs"]
 #[allow(dead_code, reason = "the tfmesh suite uses the rest")]
 mod estate;
-mod executables;
 mod json_shape;
 mod tfmesh;
 mod tfmesh_locks;

@@ -8,16 +8,24 @@ use std::path::Path;
 
 use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
 use end_to_end::release::{Desk, NATIVE, REPOSITORY, files_in};
-use end_to_end::{Outcome, tool};
+use end_to_end::{Outcome, executables, tool};
 use fake_github::TOKEN;
 use serde_json::{Value, json};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
 use crate::json_shape::assert_shape;
-use crate::{executables, sha256, words};
+use crate::{sha256, words};
 
-const PLATFORMS: [&str; 7] =
-    ["darwin_amd64", "darwin_arm64", "linux_386", "linux_amd64", "linux_arm64", "windows_386", "windows_amd64"];
+/// The platforms of those commits. Today's Cargo.toml may have more.
+const PLATFORMS: [(&str, &str); 7] = [
+    ("darwin_amd64", "x86_64-apple-darwin"),
+    ("darwin_arm64", "aarch64-apple-darwin"),
+    ("linux_386", "i686-unknown-linux-musl"),
+    ("linux_amd64", "x86_64-unknown-linux-musl"),
+    ("linux_arm64", "aarch64-unknown-linux-musl"),
+    ("windows_386", "i686-pc-windows-gnullvm"),
+    ("windows_amd64", "x86_64-pc-windows-gnullvm"),
+];
 const PREFIX: &str = "terragrunt-iac-engine-terraform_rpc_v1.2.3";
 const TERRAGRUNTS_KEY: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
@@ -30,7 +38,7 @@ fn write_old_dist(folder: &Path, commit: &str) {
 fn write_dist(folder: &Path, tag: &str, prefix: &str, product: Option<&str>, commit: &str) {
     fs::create_dir_all(folder.join("bin")).unwrap();
     let mut digests = BTreeMap::new();
-    for platform in PLATFORMS {
+    for (platform, _) in PLATFORMS {
         // Not even the Windows binaries have `.exe` in `bin/`.
         let name = format!("{prefix}_{platform}");
         let binary = executables::with_stamp(platform, &format!("@(#)release-stamp {tag} commit {commit}"));
@@ -60,6 +68,11 @@ fn write_dist(folder: &Path, tag: &str, prefix: &str, product: Option<&str>, com
 fn desk() -> Desk {
     let mut desk = Desk::new();
     desk.flags.clear();
+    let header = "[workspace.metadata.xtask.platforms]\n";
+    let table = String::from_iter(PLATFORMS.map(|(platform, target)| format!("{platform} = {target:?}\n")));
+    // Today's platforms move to a table that xtask does not read.
+    desk.edit("Cargo.toml", header, &format!("{header}{table}[workspace.metadata.unused]\n"));
+    desk.commit_all();
     write_old_dist(&desk.path("clone/dist/v1.2.3"), &desk.commit);
     desk
 }
@@ -175,7 +188,7 @@ fn commit_rebuild_and_terragrunt_change_what_is_checked() {
     verify(&format!("--skip-notarize --commit {absent_commit}")).succeeded();
     verify(&format!("--skip-notarize --commit {}", desk.commit)).refused(&absent_commit);
     verify("").refused("--skip-notarize");
-    // Only a rebuild needs the commit. The release suite has the rebuilds that succeed, which take long.
+    // Only a rebuild needs the commit. The cross suite has the rebuilds that succeed, which take long.
     verify("--skip-notarize --rebuild").refused(&absent_commit);
 
     desk.unset("RELEASE_CERT");

@@ -7,8 +7,6 @@ use end_to_end::gpg::TRUSTED;
 use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, VERSION};
 use fake_github::Route;
 
-use crate::synthetic;
-
 fn notes(desk: &Desk) -> String {
     desk.repo.releases()[0].body.clone()
 }
@@ -58,8 +56,7 @@ fn publishing_adds_the_engine_block_in_the_same_request_and_keeps_the_maintainer
 
 #[test]
 fn notes_without_room_for_the_install_section_stop_publish_until_they_are_shortened() {
-    let desk = Desk::new();
-    synthetic::fill_dist(&desk, VERSION);
+    let desk = Desk::signed();
     desk.filled_draft();
     let publish_with = |length: usize| {
         fs::write(desk.path("notes.md"), "é".repeat(length)).unwrap();

@@ -13,17 +13,12 @@ fn is_latest(desk: &Desk, tag: &str) -> bool {
 }
 
 #[test]
-fn a_product_is_stamped_started_notarized_signed_and_published_but_is_never_the_latest() {
-    let mut desk = Desk::new();
-    desk.become_a_mac();
+fn a_product_is_stamped_started_signed_and_published_but_is_never_the_latest() {
+    let desk = Desk::new();
     desk.repo.publish(desk.repo.create_draft("v0.1.0", &desk.commit));
     desk.xtask(&["draft", PRODUCT_TAG]).succeeded();
     let stamp = format!("{PRODUCT_TAG} at {:.7}", desk.commit);
-    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests"])
-        .succeeded()
-        .printed(&stamp)
-        .printed(", started")
-        .printed("self-signed");
+    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests"]).succeeded().printed(&stamp).printed(", started");
     desk.xtask(&["publish", PRODUCT_TAG]).succeeded().never_printed("engine {");
     desk.xtask(&["verify", PRODUCT_TAG, "--run"]).succeeded().never_printed("engine {");
     assert!(is_latest(&desk, "v0.1.0"));

@@ -11,8 +11,6 @@ use end_to_end::{Outcome, code_blocks, tool};
 use sha2::{Digest, Sha256};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
-use crate::synthetic;
-
 const TERRAGRUNTS_KEY: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 const EVIL: &[u8] = b"another binary";
 
@@ -169,8 +167,8 @@ fn script_in(document: &str) -> String {
 
 #[test]
 fn the_script_for_the_engine_accepts_only_the_signed_release() {
-    let desk = Desk::new();
-    let files = files_in(&synthetic::fill_dist(&desk, VERSION));
+    let desk = Desk::signed();
+    let files = files_in(&desk.dist());
     let recipe = Recipe::new(script_in("docs/verifying.md"), files, VERSION, &asset(""), &asset("linux_amd64"));
     recipe.check();
 
@@ -184,7 +182,7 @@ fn the_script_for_the_engine_accepts_only_the_signed_release() {
 #[test]
 fn the_lines_for_tfmesh_accept_only_the_signed_release() {
     let desk = Desk::new();
-    synthetic::fill_dist(&desk, PRODUCT_TAG);
+    desk.fill_dist(PRODUCT_TAG);
     let script = script_in("docs/tfmesh.md").replace("0.1.0", "0.4.0").replace(TERRAGRUNTS_KEY, "FINGERPRINT");
     Recipe::of_product(script, &desk).check();
 }
@@ -193,7 +191,7 @@ fn the_lines_for_tfmesh_accept_only_the_signed_release() {
 fn the_lines_in_a_products_notes_accept_only_the_signed_release() {
     let desk = Desk::new();
     desk.repo.publish(desk.repo.create_draft(VERSION, &desk.commit));
-    synthetic::fill_dist(&desk, PRODUCT_TAG);
+    desk.fill_dist(PRODUCT_TAG);
     for command in ["draft", "upload", "publish"] {
         desk.xtask(&[command, PRODUCT_TAG]).succeeded();
     }

@@ -106,3 +106,14 @@ fn a_builders_own_release_profile() {
         desk.set("CARGO_HOME", desk.path(""));
     });
 }
+
+#[test]
+fn a_missing_secret_never_means_skipping() {
+    let mut desk = Desk::signed();
+    desk.become_a_mac();
+    desk.draft();
+    desk.set("MACOS_AC_PASSWORD", "");
+    for command in [&["validate", "apple"], &["notarize", VERSION], &["release", VERSION]] {
+        desk.xtask(command).refused("needs these secrets: MACOS_AC_PASSWORD.");
+    }
+}

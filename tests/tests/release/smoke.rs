@@ -85,11 +85,8 @@ fn every_platform_is_run_or_named_with_the_reason() {
     let report = desk.xtask(&["smoke", VERSION, "--json"]).succeeded().json();
 
     assert_eq!(report["platforms"].as_array().unwrap().len(), 7);
-    let also = if NATIVE == "linux_amd64" { "linux_386" } else { NATIVE };
-    for platform in [NATIVE, also] {
-        let found = entry(&report, platform);
-        assert!(found["ran"] == "terragrunt" && found["reason"].is_null(), "{report}");
-    }
+    let native = entry(&report, NATIVE);
+    assert!(native["ran"] == "terragrunt" && native["reason"].is_null(), "{report}");
     let windows = entry(&report, "windows_amd64");
     assert!(windows["ran"].is_null() && windows["reason"].as_str().unwrap().contains("--emulate"), "{report}");
 }

@@ -4,30 +4,21 @@ use std::fs;
 
 use end_to_end::gpg::{Keyring, TRUSTED};
 use end_to_end::release::{NATIVE, PRODUCT_TAG, VERSION};
+use end_to_end::workflow::{Runner, needs_of, workflow};
 use end_to_end::workspace_root;
 use serde_json::{Value, json};
 
-use crate::runner::{Runner, workflow};
-
+/// The `cross` suite runs the workflows with notarization.
 #[test]
-fn a_renamed_fork_releases_the_engine_and_a_product_with_and_without_notarization() {
-    for (tag, prefix, skip_notarize) in [
-        (VERSION, "terragrunt-iac-engine-mine_rpc_v1.2.3_", false),
-        (VERSION, "terragrunt-iac-engine-mine_rpc_v1.2.3_", true),
-        (PRODUCT_TAG, "tfmesh_0.4.0_", true),
-    ] {
-        let mut runner = Runner::new(tag, skip_notarize);
+fn a_renamed_fork_releases_the_engine_and_a_product() {
+    for (tag, prefix) in [(VERSION, "terragrunt-iac-engine-mine_rpc_v1.2.3_"), (PRODUCT_TAG, "tfmesh_0.4.0_")] {
+        let mut runner = Runner::new(tag, true);
         let draft = runner.desk.repo.create_draft(tag, &runner.desk.commit);
         runner.run(&workflow("release.yml"));
 
         for job in runner.ended.keys() {
             let is_for_apple = ["notarize", "toolchain-macos"].contains(&job.as_str());
-            assert_eq!(
-                runner.result(job),
-                if skip_notarize && is_for_apple { "skipped" } else { "success" },
-                "{job}: {}",
-                runner.log
-            );
+            assert_eq!(runner.result(job), if is_for_apple { "skipped" } else { "success" }, "{job}: {}", runner.log);
         }
         for placed in [
             "darwin_amd64 on macos-15-intel",
@@ -53,7 +44,7 @@ fn a_renamed_fork_releases_the_engine_and_a_product_with_and_without_notarizatio
             runner.log
         );
         let summary = fs::read_to_string(runner.desk.path("summary")).unwrap();
-        assert_eq!((summary.matches("### Verified").count(), summary.contains("self-signed")), (2, !skip_notarize));
+        assert_eq!((summary.matches("### Verified").count(), summary.contains("self-signed")), (2, false));
     }
 }
 
@@ -76,7 +67,7 @@ fn nothing_is_signed_unless_every_earlier_job_succeeded() {
 }
 
 fn depends_on(workflow: &Value, job: &str, other: &str) -> bool {
-    let needs = crate::runner::needs_of(&workflow["jobs"][job]);
+    let needs = needs_of(&workflow["jobs"][job]);
     needs.iter().any(|need| need == other || depends_on(workflow, need, other))
 }
 

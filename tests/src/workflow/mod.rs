@@ -1,16 +1,18 @@
 //! Runs a workflow's jobs, in the order of their `needs`. Each starts from a fresh checkout, and gets only its own
 //! variables and the artifacts that it asks for.
 
+mod expression;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use end_to_end::gpg::TRUSTED;
-use end_to_end::release::Desk;
-use end_to_end::{Outcome, built, workspace_root};
+use crate::gpg::TRUSTED;
+use crate::release::Desk;
+use crate::{Outcome, built, workspace_root};
 use serde_json::{Value, json};
 
-use crate::expression::{as_text, expand, is_true};
+use self::expression::{as_text, expand, is_true};
 
 pub const FORK: &str = "someone/terragrunt-engine-mine";
 
@@ -42,11 +44,16 @@ impl Runner {
     /// In a renamed fork.
     pub fn new(version: &str, skip_notarize: bool) -> Self {
         let mut desk = Desk::new();
+        desk.become_a_mac();
+        Self::at(desk, version, skip_notarize)
+    }
+
+    /// The desk must have become a Mac.
+    pub fn at(mut desk: Desk, version: &str, skip_notarize: bool) -> Self {
         desk.repo = desk.github.repo(FORK);
         desk.set("GITHUB_REPOSITORY", FORK);
         desk.set("GITHUB_SHA", desk.commit.clone());
         desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
-        desk.become_a_mac();
         let mut context = json!({
             "inputs": { "version": version, "skip_notarize": skip_notarize },
             "vars": { "RELEASE_CERT": TRUSTED.certificate, "SKIP_NOTARIZE": skip_notarize.to_string() },
@@ -184,7 +191,7 @@ impl Runner {
             self.context["steps"][as_text(&scopes[2]["id"])]["outputs"][name] = value.into();
         }
         // This machine stands in for every runner, and cannot start another's binary.
-        outcome.code == Some(0) || script.contains("xtask smoke") && outcome.stdout.contains("not run: this machine is")
+        outcome.code == Some(0) || script.contains("xtask smoke") && outcome.stdout.contains("not run: this machine")
     }
 }
 

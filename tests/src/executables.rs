@@ -1,5 +1,5 @@
 //! The smallest files that xtask at 67864f8 accepted as binaries: an executable's header, followed by a release stamp.
-//! They hold nothing that later builds add, and they cannot be run.
+//! They cannot be run. The `promises` tests stand on them, so add nothing that later builds hold.
 
 use sha2::{Digest, Sha256};
 
@@ -12,7 +12,7 @@ pub fn with_stamp(platform: &str, stamp: &str) -> Vec<u8> {
         "windows_amd64" => pe(0x8664, 0x20b),
         "darwin_amd64" => little_endian(&[0xfeed_facf, 0x0100_0007, 3, 2, 0, 0, 0, 0]),
         "darwin_arm64" => return signed_mach_o(stamp),
-        other => panic!("{other} was no platform"),
+        other => panic!("{other} has no synthetic executable"),
     };
     [&header, stamp.as_bytes()].concat()
 }
