@@ -128,7 +128,10 @@ impl Walk<'_> {
             if is_top(absolute) {
                 (rules.ignored, rules.is_in_a_repository) = (Ignored::default(), true);
             }
-            if let Err(error) = rules.ignored.add_that_of(absolute) {
+            // A folder that cannot be read is the walker's error, and does not end the run.
+            if absolute.join(".gitignore").symlink_metadata().is_ok()
+                && let Err(error) = rules.ignored.add_that_of(absolute)
+            {
                 locked(&self.listing).ignore_errors.push(error);
             }
         }
