@@ -16,8 +16,14 @@ case $SUITE in
 esac
 cargo build --locked --workspace --bins "${build[@]}"
 
-log=$(mktemp)
-trap 'rm "$log"' EXIT
+scratch=$(mktemp -d)
+log=$scratch/log
+trap 'rm -r "$scratch"' EXIT
+touch "$log"
+# The tests of notarize.sh start Python hundreds of times, and a shim such as pyenv's is far slower than Python itself.
+ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$scratch/python3"
+PATH=$scratch:$PATH
+
 if [[ $SUITE != bats ]]; then
   cargo test --locked --workspace ${run[@]+"${run[@]}"} --no-fail-fast -- \
     ${VENDOR_DATA_DIR:+--include-ignored} ${FILTER:+"$FILTER"} | tee "$log"
