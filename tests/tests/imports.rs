@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 /// Each crate that has folders, with its folders from the lowest to the highest.
 const ORDERS: &[(&str, &str)] = &[
     ("crates/fake-github", "api"),
-    ("crates/tf-config", "cli_config hcl terragrunt providers"),
+    ("crates/tf-config", "hcl cli_config lock_file terragrunt providers"),
     ("crates/tf-install", "http vendor"),
     ("crates/tfmesh", "address staging pin lookup scan decision lock commands"),
     ("engine", "process settings choice run plugin cli"),
