@@ -23,6 +23,7 @@ mod api;
 mod call;
 mod fault;
 mod github;
+mod history;
 mod repo;
 mod server;
 mod state;

@@ -1,6 +1,7 @@
 //! A test's direct access to a repository.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
@@ -30,8 +31,18 @@ impl Repo {
     }
 
     pub fn retarget(&self, id: u64, target: &str) {
-        let (mut store, release) = self.store_with(id);
-        store.save(Release { target: target.into(), ..release });
+        self.edit(id, |release| release.target = target.into());
+    }
+
+    pub fn edit(&self, id: u64, change: impl FnOnce(&mut Release)) {
+        let (mut store, mut release) = self.store_with(id);
+        change(&mut release);
+        store.save(release);
+    }
+
+    /// The tag of the release that users get if they name no version.
+    pub fn latest(&self) -> Option<String> {
+        self.store().latest().map(|release| release.tag.clone())
     }
 
     /// Creates or moves a lightweight tag.
@@ -83,7 +94,30 @@ impl Repo {
 
     /// Takes a commit out of every branch's history. All others count as merged.
     pub fn unmerge(&self, commit: &str) {
-        self.store().unmerged.push(commit.into());
+        self.store().unmerged.insert(commit.into(), None);
+    }
+
+    /// Takes a commit out of the history of every branch but this one.
+    pub fn keep_on_branch(&self, commit: &str, branch: &str) {
+        self.store().unmerged.insert(commit.into(), Some(branch.into()));
+    }
+
+    /// Takes files and history from a real git repository.
+    pub fn serve_git(&self, folder: &Path) {
+        self.store().git = Some(folder.into());
+    }
+
+    pub fn make_private(&self) {
+        self.store().is_private = true;
+    }
+
+    pub fn set_generated_notes(&self, notes: &str) {
+        self.store().generated_notes = Some(notes.into());
+    }
+
+    /// Refuses edits of this release, as GitHub does once the default branch has other workflows than its target.
+    pub fn require_workflow_scope(&self, id: u64) {
+        self.store().needs_workflow_scope.push(id);
     }
 
     /// Turns immutable releases off.

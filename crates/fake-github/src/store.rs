@@ -1,6 +1,7 @@
 //! What a repository holds, and the rules that apply whether a change comes over HTTP or from a test.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
@@ -47,8 +48,14 @@ pub struct Store {
     pub full_name: String,
     /// By commit and path.
     pub files: HashMap<(String, String), Bytes>,
-    /// The commits that no branch holds.
-    pub unmerged: Vec<String>,
+    /// The commits that the default branch lacks, each with the one branch that holds it, if any.
+    pub unmerged: HashMap<String, Option<String>>,
+    /// A git repository that takes the place of `files` and `unmerged`.
+    pub git: Option<PathBuf>,
+    pub is_private: bool,
+    pub generated_notes: Option<String>,
+    /// The releases whose targets have other workflows than the default branch. No token here may edit those.
+    pub needs_workflow_scope: Vec<u64>,
     /// Whether a published release's files can be changed, as in a repository without immutable releases.
     pub is_mutable: bool,
     /// Tags that a deleted immutable release once had.
@@ -84,6 +91,12 @@ impl Store {
 
     pub fn published(&self, tag: &str) -> Option<&Release> {
         self.releases.values().find(|release| !release.draft && release.tag == tag)
+    }
+
+    /// If no release is marked, GitHub falls back to the newest one that could be.
+    pub fn latest(&self) -> Option<&Release> {
+        let stable = self.releases.values().filter(|release| !release.draft && !release.prerelease);
+        stable.max_by_key(|release| (release.latest, release.id))
     }
 
     pub fn assets_of(&self, release: u64) -> impl DoubleEndedIterator<Item = &Asset> {

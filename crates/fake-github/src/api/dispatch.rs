@@ -15,7 +15,7 @@ pub fn handle(call: &Call, repo: &Repo, storing: Storing, omits_digests: bool) -
         Endpoint::CreateRelease => api.create_release(),
         Endpoint::GetRelease(id) => api.show_release(api.release(*id).ok()),
         Endpoint::ReleaseByTag(tag) => api.show_release(api.store.published(tag)),
-        Endpoint::LatestRelease => api.show_release(api.releases().find(|release| release.latest)),
+        Endpoint::LatestRelease => api.show_release(api.store.latest()),
         Endpoint::EditRelease(id) => api.edit_release(*id),
         Endpoint::DeleteRelease(id) => api.delete_release(*id),
         Endpoint::ListAssets(release) => api.list_assets(*release),
@@ -31,7 +31,7 @@ pub fn handle(call: &Call, repo: &Repo, storing: Storing, omits_digests: bool) -
         Endpoint::GetTagObject(sha) => api.get_tag_object(sha),
         Endpoint::CreateTagObject => api.create_tag_object(),
         Endpoint::Contents(path) => api.contents(path),
-        Endpoint::Compare { base, head } => Ok(api.compare(base, head)),
+        Endpoint::Compare { base, head } => api.compare(base, head),
         Endpoint::GraphQl => api.graphql(),
         Endpoint::Unknown => Err(Reply::not_found()),
     });

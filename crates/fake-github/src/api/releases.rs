@@ -6,6 +6,15 @@ use super::view::untagged;
 use super::{Answer, Api, Reply};
 use crate::store::{DEFAULT_BRANCH, Release};
 
+const MAX_NOTES: usize = 125_000;
+
+impl Reply {
+    fn refusal(field: &str, message: &str) -> Self {
+        let error = json!({ "resource": "Release", "code": "custom", "field": field, "message": message });
+        Self::json(422, json!({ "message": "Validation Failed", "errors": [error] }))
+    }
+}
+
 impl Api<'_> {
     pub fn list_releases(&mut self) -> Reply {
         let stale = self.store.stale_list.as_mut().filter(|(_, requests)| *requests > 0).map(|(releases, requests)| {
@@ -23,7 +32,8 @@ impl Api<'_> {
         let fields = self.json_body()?;
         let since = fields["previous_tag_name"].as_str().unwrap_or("the start");
         let tag = fields["tag_name"].as_str().ok_or_else(|| Reply::invalid("Release", "tag_name", "missing_field"))?;
-        Ok(Reply::json(200, json!({ "name": tag, "body": format!("Changes from {since} to {tag}") })))
+        let notes = self.store.generated_notes.clone().unwrap_or_else(|| format!("Changes from {since} to {tag}"));
+        Ok(Reply::json(200, json!({ "name": tag, "body": notes })))
     }
 
     pub fn show_release(&self, release: Option<&Release>) -> Answer {
@@ -42,6 +52,9 @@ impl Api<'_> {
 
     pub fn edit_release(&mut self, id: u64) -> Answer {
         let mut release = self.release(id)?.clone();
+        if self.store.needs_workflow_scope.contains(&id) {
+            return Err(Reply::not_found());
+        }
         if release.draft {
             // A draft loses its tag unless the request names it again.
             release.tag = untagged(id);
@@ -84,15 +97,17 @@ impl Api<'_> {
                 _ => return Err(invalid("make_latest")),
             },
         };
+        if release.body.chars().count() > MAX_NOTES {
+            return Err(Reply::refusal("body", "body is too long (maximum is 125000 characters)"));
+        }
+        if release.draft && !old.draft && !self.store.is_mutable {
+            return Err(Reply::refusal("draft", "state cannot be changed when release is immutable"));
+        }
         if !release.draft && self.store.published(&release.tag).is_some_and(|other| other.id != release.id) {
             return Err(Reply::invalid("Release", "tag_name", "already_exists"));
         }
         if !release.draft && self.store.spent_tags.contains(&release.tag) {
-            let error = json!({
-                "resource": "Release", "code": "custom", "field": "tag_name",
-                "message": "tag_name was used by an immutable release",
-            });
-            return Err(Reply::json(422, json!({ "message": "Validation Failed", "errors": [error] })));
+            return Err(Reply::refusal("tag_name", "tag_name was used by an immutable release"));
         }
         let json = self.release_json(&release);
         self.store.save(release);

@@ -5,15 +5,17 @@ use serde_json::json;
 
 use super::{Answer, Api, Reply};
 use crate::call::Access;
+use crate::history;
 use crate::store::DEFAULT_BRANCH;
 
 impl Api<'_> {
     pub fn repository(&self) -> Reply {
         let permissions = json!({ "pull": true, "push": self.call.access == Access::Write && !self.store.denies_push });
-        Reply::json(
-            200,
-            json!({ "full_name": self.store.full_name, "default_branch": DEFAULT_BRANCH, "permissions": permissions }),
-        )
+        let repository = json!({
+            "full_name": self.store.full_name, "default_branch": DEFAULT_BRANCH, "private": self.store.is_private,
+            "permissions": permissions,
+        });
+        Reply::json(200, repository)
     }
 
     /// Serves only the raw media type, and not the JSON one.
@@ -22,16 +24,21 @@ impl Api<'_> {
             return Err(Reply::error(415, "the fake GitHub serves only raw contents"));
         }
         let commit = self.call.query.get("ref").cloned().unwrap_or_default();
-        Ok(Reply::new(200, self.store.files.get(&(commit, path.into())).ok_or_else(Reply::not_found)?.clone()))
+        let file = match &self.store.git {
+            Some(git) => history::file(git, &commit, path).map(Into::into),
+            None => self.store.files.get(&(commit, path.into())).cloned(),
+        };
+        Ok(Reply::new(200, file.ok_or_else(Reply::not_found)?))
     }
 
     /// The status says where `head` stands, seen from `base`.
-    pub fn compare(&self, base: &str, head: &str) -> Reply {
-        let status = match self.store.unmerged.iter().any(|commit| commit == head) {
+    pub fn compare(&self, base: &str, head: &str) -> Answer {
+        let status = match (&self.store.git, self.store.unmerged.get(head)) {
+            (Some(git), _) => history::compare(git, base, head).ok_or_else(Reply::not_found)?,
             _ if base == head => "identical",
-            true => "diverged",
-            false => "behind",
+            (_, Some(branch)) if branch.as_deref() != Some(base.trim_start_matches("refs/heads/")) => "diverged",
+            _ => "behind",
         };
-        Reply::json(200, json!({ "status": status }))
+        Ok(Reply::json(200, json!({ "status": status })))
     }
 }
