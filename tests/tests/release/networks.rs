@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use end_to_end::release::{Desk, REPOSITORY, VERSION};
 use end_to_end::server::Server;
 use end_to_end::terragrunt::dead_end_proxy;
-use end_to_end::tls::Tls;
+use end_to_end::tls::{Identity, Tls};
 use end_to_end::{Outcome, tool};
 use fake_github::TOKEN;
 
@@ -69,6 +69,33 @@ fn a_whole_release_goes_through_the_proxy_and_trusts_the_companys_ca() {
 
     desk.unset("SSL_CERT_FILE");
     validate(&desk).refused("set SSL_CERT_FILE to").never_printed("password");
+}
+
+#[test]
+fn a_servers_own_certificate_may_be_the_trusted_one() {
+    let (mut desk, _tls, _proxy) = company(Desk::new());
+    desk.set("GH_ENTERPRISE_TOKEN", TOKEN);
+    let present = |desk: &mut Desk, identity, host| {
+        let tls = Tls::presenting(&desk.github.url(), &[host], identity);
+        let proxy = tls.proxy();
+        fs::write(desk.path("ca.pem"), &tls.certificate).unwrap();
+        desk.set("HTTPS_PROXY", &proxy.url);
+        proxy
+    };
+    for identity in [Identity::SelfSignedCa, Identity::IssuedByUnknownCa, Identity::IssuedByCa] {
+        let _proxy = present(&mut desk, identity, HOST);
+        gh_gets_through(&desk, HOST);
+        validate(&desk).succeeded();
+
+        fs::write(desk.path("ca.pem"), Tls::presenting(&desk.github.url(), &[HOST], identity).certificate).unwrap();
+        validate(&desk).refused("invalid peer certificate");
+    }
+    for (identity, host, cause) in
+        [(Identity::SelfSignedCa, "other.invalid", "not valid for name"), (Identity::ExpiredCa, HOST, "expired")]
+    {
+        let _proxy = present(&mut desk, identity, host);
+        validate(&desk).refused(cause);
+    }
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Proxies and certificate authorities, configured by the same rules as in gh.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use reqwest::redirect::Policy;
@@ -48,14 +47,15 @@ fn exceptions(api: &Url) -> Result<Option<NoProxy>> {
 }
 
 fn tls() -> Result<ClientConfig> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let mut trusted = rustls_native_certs::load_native_certs().certs;
     // SSL_CERT_FILE replaces the system's file of certificates, but gh still reads the system's folder.
     if environment::variable("SSL_CERT_FILE")?.is_some() && environment::variable("SSL_CERT_DIR")?.is_none() {
         let folder = Path::new("/etc/ssl/certs");
-        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
+        trusted.extend(rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
     }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.iter().cloned());
     #[allow(deprecated, reason = "the other provider is a large C library, which nothing else here needs")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+    let provider = rustls::crypto::ring::default_provider();
+    Ok(tls_verifier::client_config(provider, roots, trusted)?)
 }

@@ -8,7 +8,6 @@ mod agent;
 mod error;
 mod roots;
 mod tls;
-mod verifier;
 
 use std::cell::Cell;
 use std::io::{self, Read, Write};

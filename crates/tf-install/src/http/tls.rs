@@ -3,7 +3,6 @@
 use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};
 
-use rustls::client::WebPkiServerVerifier;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, NamedGroup, StreamOwned};
 use ureq::Error;
@@ -12,7 +11,6 @@ use ureq::unversioned::transport::{
 };
 
 use super::roots::{Roots, Sources};
-use super::verifier::Verifier;
 
 #[derive(Debug)]
 pub struct TlsConnector {
@@ -35,12 +33,7 @@ impl TlsConnector {
         let mut provider = rustls::crypto::ring::default_provider();
         // The first group is the one that a handshake uses. P-384, which ring lists first, is many times slower.
         provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-        let provider = Arc::new(provider);
-        let by_chain = WebPkiServerVerifier::builder_with_provider(store.into(), provider.clone()).build();
-        let verifier = Verifier { by_chain: by_chain.map_err(|error| error.to_string())?, trusted: certificates };
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder = builder.map_err(|error| error.to_string())?;
-        Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth().into())
+        tls_verifier::client_config(provider, store, certificates).map(Arc::new).map_err(|error| error.to_string())
     }
 }
 

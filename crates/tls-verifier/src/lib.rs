@@ -1,18 +1,36 @@
-//! Verifies a server's certificate as rustls does. Like Terraform, it also accepts a certificate without a chain if
-//! that very certificate is trusted, such as a self-signed one in `SSL_CERT_FILE`.
+//! Verifies a server's certificate as rustls does. Like Terraform and gh, it also accepts a certificate without a
+//! chain if that very certificate is trusted, such as a self-signed one in `SSL_CERT_FILE`.
 
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+
+/// A server's certificate must lead to one of `roots`, or be one of `trusted`. Without roots, no server is accepted.
+pub fn client_config(
+    provider: CryptoProvider,
+    roots: RootCertStore,
+    trusted: Vec<CertificateDer<'static>>,
+) -> Result<ClientConfig, Error> {
+    let provider = Arc::new(provider);
+    let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+    // The verifier cannot be built without roots, but a client that only speaks plain HTTP needs none.
+    if roots.is_empty() {
+        return Ok(builder.with_root_certificates(roots).with_no_client_auth());
+    }
+    let by_chain = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
+    let verifier = Verifier { by_chain: by_chain.map_err(|error| Error::General(error.to_string()))?, trusted };
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+}
 
 #[derive(Debug)]
-pub struct Verifier {
-    pub by_chain: Arc<WebPkiServerVerifier>,
-    pub trusted: Vec<CertificateDer<'static>>,
+struct Verifier {
+    by_chain: Arc<WebPkiServerVerifier>,
+    trusted: Vec<CertificateDer<'static>>,
 }
 
 impl ServerCertVerifier for Verifier {
