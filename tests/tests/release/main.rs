@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod building;
+mod clones;
 mod faults;
 mod github;
 mod guards;

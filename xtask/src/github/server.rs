@@ -51,10 +51,18 @@ fn enterprise_host(request: &Request) -> Result<Option<String>> {
     let Some(named) = environment::variable("GH_HOST")?.map(|host| host.trim().to_ascii_lowercase()) else {
         return Ok(None);
     };
-    let remote = request.project.as_ref().and_then(|project| Repository::host_of_origin(&project.root));
+    if named == "github.com" {
+        return Ok(None);
+    }
     // The port is ignored, because an ssh remote's port differs from the API's.
-    let is_the_remotes = remote.is_some_and(|remote| named.split(':').next() == Some(&remote));
-    Ok((is_the_remotes && named != "github.com").then_some(named))
+    let is_the_remotes = host_of_origin(request)?.is_some_and(|remote| named.split(':').next() == Some(&remote));
+    Ok(is_the_remotes.then_some(named))
+}
+
+fn host_of_origin(request: &Request) -> Result<Option<String>> {
+    let Some(project) = &request.project else { return Ok(None) };
+    Repository::host_of_origin(&project.root)
+        .with_context(|| format!("cannot tell which GitHub holds {}", request.repository))
 }
 
 /// On github.com, the name of an Enterprise Server's repository may belong to a public mirror, or to a stranger.
@@ -62,16 +70,17 @@ fn check_origin_is_public(request: &Request) -> Result<()> {
     let is_public = |host: &str| {
         ["github.com", "ssh.github.com", "www.github.com"].iter().any(|name| host.trim().eq_ignore_ascii_case(name))
     };
-    let Some(host) = request.project.as_ref().and_then(|project| Repository::host_of_origin(&project.root)) else {
+    if environment::variable("GH_HOST")?.is_some_and(|named| is_public(&named)) {
         return Ok(());
-    };
+    }
+    let Some(host) = host_of_origin(request)? else { return Ok(()) };
     // `ssh -G` prints the host's settings, and connects to nothing.
     let is_alias = || {
         let settings = process::read(process::command("ssh", ["-G", "--", &host])).unwrap_or_default();
         settings.lines().filter_map(|line| line.strip_prefix("hostname ")).any(is_public)
     };
     ensure!(
-        is_public(&host) || environment::variable("GH_HOST")?.is_some_and(|named| is_public(&named)) || is_alias(),
+        is_public(&host) || is_alias(),
         "the origin remote is on {host:?}, so xtask cannot tell which GitHub holds {}. For an Enterprise Server, set \
          GH_HOST={host:?}. For github.com, set GH_HOST=github.com",
         request.repository

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::repository::check_git_accepts;
 use super::{CommitSha, Manifest, Repository};
+use crate::output::progress;
 use crate::system::{files, process};
 
 /// Used outside a clone. A test checks that this value equals `fingerprint` in Cargo.toml.
@@ -48,10 +50,17 @@ impl Project {
         )
     }
 
-    /// The file's text at `commit`. None if the clone lacks the commit or the file.
+    /// The file's text at `commit`. None if the clone lacks the commit or the file, or if git refuses the clone.
     pub fn file_at(&self, commit: &CommitSha, path: &str) -> Option<String> {
         let args = ["--no-replace-objects", "cat-file", "blob", &format!("{commit}:{path}")];
-        process::read(process::git(&self.root, &args)).ok()
+        let text = process::read(process::git(&self.root, &args)).ok();
+        // The callers have other sources, but their messages would blame a missing commit.
+        if text.is_none()
+            && let Err(refusal) = check_git_accepts(&self.root)
+        {
+            progress::warn(format!("{refusal:#}"));
+        }
+        text
     }
 
     /// Where checkouts and their build caches are kept between runs.

@@ -23,14 +23,16 @@ impl Repository {
         if let Some(text) = environment::variable("GITHUB_REPOSITORY")? {
             return text.parse().map(Some).context("cannot use GITHUB_REPOSITORY");
         }
-        Ok(clone.and_then(origin).and_then(|address| Self::from_remote(&address)))
+        let Some(clone) = clone else { return Ok(None) };
+        Ok(origin(clone)?.and_then(|address| Self::from_remote(&address)))
     }
 
     /// The origin remote's host in lower case, without a user or a port.
-    pub fn host_of_origin(clone: &Path) -> Option<String> {
-        let address = origin(clone)?;
-        let authority = split(&address)?.0;
-        Some(authority.rsplit('@').next()?.split(':').next()?.to_ascii_lowercase())
+    pub fn host_of_origin(clone: &Path) -> Result<Option<String>> {
+        Ok(origin(clone)?.and_then(|address| {
+            let authority = split(&address)?.0;
+            Some(authority.rsplit('@').next()?.split(':').next()?.to_ascii_lowercase())
+        }))
     }
 
     /// GitHub ignores letter case.
@@ -45,8 +47,21 @@ impl Repository {
 }
 
 /// Never print this URL, because it may contain a token.
-fn origin(clone: &Path) -> Option<String> {
-    process::read(process::git(clone, &["remote", "get-url", "origin"])).ok()
+fn origin(clone: &Path) -> Result<Option<String>> {
+    match process::read(process::git(clone, &["remote", "get-url", "origin"])) {
+        Ok(address) => Ok(Some(address)),
+        Err(_) => check_git_accepts(clone).map(|()| None),
+    }
+}
+
+/// Fails with git's own words if the folder is in a clone that git refuses, such as another user's. Sources that were
+/// unpacked from an archive are in no clone, and pass.
+pub(super) fn check_git_accepts(folder: &Path) -> Result<()> {
+    if folder.ancestors().any(|parent| parent.join(".git").exists()) {
+        process::read(process::git(folder, &["rev-parse", "--git-dir"]))
+            .with_context(|| format!("git cannot read the clone {}", folder.display()))?;
+    }
+    Ok(())
 }
 
 /// Splits a remote's URL into server and path. The url crate cannot read the form `git@host:owner/name`.
