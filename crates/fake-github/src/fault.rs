@@ -1,6 +1,6 @@
 //! The ways in which GitHub and the network fail, and what each does to a request.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use crate::Route;
 use crate::api::{Reply, Storing};
@@ -9,12 +9,16 @@ use crate::api::{Reply, Storing};
 pub enum When {
     /// This number of matching requests, starting with the next one.
     Times(usize),
+    /// Every matching request for this long, from the first one.
+    For(Duration),
     Always,
 }
 
 /// A request that meets a fault has no effect, unless the fault's description says otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
+    /// The request is handled as usual. This lets some requests pass before a later fault.
+    None,
     /// A proxy's error page, with this status.
     Html(u16),
     /// GitHub's form of error, with this status and message.
@@ -48,20 +52,38 @@ pub enum Delivery {
 }
 
 #[derive(Default)]
-pub struct Faults(Vec<(Route, When, Fault)>);
+pub struct Faults(Vec<Injected>);
+
+struct Injected {
+    route: Route,
+    when: When,
+    fault: Fault,
+    first_met: Option<Instant>,
+}
+
+impl Injected {
+    fn is_used_up(&self) -> bool {
+        match self.when {
+            When::Times(left) => left == 0,
+            When::For(time) => self.first_met.is_some_and(|start| start.elapsed() >= time),
+            When::Always => false,
+        }
+    }
+}
 
 impl Faults {
     pub fn add(&mut self, route: Route, when: When, fault: Fault) {
-        self.0.push((route, when, fault));
+        self.0.push(Injected { route, when, fault, first_met: None });
     }
 
     pub fn take(&mut self, route: Route) -> Option<Fault> {
-        let (_, when, fault) =
-            self.0.iter_mut().find(|(on, when, _)| [route, Route::Any].contains(on) && *when != When::Times(0))?;
-        if let When::Times(left) = when {
+        let injected =
+            self.0.iter_mut().find(|each| [route, Route::Any].contains(&each.route) && !each.is_used_up())?;
+        injected.first_met.get_or_insert_with(Instant::now);
+        if let When::Times(left) = &mut injected.when {
             *left -= 1;
         }
-        Some(fault.clone())
+        Some(injected.fault.clone())
     }
 }
 
@@ -70,6 +92,7 @@ pub fn deliver(fault: Option<Fault>, route: Route, handle: impl FnOnce(Storing) 
 
     let Some(fault) = fault else { return Delivery::Whole(handle(Storing::Intact)) };
     Delivery::Whole(match fault {
+        Fault::None => handle(Storing::Intact),
         Fault::Html(status) => error_page(status),
         Fault::Json(status, message) => Reply::error(status, &message),
         Fault::BadGatewayLeavingStarter => {

@@ -24,6 +24,7 @@ mod call;
 mod fault;
 mod github;
 mod history;
+mod lag;
 mod repo;
 mod server;
 mod state;

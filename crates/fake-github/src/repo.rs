@@ -137,6 +137,38 @@ impl Repo {
         self.store().stale_list = Some((releases, requests));
     }
 
+    /// Makes the list of releases show what was true this many requests for it ago.
+    pub fn lag_releases(&self, requests: usize) {
+        self.store().release_lag.requests = Some(requests);
+    }
+
+    /// Makes the lists of assets show what was true this many requests for them ago.
+    pub fn lag_assets(&self, requests: usize) {
+        self.store().asset_lag.requests = Some(requests);
+    }
+
+    /// Answers 504 to a request for a larger page of releases or assets.
+    pub fn time_out_on_pages_above(&self, size: usize) {
+        self.store().largest_page = Some(size);
+    }
+
+    /// Answers 500 to a request for a page that starts after this many releases or assets.
+    pub fn fail_pages_after(&self, entries: usize) {
+        self.store().readable_entries = Some(entries);
+    }
+
+    /// Keeps an asset listed, with its size and digest, but answers 404 for its bytes.
+    pub fn lose_bytes(&self, id: u64, name: &str) {
+        let mut store = self.store();
+        let Some(asset) = store.asset_named(id, name).map(|asset| asset.id) else { panic!("there is no {name}") };
+        store.lost_assets.push(asset);
+    }
+
+    /// How many bytes of assets have been served.
+    pub fn downloaded_bytes(&self) -> usize {
+        self.store().downloaded_bytes
+    }
+
     /// Makes `permissions.push` false for every token, as GitHub may do for a workflow's token.
     pub fn deny_push(&self) {
         self.store().denies_push = true;

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
+use crate::lag::Lag;
+
 pub const DEFAULT_BRANCH: &str = "main";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -21,6 +23,7 @@ pub struct Release {
     pub latest: bool,
 }
 
+#[derive(Clone)]
 pub struct Asset {
     pub id: u64,
     pub release: u64,
@@ -30,6 +33,7 @@ pub struct Asset {
     pub content: Option<Content>,
 }
 
+#[derive(Clone)]
 pub struct Content {
     pub bytes: Bytes,
     pub sha256: String,
@@ -62,6 +66,15 @@ pub struct Store {
     pub spent_tags: Vec<String>,
     /// What the list of releases shows in place of the truth, and for how many more requests.
     pub stale_list: Option<(Vec<Release>, usize)>,
+    pub release_lag: Lag<Release>,
+    pub asset_lag: Lag<Asset>,
+    /// Larger pages of a list get 504.
+    pub largest_page: Option<usize>,
+    /// Pages that start after this many entries of a list get 500.
+    pub readable_entries: Option<usize>,
+    /// The assets that are listed as whole, but whose bytes give 404.
+    pub lost_assets: Vec<u64>,
+    pub downloaded_bytes: usize,
     pub denies_push: bool,
     last_id: u64,
     pub releases: BTreeMap<u64, Release>,

@@ -63,7 +63,7 @@ fn without_digests_stored_bytes_are_compared_by_downloading() {
 #[test]
 fn a_lasting_fault_ends_with_its_cause_and_no_signature() {
     let cases = [
-        (Fault::BadGatewayLeavingStarter, "in 6 tries: GitHub answered 502"),
+        (Fault::BadGatewayLeavingStarter, "in 7 tries: GitHub answered 502"),
         (Fault::CorruptStored, "stored different bytes"),
         (Fault::Html(500), "an HTML page"),
         (Fault::Hang, "timed out after 15 s"),
@@ -82,6 +82,15 @@ fn a_lasting_fault_ends_with_its_cause_and_no_signature() {
             });
         }
     });
+}
+
+#[test]
+fn an_outage_of_twenty_seconds_is_waited_out() {
+    let desk = Desk::signed();
+    let draft = desk.draft();
+    desk.github.inject(Route::Any, When::For(Duration::from_secs(20)), Fault::Html(503));
+    desk.xtask(&["upload", VERSION]).succeeded().printed("trying again");
+    assert!(desk.repo.assets(draft) == files_in(&desk.dist()));
 }
 
 #[test]

@@ -3,14 +3,17 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 mod building;
+mod candidates;
 mod clones;
 mod faults;
 mod github;
 mod guards;
 mod keys;
+mod lags;
 mod networks;
 mod packaging;
 mod page;
+mod paging;
 mod products;
 mod publishing;
 mod recipes;

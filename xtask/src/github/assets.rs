@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use fs_err::File;
 use http::StatusCode;
 use serde::Deserialize;
@@ -15,6 +16,9 @@ use super::retry::{Failure, Retry, persist};
 use super::transport::BYTES;
 use super::{GitHub, Release};
 use crate::system::files;
+
+/// A new asset's bytes can be missing for a few seconds. These are the pauses before they count as lost.
+const ARRIVAL_PAUSES_MS: [u64; 4] = [500, 1000, 2000, 4000];
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Asset {
@@ -51,10 +55,40 @@ impl LocalFile {
     }
 }
 
+/// How a request for an asset's bytes ended.
+#[derive(PartialEq, Eq)]
+enum Fetched {
+    Served,
+    /// The asset exists, but GitHub does not have its bytes.
+    Lost,
+    Deleted,
+}
+
 impl GitHub {
-    /// Uses the assets endpoint, because no other endpoint lists unfinished uploads.
+    /// Uses the assets endpoint, because no other endpoint lists unfinished uploads. Waits until the list shows what
+    /// this run has uploaded.
     pub async fn assets(&self, release: &Release) -> Result<Vec<Asset>> {
-        persist("list the release's assets", || self.try_list(release)).await
+        persist("list the release's assets", || async {
+            let stored = self.known_assets.borrow().stored.clone();
+            let assets = self.try_list(release).await?;
+            for (id, _) in stored.into_iter().filter(|(_, owner)| *owner == release.id) {
+                // An asset that somebody has deleted since will never be listed.
+                if !assets.iter().any(|listed| listed.id == id)
+                    && let Some(asset) = self.try_read(id).await?
+                {
+                    return Err(Failure::passing(anyhow!("GitHub's list does not show the new {}", asset.name)));
+                }
+            }
+            Ok(assets)
+        })
+        .await
+    }
+
+    /// Whether the asset can be downloaded. GitHub goes on listing the digest of an asset whose bytes it has lost.
+    pub async fn serves(&self, asset: &Asset) -> Result<bool> {
+        let url = self.asset_url(asset.id);
+        let attempt = || self.try_fetch(asset, async || self.transport.probe(&url).await);
+        Ok(asset.is_whole() && persist(&format!("check {}", asset.name), attempt).await? == Fetched::Served)
     }
 
     pub async fn holds(&self, asset: &Asset, file: &LocalFile) -> Result<bool> {
@@ -63,7 +97,15 @@ impl GitHub {
 
     pub async fn download(&self, asset: &Asset, destination: &Path) -> Result<()> {
         let attempt = || async { self.try_download(asset, &mut File::create(destination)?).await };
-        persist(&format!("download {}", asset.name), attempt).await
+        let name = &asset.name;
+        match persist(&format!("download {name}"), attempt).await? {
+            Fetched::Served => Ok(()),
+            Fetched::Lost => bail!(
+                "GitHub lists {name}, but has lost the file's bytes. If the release is a draft, run `cargo xtask \
+                 upload` again to replace the file"
+            ),
+            Fetched::Deleted => bail!("{name} was deleted or replaced during this run. Run this command again"),
+        }
     }
 
     pub async fn delete(&self, asset: &Asset) -> Result<()> {
@@ -78,10 +120,13 @@ impl GitHub {
             if !is_first {
                 // The previous try may have left nothing, an unfinished asset, wrong bytes or the right ones.
                 if let Some(left) = Asset::named(&self.try_list(release).await?, &file.name) {
-                    if self.try_compare(left, file).await? {
+                    // An outdated asset has the right digest if only its bytes are lost.
+                    let is_new = Some(left) != outdated;
+                    if is_new && self.try_compare(left, file).await? {
+                        self.known_assets.borrow_mut().stored.insert(left.id, release.id);
                         return Ok(());
                     }
-                    if was_taken.get() && left.is_whole() && Some(left) != outdated {
+                    if was_taken.get() && left.is_whole() && is_new {
                         return Err(anyhow!(
                             "another upload ran at the same time and stored a different file under that name"
                         )
@@ -116,13 +161,26 @@ impl GitHub {
             self.try_delete(&stored).await?;
             return Err(Failure::passing(anyhow!("GitHub stored different bytes from the ones that were sent")));
         }
+        self.known_assets.borrow_mut().stored.insert(stored.id, release.id);
         Ok(())
     }
 
-    async fn try_list(&self, release: &Release) -> Result<Vec<Asset>, Failure> {
-        let (assets, are_all) =
-            self.transport.get_pages(&self.url(&format!("/releases/{}/assets", release.id))).await?;
-        if are_all { Ok(assets) } else { Err(anyhow!("GitHub lists only the first {} assets", assets.len()).into()) }
+    pub(super) async fn try_list(&self, release: &Release) -> Result<Vec<Asset>, Failure> {
+        let url = self.url(&format!("/releases/{}/assets", release.id));
+        let (mut assets, are_all) = self.transport.get_pages::<Asset>(&url).await?;
+        if !are_all {
+            return Err(Failure::passing(anyhow!("GitHub lists only the first {} assets", assets.len())));
+        }
+        assets.retain(|asset| !self.known_assets.borrow().deleted.contains(&asset.id));
+        Ok(assets)
+    }
+
+    /// Unlike the list, this is up to date.
+    async fn try_read(&self, id: u64) -> Result<Option<Asset>, Failure> {
+        match self.transport.get(&self.asset_url(id)).await {
+            Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
+            other => other.map(Some),
+        }
     }
 
     /// Compares by GitHub's digest. If GitHub gives no digest, downloads the asset.
@@ -136,30 +194,53 @@ impl GitHub {
             return Ok(digest == file.digest);
         }
         let mut hashing = HashingWriter::new(io::sink());
-        self.try_download(asset, &mut hashing).await?;
-        Ok(hashing.finish().1 == file.digest)
+        let fetched = self.try_download(asset, &mut hashing).await?;
+        Ok(fetched == Fetched::Served && hashing.finish().1 == file.digest)
     }
 
-    async fn try_download(&self, asset: &Asset, sink: &mut impl Write) -> Result<(), Failure> {
-        self.transport.download(&self.asset_url(asset), BYTES, sink, asset.size).await
+    async fn try_download(&self, asset: &Asset, sink: &mut impl Write) -> Result<Fetched, Failure> {
+        let url = self.asset_url(asset.id);
+        self.try_fetch(asset, async || self.transport.download(&url, BYTES, sink, asset.size).await).await
     }
 
-    async fn try_delete(&self, asset: &Asset) -> Result<(), Failure> {
-        match self.transport.delete(&self.asset_url(asset)).await {
-            // GitHub answers 404 both if the asset is gone and if the token may not delete it. Reading the asset tells
-            // the two cases apart.
-            Err(refusal @ Failure { status: Some(StatusCode::NOT_FOUND), .. }) => {
-                match self.transport.get::<Asset>(&self.asset_url(asset)).await {
-                    Ok(_) => Err(refusal),
-                    Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(()),
-                    Err(failure) => Err(failure),
-                }
+    /// GitHub answers 404 for bytes that have not arrived yet, for lost bytes, and for a deleted asset.
+    async fn try_fetch(
+        &self,
+        asset: &Asset,
+        mut request: impl AsyncFnMut() -> Result<(), Failure>,
+    ) -> Result<Fetched, Failure> {
+        let mut pauses = ARRIVAL_PAUSES_MS.into_iter();
+        loop {
+            match request().await {
+                Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => {}
+                other => return other.map(|()| Fetched::Served),
             }
-            other => other,
+            if self.try_read(asset.id).await?.is_none() {
+                return Ok(Fetched::Deleted);
+            }
+            let Some(pause) = pauses.next() else { return Ok(Fetched::Lost) };
+            tokio::time::sleep(Duration::from_millis(pause)).await;
         }
     }
 
-    fn asset_url(&self, asset: &Asset) -> String {
-        self.url(&format!("/releases/assets/{}", asset.id))
+    async fn try_delete(&self, asset: &Asset) -> Result<(), Failure> {
+        match self.transport.delete(&self.asset_url(asset.id)).await {
+            // GitHub answers 404 both if the asset is gone and if the token may not delete it. Reading the asset tells
+            // the two cases apart.
+            Err(refusal @ Failure { status: Some(StatusCode::NOT_FOUND), .. }) => {
+                if self.try_read(asset.id).await?.is_some() {
+                    return Err(refusal);
+                }
+            }
+            other => other?,
+        }
+        let mut known = self.known_assets.borrow_mut();
+        known.stored.remove(&asset.id);
+        known.deleted.insert(asset.id);
+        Ok(())
+    }
+
+    fn asset_url(&self, id: u64) -> String {
+        self.url(&format!("/releases/assets/{id}"))
     }
 }

@@ -1,5 +1,8 @@
 //! One repository on one GitHub. The other files of this folder add the calls.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 
 use super::server::Server;
@@ -9,11 +12,21 @@ use crate::plan::{Repository, Request};
 pub struct GitHub {
     pub(super) transport: Transport,
     pub(super) repository: Repository,
+    pub(super) known_assets: RefCell<KnownAssets>,
+}
+
+/// What this run knows at first hand. GitHub's list of assets can be seconds behind it.
+#[derive(Default)]
+pub(super) struct KnownAssets {
+    /// From the id of each asset that this run uploaded to the id of its release.
+    pub stored: BTreeMap<u64, u64>,
+    pub deleted: BTreeSet<u64>,
 }
 
 impl GitHub {
     pub fn new(request: &Request) -> Result<Self> {
-        Ok(Self { transport: Transport::new(Server::find(request)?)?, repository: request.repository.clone() })
+        let transport = Transport::new(Server::find(request)?)?;
+        Ok(Self { transport, repository: request.repository.clone(), known_assets: RefCell::default() })
     }
 
     /// Makes later requests use the repository's name as GitHub spells it.

@@ -5,6 +5,7 @@ mod client;
 mod draft;
 mod drafting;
 mod network;
+mod pages;
 mod releases;
 mod retry;
 mod server;

@@ -8,9 +8,9 @@ use http::{HeaderMap, StatusCode};
 
 use crate::output::progress;
 
-/// The pause doubles after each try, so five retries wait 15.5 s in all.
+/// The pause doubles after each try, so six retries wait 31.5 s in all.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const RETRIES: usize = 5;
+const RETRIES: usize = 6;
 /// GitHub's documentation asks for this wait when a rate limit does not say how long to wait.
 const UNNAMED_WAIT: Duration = Duration::from_secs(60);
 /// GitHub's rate limits reset every hour, so xtask does not wait any longer than that.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use fs_err::File;
-use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK};
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
 use http::{HeaderMap, Method, Request, StatusCode};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
@@ -17,6 +17,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::network;
+use super::pages::Paging;
 use super::retry::{Failure, Retry};
 use super::server::Server;
 
@@ -24,7 +25,6 @@ use super::server::Server;
 const SILENCE: Duration = Duration::from_secs(15);
 /// A page of 100 releases with long notes and many assets is a few megabytes.
 const MAX_REPLY: u64 = 64 << 20;
-const MAX_PAGES: usize = 100;
 const CHUNK: usize = 16 << 10;
 const JSON: &str = "application/vnd.github+json";
 pub const BYTES: &str = "application/octet-stream";
@@ -34,6 +34,7 @@ pub struct Transport {
     /// Without a final slash.
     pub api: String,
     pub has_token: bool,
+    pub(super) paging: Paging,
 }
 
 impl Transport {
@@ -52,31 +53,12 @@ impl Transport {
             client: builder.build_with_reqwest(network::client(&api)?)?,
             api: format!("{origin}{}", api.path().trim_end_matches('/')),
             has_token,
+            paging: Paging::default(),
         })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Failure> {
         Ok(self.json(Method::GET, url, None).await?.0)
-    }
-
-    /// Returns the items, and whether the list is complete. GitHub refuses the later pages of a long list.
-    pub async fn get_pages<T: DeserializeOwned>(&self, url: &str) -> Result<(Vec<T>, bool), Failure> {
-        let mut all = Vec::new();
-        for page in 1..=MAX_PAGES {
-            let (items, headers) =
-                match self.json::<Vec<T>>(Method::GET, &format!("{url}?per_page=100&page={page}"), None).await {
-                    Err(Failure {
-                        status: Some(StatusCode::UNPROCESSABLE_ENTITY | StatusCode::BAD_REQUEST), ..
-                    }) if page > 1 => break,
-                    other => other?,
-                };
-            all.extend(items);
-            if !headers.get(LINK).and_then(|links| links.to_str().ok()).is_some_and(|links| links.contains("\"next\""))
-            {
-                return Ok((all, true));
-            }
-        }
-        Ok((all, false))
     }
 
     pub async fn send<T: DeserializeOwned>(&self, method: Method, url: &str, body: &Value) -> Result<T, Failure> {
@@ -113,7 +95,15 @@ impl Transport {
         self.exchange(request, &Notify::new(), sink, limit).await.map(drop)
     }
 
-    async fn json<T: DeserializeOwned>(
+    /// Starts a download, only to learn whether it works. The body is not read, since a server may ignore the range.
+    pub async fn probe(&self, url: &str) -> Result<(), Failure> {
+        let request = Request::get(url).header(ACCEPT, BYTES).header(RANGE, "bytes=0-0").body(OctoBody::empty())?;
+        let head = async { octocrab::map_github_error(self.client.execute(request).await?).await };
+        let reply = tokio::time::timeout(SILENCE, head).await.map_err(|_| timed_out())?;
+        reply.map(drop).map_err(|error| self.explain(error))
+    }
+
+    pub(super) async fn json<T: DeserializeOwned>(
         &self,
         method: Method,
         url: &str,
@@ -157,11 +147,7 @@ impl Transport {
         tokio::select! {
             biased;
             result = transfer => result,
-            () = silence => Err(Failure {
-                status: None,
-                retry: Retry::Once(Duration::ZERO),
-                error: anyhow!("the request timed out after {} s without data", SILENCE.as_secs()),
-            }),
+            () = silence => Err(timed_out()),
         }
     }
 
@@ -172,7 +158,7 @@ impl Transport {
             let cause = error.root_cause().to_string();
             if cause.contains("invalid peer certificate") {
                 let advice = "If your company has its own certificate authority, set SSL_CERT_FILE to that \
-                    authority's certificate";
+                    authority's certificate. If the server's certificate is self-signed, set it to that certificate";
                 return anyhow!("the connection to {} failed: {cause}. {advice}", self.api).into();
             }
             return Failure::passing(anyhow!("the connection to {} failed: {cause}", self.api));
@@ -204,6 +190,11 @@ impl Transport {
         };
         Failure { status: Some(status), retry, error: anyhow!("GitHub answered {status} ({message}){advice}") }
     }
+}
+
+fn timed_out() -> Failure {
+    let error = anyhow!("the request timed out after {} s without data", SILENCE.as_secs());
+    Failure { status: None, retry: Retry::Once(Duration::ZERO), error }
 }
 
 /// A piece of an upload. The HTTP client reads far ahead of what it sends, so reading a chunk does not show progress.

@@ -36,7 +36,7 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Uploaded> {
     progress::step("upload");
     // The build may have taken an hour, and a published release must not be touched.
-    let (assets, _) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
+    let (assets, release) = tokio::try_join!(github.assets(&draft.release), draft.check_unchanged(github, plan))?;
     check_folder(plan, trust, &draft.commit)?;
 
     if let Some(zip) =
@@ -55,6 +55,12 @@ pub async fn run(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> 
             "the draft also holds {name:?}, which is not part of the release. The file is kept, but `publish` accepts \
              it only with --allow-extra"
         ));
+    }
+
+    // Published on the web page without the mark, a candidate would become the latest release.
+    if plan.tag.is_prerelease() && !release.prerelease {
+        github.mark_as_prerelease(release.id, &plan.tag).await?;
+        progress::note(format!("marked the draft {} as a pre-release", plan.tag));
     }
 
     let sent = replace_what_differs(plan, github, draft, trust, &assets).await?;
@@ -97,7 +103,8 @@ fn check_folder(plan: &Plan, trust: &Trust, commit: &CommitSha) -> Result<()> {
 /// The names of this run's assets that are now missing from the draft, or that have different bytes there.
 async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Vec<String>> {
     let assets = github.assets(&draft.release).await?;
-    let mut foreign: Vec<String> = differing(plan, github, &assets).await?.into_iter().map(|file| file.name).collect();
+    let differing = differing(plan, &assets, async |asset, file| github.holds(asset, file).await).await?;
+    let mut foreign: Vec<String> = differing.into_iter().map(|file| file.name).collect();
     let is_signed = match Asset::named(&assets, &plan.signature_name) {
         Some(signature) => still_verifies(plan, github, trust, signature).await?,
         None => false,
@@ -106,12 +113,17 @@ async fn foreign_assets(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Tru
     Ok(foreign)
 }
 
-/// The local zips and SHA256SUMS that are missing from `assets`, or that have different bytes there.
-async fn differing(plan: &Plan, github: &GitHub, assets: &[Asset]) -> Result<Vec<LocalFile>> {
+/// The local zips and SHA256SUMS that are missing from `assets`, or whose asset there fails `is_right`.
+async fn differing(
+    plan: &Plan,
+    assets: &[Asset],
+    is_right: impl AsyncFn(&Asset, &LocalFile) -> Result<bool>,
+) -> Result<Vec<LocalFile>> {
+    let is_right = &is_right;
     let compared = try_join_all(plan.signed_names().into_iter().map(|name| async move {
         let file = LocalFile::read(&plan.dist, &name)?;
         let is_there = match Asset::named(assets, &name) {
-            Some(asset) => github.holds(asset, &file).await?,
+            Some(asset) => is_right(asset, &file).await?,
             None => false,
         };
         anyhow::Ok((!is_there).then_some(file))
@@ -126,11 +138,13 @@ async fn replace_what_differs(
     trust: &Trust,
     assets: &[Asset],
 ) -> Result<Vec<String>> {
-    let mut differing = differing(plan, github, assets).await?;
+    let can_stay =
+        async |asset: &Asset, file: &LocalFile| Ok(github.holds(asset, file).await? && github.serves(asset).await?);
+    let mut differing = differing(plan, assets, can_stay).await?;
 
     let signature = LocalFile::read(&plan.dist, &plan.signature_name)?;
     if let Some(old) = Asset::named(assets, &signature.name) {
-        if differing.is_empty() && still_verifies(plan, github, trust, old).await? {
+        if differing.is_empty() && github.serves(old).await? && still_verifies(plan, github, trust, old).await? {
             progress::note("the draft is up to date");
             return Ok(Vec::new());
         }

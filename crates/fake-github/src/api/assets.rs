@@ -1,7 +1,7 @@
 //! Uploading, listing, downloading and deleting a release's files.
 
 use bytes::Bytes;
-use hyper::header::{ACCEPT, CONTENT_LENGTH, TRANSFER_ENCODING};
+use hyper::header::{ACCEPT, CONTENT_LENGTH, RANGE, TRANSFER_ENCODING};
 
 use super::{Answer, Api, Reply};
 use crate::store::{Asset, Content};
@@ -33,9 +33,11 @@ impl Storing {
 }
 
 impl Api<'_> {
-    pub fn list_assets(&self, release: u64) -> Answer {
+    pub fn list_assets(&mut self, release: u64) -> Answer {
         self.release(release)?;
-        Ok(Reply::page(self.call, self.store.assets_of(release).rev(), |asset| self.asset_json(asset)))
+        let all = self.store.asset_lag.show(self.store.assets.values().cloned().collect());
+        let listed = all.iter().rev().filter(|asset| asset.release == release);
+        Ok(Reply::page(self.call, self.store, listed, |asset| self.asset_json(asset)))
     }
 
     pub fn upload(&mut self, release: u64, content: Option<Content>) -> Answer {
@@ -73,9 +75,21 @@ impl Api<'_> {
         Ok(self.redirect_to_storage(asset.ok_or_else(Reply::not_found)?))
     }
 
-    pub fn stored_bytes(&self, id: u64) -> Answer {
-        let content = self.store.assets.get(&id).and_then(|asset| asset.content.as_ref());
-        Ok(Reply::new(200, content.ok_or_else(Reply::not_found)?.bytes.clone()).with("content-type", BYTES))
+    pub fn stored_bytes(&mut self, id: u64) -> Answer {
+        let asset = self.store.assets.get(&id).filter(|_| !self.store.lost_assets.contains(&id));
+        let bytes = &asset.and_then(|asset| asset.content.as_ref()).ok_or_else(Reply::not_found)?.bytes;
+        let range = self.call.header(RANGE).and_then(|range| {
+            let (first, last) = range.strip_prefix("bytes=")?.split_once('-')?;
+            Some((first.parse::<usize>().ok()?, last.parse::<usize>().ok()?))
+        });
+        // HTTP lets a server ignore a range.
+        let reply = match range.filter(|(first, last)| first <= last && *last < bytes.len()) {
+            Some((first, last)) => Reply::new(206, bytes.slice(first..=last))
+                .with("content-range", format!("bytes {first}-{last}/{}", bytes.len())),
+            None => Reply::new(200, bytes.clone()),
+        };
+        self.store.downloaded_bytes += reply.body.len();
+        Ok(reply.with("content-type", BYTES))
     }
 
     /// An asset is hidden when its release is.

@@ -22,7 +22,8 @@ impl Api<'_> {
             releases.clone()
         });
         let releases = stale.unwrap_or_else(|| self.releases().cloned().collect());
-        Reply::page(self.call, releases.iter().filter(|release| self.can_see(release)), |release| {
+        let releases = self.store.release_lag.show(releases);
+        Reply::page(self.call, self.store, releases.iter().filter(|release| self.can_see(release)), |release| {
             self.release_json(release)
         })
     }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::call::Call;
+use crate::store::Store;
 
 const DEFAULT_PAGE_SIZE: usize = 30;
 const MAX_PAGE_SIZE: usize = 100;
@@ -44,11 +45,18 @@ impl Reply {
     }
 
     /// The page of `items` that `call` asks for.
-    pub fn page<T>(call: &Call, items: impl Iterator<Item = T>, view: impl Fn(T) -> Value) -> Self {
+    pub fn page<T>(call: &Call, store: &Store, items: impl Iterator<Item = T>, view: impl Fn(T) -> Value) -> Self {
         let number = |name: &str| call.query.get(name)?.parse::<usize>().ok().filter(|number| *number > 0);
         let size = number("per_page").unwrap_or(DEFAULT_PAGE_SIZE).min(MAX_PAGE_SIZE);
         let page = number("page").unwrap_or(1);
-        if (page - 1).saturating_mul(size) >= MAX_LISTED {
+        let offset = (page - 1).saturating_mul(size);
+        if store.largest_page.is_some_and(|largest| size > largest) {
+            return Self::error(504, "We couldn't respond to your request in time.");
+        }
+        if store.readable_entries.is_some_and(|readable| offset >= readable) {
+            return Self::error(500, "Server Error");
+        }
+        if offset >= MAX_LISTED {
             return Self::error(422, "Only the first 1000 results are available.");
         }
         let items: Vec<T> = items.collect();
@@ -64,7 +72,7 @@ impl Reply {
         if page > 1 {
             links.extend([link(page - 1, "prev"), link(1, "first")]);
         }
-        let shown: Value = items.into_iter().skip((page - 1).saturating_mul(size)).take(size).map(view).collect();
+        let shown: Value = items.into_iter().skip(offset).take(size).map(view).collect();
         let reply = Self::json(200, shown);
         if links.is_empty() { reply } else { reply.with("link", links.join(", ")) }
     }
