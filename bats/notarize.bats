@@ -38,6 +38,19 @@ sys.exit(os.waitpid(child, 0)[1] != 0)
 ' "$@" "$ROOT/scripts/notarize.sh" "$PWD/amd64" arm64
 }
 
+# Like `notarize`, but the pauses between attempts take no time.
+notarize_without_pauses() {
+  mkdir -p "$BATS_TEST_TMPDIR/no-pauses"
+  printf '#!/bin/sh\n' >"$BATS_TEST_TMPDIR/no-pauses/sleep"
+  chmod +x "$BATS_TEST_TMPDIR/no-pauses/sleep"
+  rm -f "$APPLE/command-lines"
+  notarize PATH="$BATS_TEST_TMPDIR/no-pauses:$PATH" "$@"
+}
+
+calls_of() {
+  grep -c -- "$1" "$APPLE/command-lines" || true
+}
+
 # The limit only turns a hang into a failure.
 the_hanging_tool_ends() {
   local pid
@@ -97,7 +110,7 @@ nothing_changed() {
 }
 
 @test "Accepted from a notarytool that failed does not count" {
-  run -1 notarize REPLY_EXIT=69
+  run -1 notarize_without_pauses REPLY_EXIT=69
   printed 'exit 69'
   nothing_changed
 }
@@ -109,9 +122,113 @@ nothing_changed() {
 }
 
 @test "a certificate of another kind is named" {
-  run -1 notarize IDENTITY='Apple Development'
-  printed 'no valid Developer ID Application identity'
+  for identities in 'AAAA "Apple Development: Acme (TEAM)"' ''; do
+    run -1 notarize IDENTITIES="$identities"
+    printed 'no valid Developer ID Application identity'
+    nothing_changed
+  done
+}
+
+@test "the identity that signs is valid and the team's, wherever the keychain lists it" {
+  run -0 notarize MACOS_AC_PROVIDER=$'TEAM\n' IDENTITIES='AAAA "Developer ID Application: Acme (TEAM)" (CSSMERR_TP_CERT_REVOKED)
+BBBB "Developer ID Application: Other (TEAM) Ltd (OTHERTEAM)"
+CCCC "Developer ID Installer: Acme (TEAM)"
+DDDD "Developer ID Application: Acme (Europe) Ltd (TEAM)"
+EEEE "Developer ID Application: Other (OTHER)"'
+  [ "$(calls_of '--sign ')" = 2 ]
+  [ "$(calls_of '--sign DDDD')" = 2 ]
+}
+
+@test "a revoked identity and another team's never sign" {
+  local revoked='AAAA "Developer ID Application: Acme (TEAM)" (CSSMERR_TP_CERT_REVOKED)'
+  local other='BBBB "Developer ID Application: Other (OTHER)"'
+  run -1 notarize IDENTITIES="$revoked"$'\n'"$other"
+  printed 'of the team (CSSMERR_TP_CERT_REVOKED)'
+  run -1 notarize IDENTITIES="$other"
+  printed "only another team's"
+  [ "$(calls_of '^codesign')" = 0 ]
   nothing_changed
+}
+
+@test "a miss of the timestamp server is retried" {
+  run -0 notarize SIGN_FAILURES=1
+  [ "$(cat amd64 arm64)" = $'intel\nsigned\nsilicon\nsigned' ]
+  run -0 notarize_without_pauses SIGN_FAILURES=5 SIGN_ERROR='A timestamp was expected but was not found.'
+}
+
+@test "signing gives up on a timestamp server that stays away, and retries nothing else" {
+  run -1 notarize_without_pauses SIGN_FAILURES=99
+  printed 'The timestamp service is not available'
+  [ "$(calls_of '--sign ')" = 6 ]
+  run -1 notarize_without_pauses SIGN_FAILURES=1 SIGN_ERROR=errSecInternalComponent
+  printed 'cannot sign amd64'
+  nothing_changed
+}
+
+@test "a log-in or an upload that meets an outage is retried" {
+  local offline='HTTPError(statusCode: nil, error: Error Domain=NSURLErrorDomain Code=-1009)'
+  for subcommand in store-credentials submit; do
+    for failure in 'HTTP status code: 500. Internal Server Error' "$offline"; do
+      run -0 notarize_without_pauses FAIL_IN=$subcommand FAILURE="$failure"
+      [ "$(calls_of "notarytool $subcommand")" = 2 ]
+      [ "$(cat "$APPLE/account-password")" = s3cret-account ]
+    done
+  done
+}
+
+@test "a log-in gives up on an outage that lasts, and does not blame the password" {
+  run -1 notarize_without_pauses FAIL_IN=store-credentials FAILURES=99
+  printed 'Apple was unavailable in 6 attempts'
+  [ "$(calls_of 'notarytool store-credentials')" = 6 ]
+  nothing_changed
+}
+
+@test "a wrong password is sent once, at any step" {
+  for subcommand in store-credentials submit wait; do
+    run -1 notarize_without_pauses FAIL_IN=$subcommand FAILURE='HTTP status code: 401. Invalid credentials.'
+    printed 'Invalid credentials'
+    [ "$(calls_of "notarytool $subcommand")" = 1 ]
+    nothing_changed
+  done
+}
+
+@test "a log-in that fails in unknown words is not retried, since the password may be wrong" {
+  run -1 notarize_without_pauses FAIL_IN=store-credentials FAILURE='Unable to validate your application.'
+  printed 'check MACOS_AC_LOGIN, MACOS_AC_PASSWORD'
+  [ "$(calls_of 'notarytool store-credentials')" = 1 ]
+}
+
+@test "failed polls keep the same submission, however many an outage takes" {
+  run -0 notarize_without_pauses FAIL_IN=wait FAILURES=9
+  [ "$(calls_of 'notarytool submit')" = 1 ]
+  [ "$(calls_of 'notarytool wait submission-1')" = 10 ]
+  [ "$(cat amd64 arm64)" = $'intel\nsigned\nsilicon\nsigned' ]
+}
+
+@test "a poll that fails in unknown words is retried, but not for the whole wait" {
+  run -1 notarize_without_pauses FAIL_IN=wait FAILURE='Something new' FAILURES=99
+  printed 'no verdict on submission submission-1'
+  [ "$(calls_of 'notarytool wait')" = 6 ]
+  nothing_changed
+  run -0 notarize_without_pauses FAIL_IN=wait FAILURE='Something new'
+}
+
+@test "failed polls end at the time limit, and give the id" {
+  run -1 notarize FAIL_IN=wait FAILURES=999 NOTARIZE_TIMEOUT=2
+  printed 'no verdict on submission submission-1'
+  nothing_changed
+}
+
+@test "a rejection is final, and its log is fetched through an outage" {
+  run -1 notarize_without_pauses REPLY_TEXT='{"id": "submission-2", "status": "Rejected"}' REPLY_EXIT=1 FAIL_IN=log
+  printed 'the log of submission-2'
+  [ "$(calls_of 'notarytool wait')" = 1 ]
+}
+
+@test "the keychain stays unlocked for a wait of many hours" {
+  run -0 notarize NOTARIZE_TIMEOUT=36000
+  [ "$(awk '/set-keychain-settings/ { print $4 }' "$APPLE/command-lines")" -gt 36000 ]
+  [ "$(calls_of 'notarytool wait .*--timeout 3[56][0-9][0-9][0-9]s')" = 1 ]
 }
 
 @test "a time-out gives the id, and a command that works without the keychain" {

@@ -4,16 +4,35 @@
 # Usage: notarize.sh BINARY...
 # The script signs copies of the binaries. The copies replace the originals only after Apple has answered Accepted.
 # NOTARIZE_TIMEOUT is the number of seconds to wait for that answer.
+#
+# Usage: notarize.sh --job-limits
+# Prints the `seconds` of that wait and the `minutes` that a GitHub Actions job needs for it, as outputs of a step.
 set +x -euo pipefail
 
 readonly SECRETS=(MACOS_CERTIFICATE MACOS_CERTIFICATE_PASSWORD MACOS_AC_LOGIN MACOS_AC_PASSWORD MACOS_AC_PROVIDER)
 readonly PROFILE=notary
 readonly VERDICT_SECONDS=${NOTARIZE_TIMEOUT:-3600}
 readonly TOOL_SECONDS=600
+readonly ATTEMPTS=6
 
 fail() {
   echo "error: $1" >&2
   exit 1
+}
+
+check_timeout() {
+  [[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] ||
+    fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999, but it is \"$VERDICT_SECONDS\""
+}
+
+# A workflow's expressions cannot do arithmetic. The job also needs time to sign and to upload.
+print_job_limits() {
+  local spare_minutes=30 github_minutes=360
+  local longest=$(((github_minutes - spare_minutes) * 60))
+  ((VERDICT_SECONDS <= longest)) ||
+    fail "NOTARIZE_TIMEOUT is $VERDICT_SECONDS seconds, but GitHub ends a job after $github_minutes minutes. Set it to $longest or less. To wait longer, release by hand on a Mac"
+  echo "seconds=$VERDICT_SECONDS"
+  echo "minutes=$(((VERDICT_SECONDS + 59) / 60 + spare_minutes))"
 }
 
 check_secrets() {
@@ -63,6 +82,54 @@ security() { unattended "$TOOL_SECONDS" security "$@"; }
 codesign() { unattended "$TOOL_SECONDS" codesign "$@"; }
 xcrun() { unattended "$TOOL_SECONDS" xcrun "$@"; }
 
+# Usage: persist MAY_RETRY COMMAND...
+# Runs the command until it succeeds, or until `MAY_RETRY FAILURES` says no. Its last stdout is left in $scratch/reply.
+persist() {
+  local exit_code failures=0 pause=1
+  while true; do
+    exit_code=0
+    "${@:2}" >"$scratch/reply" 2>"$scratch/errors" || exit_code=$?
+    cat "$scratch/errors" >&2
+    # Success, a time limit and an interrupt are final.
+    case $exit_code in 0 | 124 | 130) return "$exit_code" ;; esac
+    failures=$((failures + 1))
+    "$1" "$failures" || return "$exit_code"
+    echo "That attempt failed (exit $exit_code); trying again in $pause s" >&2
+    sleep "$pause"
+    pause=$((pause < 30 ? pause * 2 : 60))
+  done
+}
+
+# Apple's tools have no exit code for a cause, so their words decide.
+tool_said() {
+  grep -Eiq "$1" "$scratch/reply" "$scratch/errors"
+}
+
+credentials_were_refused() {
+  tool_said 'status ?code: 40[13]|invalid credentials'
+}
+
+apple_is_unavailable() {
+  ! credentials_were_refused &&
+    tool_said 'status ?code: (5[0-9][0-9]|408|429|nil)|NSURLErrorDomain|connection (was lost|reset|appears)|timed out'
+}
+
+# An unknown failure is not retried. It could be a wrong password, and repeating one locks the Apple ID.
+may_ask_again() {
+  (($1 < ATTEMPTS)) && apple_is_unavailable
+}
+
+may_sign_again() {
+  (($1 < ATTEMPTS)) && tool_said timestamp
+}
+
+# Giving up loses the submission. So an outage may last until the deadline, and an unknown failure is retried too.
+# $deadline and $unknown_failures belong to await_acceptance.
+may_poll_again() {
+  ((SECONDS < deadline)) && ! credentials_were_refused && ! is_rejection "$(reply_field status)" &&
+    { apple_is_unavailable || ((++unknown_failures < ATTEMPTS)); }
+}
+
 clean_up() {
   if ((${#search_list[@]})); then
     security list-keychains -d user -s "${search_list[@]}" || true
@@ -100,7 +167,8 @@ create_keychain() {
   done <<<"$listed"
 
   security_unseen create-keychain -p "$password" "$keychain"
-  security set-keychain-settings -t 21600 "$keychain"
+  # Apple's password is in this keychain, so it must stay unlocked for the whole wait.
+  security set-keychain-settings -t $((VERDICT_SECONDS + 21600)) "$keychain"
   security_unseen unlock-keychain -p "$password" "$keychain"
   security_unseen import "$scratch/identity.p12" -k "$keychain" -T /usr/bin/codesign \
     -P "$(without_line_ends "$MACOS_CERTIFICATE_PASSWORD")" ||
@@ -111,16 +179,44 @@ create_keychain() {
   security list-keychains -d user -s "$keychain" ${search_list[@]+"${search_list[@]}"}
 }
 
+# Prints the hash of a Developer ID Application identity that is valid and belongs to the team.
+choose_identity() {
+  local team listing hash name
+  local problem="holds no valid Developer ID Application identity; it may have expired"
+  team=$(without_line_ends "$MACOS_AC_PROVIDER")
+  listing=$(security find-identity -v -p codesigning "$keychain") || fail "cannot list the identities in MACOS_CERTIFICATE"
+  # Despite -v, the list includes revoked identities. Their fault follows the quoted name.
+  while read -r _ hash name; do
+    case $name in
+      "\"Developer ID Application: "*" ($team)\"")
+        echo "$hash"
+        return
+        ;;
+      "\"Developer ID Application: "*" ($team)\" "*)
+        problem="holds no valid Developer ID Application identity of the team ${name##* }; export a new one"
+        ;;
+      "\"Developer ID Application: "*)
+        [[ $problem == *"of the team"* ]] ||
+          problem="holds no Developer ID Application identity of the team in MACOS_AC_PROVIDER, only another team's; correct one of the two secrets"
+        ;;
+    esac
+  done <<<"$listing"
+  fail "MACOS_CERTIFICATE $problem"
+}
+
+# Usage: sign_copy IDENTITY BINARY COPY
+sign_copy() {
+  cp "$2" "$3" && codesign --force --options runtime --timestamp --keychain "$keychain" --sign "$1" "$3"
+}
+
 sign_copies() {
   local identity binary copy
-  identity=$(security find-identity -v -p codesigning "$keychain" |
-    awk '/"Developer ID Application/ && !found++ { print $2 }')
-  [[ -n $identity ]] || fail "MACOS_CERTIFICATE holds no valid Developer ID Application identity; it may have expired"
+  identity=$(choose_identity)
   mkdir "$scratch/signed"
   for binary; do
     copy=$scratch/signed/${binary##*/}
-    cp "$binary" "$copy"
-    codesign --force --options runtime --timestamp --keychain "$keychain" --sign "$identity" "$copy"
+    persist may_sign_again sign_copy "$identity" "$binary" "$copy" ||
+      fail "cannot sign ${binary##*/}; codesign's reason is above. The binaries are unchanged; notarize again"
     codesign --verify --strict "$copy"
   done
 }
@@ -129,9 +225,17 @@ store_credentials() {
   # Without --password, notarytool reads the password from stdin. That keeps the password off the command line.
   printf '%s\n' "$(without_line_ends "$MACOS_AC_PASSWORD")" |
     xcrun notarytool store-credentials "$PROFILE" --keychain "$keychain" \
-      --apple-id "$(without_line_ends "$MACOS_AC_LOGIN")" --team-id "$(without_line_ends "$MACOS_AC_PROVIDER")" \
-      >/dev/null ||
-    fail "cannot log in to Apple; check MACOS_AC_LOGIN, MACOS_AC_PASSWORD and MACOS_AC_PROVIDER (the team ID)"
+      --apple-id "$(without_line_ends "$MACOS_AC_LOGIN")" --team-id "$(without_line_ends "$MACOS_AC_PROVIDER")"
+}
+
+log_in() {
+  if persist may_ask_again store_credentials; then
+    return
+  elif apple_is_unavailable; then
+    # Users report that a wrong team ID also gets a 500.
+    fail "cannot log in, because Apple was unavailable in $ATTEMPTS attempts. Notarize again later. If this lasts, check MACOS_AC_PROVIDER (the team ID)"
+  fi
+  fail "cannot log in to Apple; check MACOS_AC_LOGIN, MACOS_AC_PASSWORD and MACOS_AC_PROVIDER (the team ID)"
 }
 
 # Usage: notarytool SECONDS ARGUMENT...
@@ -144,11 +248,15 @@ reply_field() {
   python3 -I -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
 }
 
+is_rejection() {
+  [[ $1 == Invalid || $1 == Rejected ]]
+}
+
 # Uploads the signed copies and sets $id. It avoids `submit --wait`, which can hang before it has printed the id.
 submit() {
   local exit_code=0
   zip -qj "$scratch/submission.zip" "$scratch"/signed/*
-  notarytool "$TOOL_SECONDS" submit "$scratch/submission.zip" --output-format json >"$scratch/reply" || exit_code=$?
+  persist may_ask_again notarytool "$TOOL_SECONDS" submit "$scratch/submission.zip" --output-format json || exit_code=$?
   id=$(reply_field id)
   if [[ $exit_code != 0 || -z $id ]]; then
     cat "$scratch/reply" >&2
@@ -157,11 +265,16 @@ submit() {
   echo "Apple received submission $id; waiting up to $VERDICT_SECONDS seconds for the verdict" >&2
 }
 
-await_acceptance() {
-  local exit_code=0 status
+poll_until_deadline() {
+  local left=$((deadline - SECONDS))
+  ((left > 0)) || left=1
   # notarytool can hang past its own time-out, so this script kills it a little later.
-  notarytool $((VERDICT_SECONDS + VERDICT_SECONDS / 60 + 1)) wait "$id" --timeout "${VERDICT_SECONDS}s" \
-    --output-format json >"$scratch/reply" || exit_code=$?
+  notarytool $((left + left / 60 + 1)) wait "$id" --timeout "${left}s" --output-format json
+}
+
+await_acceptance() {
+  local exit_code=0 status deadline=$((SECONDS + VERDICT_SECONDS)) unknown_failures=0
+  persist may_poll_again poll_until_deadline || exit_code=$?
   # notarytool also exits 0 when the status is Invalid, so check the status too.
   status=$(reply_field status)
   if [[ $exit_code == 0 && $status == Accepted ]]; then
@@ -169,9 +282,10 @@ await_acceptance() {
   fi
 
   cat "$scratch/reply" >&2
-  if [[ $status == Invalid || $status == Rejected ]]; then
+  if is_rejection "$status"; then
     echo "Apple's log:" >&2
-    notarytool "$TOOL_SECONDS" log "$id" >&2 || echo "(Apple has no log for this submission yet)" >&2
+    persist may_ask_again notarytool "$TOOL_SECONDS" log "$id" || echo "(Apple has no log for this submission yet)" >&2
+    cat "$scratch/reply" >&2
     fail "Apple did not accept submission $id (status: $status). The binaries are unchanged; fix the problem in Apple's log above, and notarize again"
   fi
   # The temporary keychain is deleted before the maintainer reads this message, so the suggested command does not use it.
@@ -180,15 +294,20 @@ The binaries are unchanged. Their signed copies are deleted, so this submission 
 To see whether Apple has finished, run this on a Mac with MACOS_AC_LOGIN and MACOS_AC_PROVIDER set. Enter MACOS_AC_PASSWORD when asked.
   xcrun notarytool info $id --apple-id \"\$MACOS_AC_LOGIN\" --team-id \"\$MACOS_AC_PROVIDER\"
 If the status is Invalid, replace \`info\` with \`log\` to see the reason.
-Then notarize again, which makes a new submission. To wait longer than $VERDICT_SECONDS seconds, set NOTARIZE_TIMEOUT."
+Then notarize again, which makes a new submission. To wait longer than $VERDICT_SECONDS seconds, set NOTARIZE_TIMEOUT.
+For the Release workflow, that is a repository variable."
 }
 
 if (($# == 0)); then
   echo "usage: $0 BINARY..." >&2
   exit 2
 fi
+check_timeout
+if [[ $1 == --job-limits ]]; then
+  print_job_limits
+  exit
+fi
 check_secrets
-[[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] || fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999, but it is \"$VERDICT_SECONDS\""
 # A tool that cannot open /dev/tty would wait for a password on stdin, so give it an empty stdin.
 exec </dev/null
 python3 -c '' || fail "cannot run python3, which this script needs to start Apple's tools; install it with \`xcode-select --install\`"
@@ -204,7 +323,7 @@ trap clean_up EXIT
 
 create_keychain
 sign_copies "$@"
-store_credentials
+log_in
 submit
 await_acceptance
 for binary; do
