@@ -136,15 +136,17 @@ impl Certificate {
 
     /// Checks a detached signature of `sums`. The key must have been valid at the time of signing.
     pub fn verify_sums(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
-        SignedBy { cert: &self.0, only_by: None, data: sums }.verify(signature)?;
+        SignedBy { cert: &self.0, only_by: None, must_last: false, data: sums }.verify(signature)?;
         Ok(VerifiedSums(Sums::parse_leniently(sums)?))
     }
 
     /// Like [`Self::verify_sums`], but by Terragrunt's stricter rules: the signature must be binary, the key must still
-    /// be valid now, and each line of `sums` must be `DIGEST  NAME`.
+    /// be valid now, and each line of `sums` must be `DIGEST  NAME`. A signature that expires is refused at once,
+    /// because Terragrunt would refuse it later.
     pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
         self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
-        SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), data: sums }.verify(signature)?;
+        SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), must_last: true, data: sums }
+            .verify(signature)?;
         // A signature packet's first byte, in the old and the new format.
         let is_binary = matches!(signature.first(), Some(0x88..=0x8b | 0xc2));
         if is_binary { Ok(VerifiedSums(Sums::parse(sums)?)) } else { Err(SignatureError::Armored) }
@@ -184,7 +186,30 @@ fn check_clock(now: SystemTime) -> Result<(), CertificateError> {
 
 #[cfg(test)]
 mod tests {
+    use sequoia_openpgp::cert::CertBuilder;
+    use sequoia_openpgp::packet::signature::SignatureBuilder;
+    use sequoia_openpgp::types::SignatureType;
+
     use super::*;
+
+    #[test]
+    fn only_the_strict_rules_refuse_a_signature_that_expires_later() {
+        let (cert, _) = CertBuilder::new().add_signing_subkey().generate().unwrap();
+        let subkey = cert.keys().subkeys().secret().next().unwrap().key().clone();
+        let (mut signer, certificate) = (subkey.into_keypair().unwrap(), Certificate(cert));
+        let sums = format!("{}  terraform.zip\n", "0".repeat(64)).into_bytes();
+        // A period of zero means no expiry.
+        for (days, is_refused) in [(365, true), (0, false)] {
+            let period = Duration::from_secs(days * 24 * 60 * 60);
+            let builder = SignatureBuilder::new(SignatureType::Binary).set_signature_validity_period(period).unwrap();
+            let signature = Packet::from(builder.sign_message(&mut signer, &sums).unwrap()).to_vec().unwrap();
+            certificate.verify_sums(&sums, &signature).unwrap();
+            match certificate.verify_sums_strictly(&sums, &signature) {
+                Ok(_) => assert!(!is_refused),
+                Err(error) => assert!(is_refused && matches!(error, SignatureError::Expires), "{error}"),
+            }
+        }
+    }
 
     #[test]
     fn a_clock_that_openpgp_cannot_express_is_an_error() {

@@ -3,7 +3,7 @@ use sequoia_openpgp::packet::Signature;
 use sequoia_openpgp::packet::key::PublicParts;
 use sequoia_openpgp::parse::Parse;
 use sequoia_openpgp::parse::stream::{
-    DetachedVerifierBuilder, MessageLayer, MessageStructure, VerificationError, VerificationHelper,
+    DetachedVerifierBuilder, MessageLayer, MessageStructure, VerificationError, VerificationHelper, VerificationResult,
 };
 use sequoia_openpgp::policy::{HashAlgoSecurity, Policy};
 use sequoia_openpgp::types::RevocationStatus;
@@ -20,6 +20,11 @@ pub enum SignatureError {
     Armored,
     #[error("the signature was made in text mode, which does not sign the exact bytes; turn `textmode` off")]
     TextMode,
+    #[error(
+        "the signature has an expiry date of its own, and Terragrunt rejects the release after that date. Sign again \
+         without one: remove `default-sig-expire` from gpg.conf, or give gpg `--default-sig-expire 0`"
+    )]
+    Expires,
     #[error("the signature was made by key {found}, not by the trusted key {trusted}")]
     OtherSigner { found: String, trusted: String },
     #[error("the signature does not match the checksums, so one of the two was altered or replaced ({0})")]
@@ -35,6 +40,8 @@ pub struct SignedBy<'a> {
     pub cert: &'a Cert,
     /// If set, only these keys or subkeys of `cert` count.
     pub only_by: Option<Vec<Fingerprint>>,
+    /// Whether to refuse a signature that has an expiry date of its own, even before that date.
+    pub must_last: bool,
     pub data: &'a [u8],
 }
 
@@ -48,6 +55,9 @@ impl VerificationHelper for SignedBy<'_> {
         for layer in structure {
             let MessageLayer::SignatureGroup { results } = layer else { continue };
             for result in results {
+                if self.must_last && expires(&result) {
+                    return Err(SignatureError::Expires.into());
+                }
                 let signer = match result {
                     Ok(good) => Ok(good.ka.key().fingerprint()),
                     Err(
@@ -64,6 +74,20 @@ impl VerificationHelper for SignedBy<'_> {
         }
         Err(refusal.into())
     }
+}
+
+/// Another key's signature does not count. A period of zero means that the signature never expires.
+fn expires(result: &VerificationResult<'_>) -> bool {
+    let signature = match result {
+        Ok(good) => good.sig,
+        Err(
+            VerificationError::UnboundKey { sig, .. }
+            | VerificationError::BadKey { sig, .. }
+            | VerificationError::BadSignature { sig, .. },
+        ) => sig,
+        Err(_) => return false,
+    };
+    signature.signature_validity_period().is_some_and(|period| !period.is_zero())
 }
 
 impl SignedBy<'_> {

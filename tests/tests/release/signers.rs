@@ -117,11 +117,15 @@ fn a_bad_signer_fails_once_and_leaves_no_signature() {
         (format!("{ours} --sign"), "not an OpenPGP signature"),
         ("echo a-secret-token".into(), "not an OpenPGP signature"),
         ("true".into(), "the command printed nothing"),
+        (format!("{ours} --default-sig-expire 10y --detach-sign"), "an expiry date of its own"),
+        (format!("{ours} --armor --detach-sign; yes '' | head -c 1048576"), "printed more than 1 MiB"),
+        ("yes a-secret-token".into(), "printed more than 1 MiB"),
         (format!("{ours} --detach-sign; exit 3"), "was not tried again"),
     ] {
         let desk = desk_with(&keyring);
         let signature = desk.dist().join(asset(SIGNATURE));
         fs::write(&signature, "left from other sums").unwrap();
+        desk.xtask(&["validate", "key", "--sign-command", &command]).refused(cause);
         let counted = format!("echo >>../calls; {command}");
         desk.xtask(&["sign", VERSION, "--sign-command", &counted]).refused(cause).never_printed("a-secret-token");
         assert_eq!(
@@ -129,6 +133,38 @@ fn a_bad_signer_fails_once_and_leaves_no_signature() {
             (false, 1),
             "{command}"
         );
+    }
+}
+
+#[test]
+fn a_signer_may_leave_an_agent_that_holds_its_stdout() {
+    let keyring = Keyring::holding(&TRUSTED.secret);
+    let agent_and_signer = r#"while [ -d "$GNUPGHOME" ]; do sleep 1; done & gpg --detach-sign"#;
+    desk_with(&keyring).xtask(&["sign", VERSION, "--sign-command", agent_and_signer]).succeeded();
+}
+
+#[test]
+fn a_signature_that_itself_expires_is_neither_verified_nor_uploaded_nor_kept() {
+    let (keyring, in_2020) = (Keyring::new(), "--faked-system-time=20200101T000000!");
+    keyring.run(&[in_2020, "--passphrase", "", "--quick-generate-key", "Test", "ed25519", "sign", "never"]);
+    let certificate = keyring.export("").certificate;
+    // One has expired already, and the other has not.
+    for period in ["1y", "60y"] {
+        let mut desk = desk_with(&keyring);
+        desk.set("RELEASE_CERT", &certificate);
+        let sums = desk.dist().join(asset(SUMS));
+        keyring.run(&[in_2020, "--default-sig-expire", period, "--detach-sign", sums.to_str().unwrap()]);
+        desk.filled_draft();
+        for command in ["verify", "upload", "publish"] {
+            desk.xtask(&[command, VERSION]).refused("an expiry date of its own");
+        }
+        assert!(desk.writes().is_empty());
+
+        // --gpg ignores this setting.
+        fs::write(keyring.path().join("gpg.conf"), "default-sig-expire 1y\n").unwrap();
+        desk.xtask(&["sign", VERSION, "--gpg"]).succeeded().never_printed("kept the existing signature");
+        desk.xtask(&["upload", VERSION]).succeeded();
+        desk.xtask(&["verify", VERSION]).succeeded();
     }
 }
 

@@ -1,7 +1,6 @@
 //! Whoever holds the key: xtask itself, the user's gpg, or a command of the user's.
 
 use std::env;
-use std::io::{Read, Seek};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
@@ -82,14 +81,16 @@ impl Signer {
 }
 
 fn ask(command: &Expression, data: &[u8]) -> Result<Vec<u8>> {
-    // stdout goes to a file. The program may start an agent, which would keep a pipe open for ever.
-    let mut stdout = tempfile::tempfile()?;
-    let command = gpg::with_terminal(command.stdin_bytes(data).stdout_file(stdout.try_clone()?));
-    let status = process::run_relaying_stderr(command).context("cannot start the command")?.status;
+    let command = gpg::with_terminal(command.stdin_bytes(data));
+    let (status, printed) =
+        process::run_reading_at_most(command, files::MAX_SMALL_FILE + 1).context("cannot start the command")?;
+    // This comes before the status, because a command fails when its output is cut off.
+    ensure!(
+        printed.len() as u64 <= files::MAX_SMALL_FILE,
+        "the command printed more than {} MiB. The command must write only a detached signature to stdout",
+        files::MAX_SMALL_FILE >> 20
+    );
     ensure!(status.success(), "the command failed ({status}) and was not tried again. Its output is above");
-    let mut printed = Vec::new();
-    stdout.rewind()?;
-    stdout.take(files::MAX_SMALL_FILE).read_to_end(&mut printed)?;
     ensure!(!printed.is_empty(), "the command printed nothing. The command must write a detached signature to stdout");
     Ok(signed_sums::binary_signature(&printed)?)
 }

@@ -119,7 +119,8 @@ impl Trust {
         Ok(())
     }
 
-    /// Accepts what Terragrunt accepts. Whether `data` is a list of checksums is for the caller to check.
+    /// Accepts what Terragrunt accepts, unless the signature itself expires. Whether `data` is a list of checksums is
+    /// for the caller to check.
     pub fn check_signature(&self, data: &[u8], signature: &[u8]) -> Result<()> {
         let check = |certificate: &Certificate| match certificate.verify_sums_strictly(data, signature) {
             Ok(_) | Err(SignatureError::Sums(_)) => Ok(()),
@@ -130,6 +131,7 @@ impl Trust {
             SignatureError::OtherSigner { .. } if self.is_for_a_fork => {
                 self.blame_older_copy(format!("{error}{}", self.advice_for_forks()))
             }
+            SignatureError::Expires => error.into(),
             _ => self.blame_older_copy(error),
         })
     }

@@ -1,17 +1,20 @@
 //! Other programs. No program that xtask starts gets a secret that it doesn't need.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::{ExitStatus, Output};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{iter, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use duct::Expression;
 
 use super::{files, secrets};
+
+/// How long to wait for the rest of a program's output. A daemon that the program started may keep a pipe open for ever.
+const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item = impl Into<OsString>>) -> Expression {
     command_with_stdin(program, args).stdin_null()
@@ -55,9 +58,6 @@ pub fn show(command: Expression, what: &str) -> Result<()> {
 /// Relays the program's stderr through a pipe, so that the program does not fail if xtask's own stderr is closed. A
 /// terminal is passed on directly, so that colours and prompts work.
 pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
-    /// How long to wait for the rest of stderr. A daemon that the program started may keep the pipe open for ever.
-    const DRAIN_TIME: Duration = Duration::from_secs(1);
-
     if io::stderr().is_terminal() {
         return command.run();
     }
@@ -69,6 +69,20 @@ pub fn run_relaying_stderr(command: Expression) -> io::Result<Output> {
     let output = command.stderr_file(writer).run();
     let _ = is_done.recv_timeout(DRAIN_TIME);
     output
+}
+
+/// Like [`run_relaying_stderr`], and returns the first `limit` bytes of stdout. The pipe is closed at the limit, which
+/// ends a program that would print for ever.
+pub fn run_reading_at_most(command: Expression, limit: u64) -> io::Result<(ExitStatus, Vec<u8>)> {
+    let ((reader, writer), (sender, chunks)) = (io::pipe()?, mpsc::channel());
+    thread::spawn(move || {
+        let (mut reader, mut chunk) = (reader.take(limit), [0; 8192]);
+        while let Ok(length @ 1..) = reader.read(&mut chunk) {
+            let _ = sender.send(chunk[..length].to_vec());
+        }
+    });
+    let status = run_relaying_stderr(command.stdout_file(writer))?.status;
+    Ok((status, iter::from_fn(|| chunks.recv_timeout(DRAIN_TIME).ok()).flatten().collect()))
 }
 
 /// The folder in which mise installed `tool`, at the version that the mise.toml in `pinned_in` names.
