@@ -93,6 +93,8 @@ jobs:
     outputs:
       commit: ${{ steps.draft.outputs.commit }}
       platforms: ${{ steps.draft.outputs.platforms }}
+      notarize_seconds: ${{ steps.limits.outputs.seconds }}
+      notarize_minutes: ${{ steps.limits.outputs.minutes }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -119,6 +121,11 @@ jobs:
           MACOS_AC_LOGIN: ${{ secrets.MACOS_AC_LOGIN }}
           MACOS_AC_PASSWORD: ${{ secrets.MACOS_AC_PASSWORD }}
           MACOS_AC_PROVIDER: ${{ secrets.MACOS_AC_PROVIDER }}
+      - id: limits
+        if: ${{ !inputs.skip_notarize }}
+        run: scripts/notarize.sh --job-limits >>"$GITHUB_OUTPUT"
+        env:
+          NOTARIZE_TIMEOUT: ${{ vars.NOTARIZE_TIMEOUT }}
 
   test:
     name: Test
@@ -191,7 +198,7 @@ jobs:
     needs: [toolchain-macos, validate, test, build]
     environment: release
     runs-on: macos-15
-    timeout-minutes: 75
+    timeout-minutes: ${{ fromJSON(needs.validate.outputs.notarize_minutes) }}
     permissions:
       contents: read
     outputs:
@@ -214,6 +221,7 @@ jobs:
       - run: toolchain/bin/xtask notarize "$VERSION" --commit "$COMMIT" --dist dist
         env:
           COMMIT: ${{ needs.validate.outputs.commit }}
+          NOTARIZE_TIMEOUT: ${{ needs.validate.outputs.notarize_seconds }}
           MACOS_CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
           MACOS_CERTIFICATE_PASSWORD: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
           MACOS_AC_LOGIN: ${{ secrets.MACOS_AC_LOGIN }}

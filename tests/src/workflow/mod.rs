@@ -54,6 +54,7 @@ impl Runner {
         desk.set("GITHUB_REPOSITORY", FORK);
         desk.set("GITHUB_SHA", desk.commit.clone());
         desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
+        desk.set("GH_TELEMETRY", "0");
         let mut context = json!({
             "inputs": { "version": version, "skip_notarize": skip_notarize },
             "vars": { "RELEASE_CERT": TRUSTED.certificate, "SKIP_NOTARIZE": skip_notarize.to_string() },
@@ -90,11 +91,13 @@ impl Runner {
         self.ended[job]["result"].as_str().unwrap()
     }
 
-    fn text(&self, value: &Value) -> String {
+    /// The value with its expressions replaced.
+    pub fn text(&self, value: &Value) -> String {
         as_text(&expand(value, &self.context))
     }
 
-    fn run_job(&mut self, workflow: &Value, name: &str) {
+    /// Also runs the jobs that it needs.
+    pub fn run_job(&mut self, workflow: &Value, name: &str) {
         if self.ended.contains_key(name) {
             return;
         }

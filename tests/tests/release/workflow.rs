@@ -3,9 +3,10 @@
 use std::fs;
 
 use end_to_end::gpg::{Keyring, TRUSTED};
-use end_to_end::release::{NATIVE, PRODUCT_TAG, VERSION};
+use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, REPOSITORY, SIGNATURE, VERSION, asset};
 use end_to_end::workflow::{Runner, needs_of, workflow};
 use end_to_end::workspace_root;
+use fake_github::{Fault, Route, When};
 use serde_json::{Value, json};
 
 /// The `cross` suite runs the workflows with notarization.
@@ -96,6 +97,97 @@ fn a_target_that_is_not_on_the_workflows_branch_is_refused() {
     runner.run(&workflow("release.yml"));
     assert!(runner.log.contains("is not in the history of"), "{}", runner.log);
     assert_eq!([runner.result("validate"), runner.result("fill")], ["failure", "skipped"]);
+}
+
+#[test]
+fn a_variable_raises_the_wait_for_apple_and_the_jobs_limit_with_it() {
+    let release = workflow("release.yml");
+    let validate_with = |variable: &str| {
+        let mut runner = Runner::new(VERSION, false);
+        runner.desk.draft();
+        runner.context["vars"]["NOTARIZE_TIMEOUT"] = variable.into();
+        runner.run_job(&release, "validate");
+        runner
+    };
+    let job = &release["jobs"]["notarize"];
+    let step = job["steps"].as_array().unwrap().iter().find(|step| step["run"].to_string().contains("xtask notarize"));
+    for (variable, seconds, minutes) in [("", "3600", "90"), ("14401", "14401", "271"), ("19800", "19800", "360")] {
+        let mut runner = validate_with(variable);
+        assert_eq!(runner.result("validate"), "success", "{}", runner.log);
+        runner.context["needs"]["validate"] = runner.ended["validate"].clone();
+        let limits = [&step.unwrap()["env"]["NOTARIZE_TIMEOUT"], &job["timeout-minutes"]];
+        assert_eq!(limits.map(|limit| runner.text(limit)), [seconds, minutes]);
+    }
+    for (variable, cause) in [("19801", "Set it to 19800 or less"), ("5h", "must be a number of seconds")] {
+        let runner = validate_with(variable);
+        assert!(runner.result("validate") == "failure" && runner.log.contains(cause), "{}", runner.log);
+    }
+}
+
+/// In the repository that the desk's dist folder was made for.
+fn runner_with_a_dist_folder() -> Runner {
+    let mut desk = Desk::signed();
+    desk.become_a_mac();
+    let mut runner = Runner::at(desk, VERSION, true);
+    runner.desk.repo = runner.desk.github.repo(REPOSITORY);
+    runner.desk.set("GITHUB_REPOSITORY", REPOSITORY);
+    runner.context["github"]["token"] = fake_github::READ_TOKEN.into();
+    runner
+}
+
+/// Runs the Verify workflow, and returns the results of its two jobs.
+fn verify_on(runner: &mut Runner, event: Value) -> [String; 2] {
+    runner.context["github"]["event"] = event;
+    runner.ended.clear();
+    runner.log.clear();
+    runner.run(&workflow("verify.yml"));
+    ["choose", "verify"].map(|job| runner.result(job).to_owned())
+}
+
+fn weekly() -> Value {
+    json!({ "schedule": workflow("verify.yml")["on"]["schedule"][0]["cron"].as_str().unwrap() })
+}
+
+fn edit_of(tag: &str, is_draft: bool) -> Value {
+    assert!(workflow("verify.yml")["on"]["release"]["types"].as_array().unwrap().contains(&json!("edited")));
+    json!({ "action": "edited", "release": { "tag_name": tag, "draft": is_draft } })
+}
+
+#[test]
+fn an_edited_release_is_verified_again_and_so_is_the_latest_engine_each_week() {
+    let mut runner = runner_with_a_dist_folder();
+    runner.desk.repo.allow_changes();
+    let engine = runner.desk.filled_draft();
+    assert_eq!(verify_on(&mut runner, edit_of(VERSION, true)), ["skipped", "skipped"]);
+
+    runner.desk.repo.publish(engine);
+    // A newer release, which is empty and so cannot pass.
+    runner.desk.repo.publish(runner.desk.repo.create_draft(PRODUCT_TAG, &runner.desk.commit));
+    runner.desk.set("GH_TOKEN", fake_github::TOKEN);
+    runner.desk.gh(&["release", "edit", VERSION, "--latest"]).succeeded();
+    runner.desk.unset("GH_TOKEN");
+    for event in [edit_of(VERSION, false), weekly()] {
+        assert_eq!(verify_on(&mut runner, event), ["success", "success"], "{}", runner.log);
+        assert!(runner.log.contains(&format!("Verified: {VERSION}")), "{}", runner.log);
+    }
+    assert_eq!(verify_on(&mut runner, edit_of(PRODUCT_TAG, false)), ["success", "failure"]);
+    assert!(runner.log.contains("tfmesh_0.4.0_SHA256SUMS"), "{}", runner.log);
+
+    runner.desk.repo.remove_asset(engine, &asset(SIGNATURE));
+    for event in [edit_of(VERSION, false), weekly()] {
+        assert_eq!(verify_on(&mut runner, event), ["success", "failure"], "{}", runner.log);
+    }
+}
+
+#[test]
+fn the_weekly_run_tells_no_release_from_no_answer() {
+    let mut runner = runner_with_a_dist_folder();
+    runner.desk.filled_draft();
+    assert_eq!(verify_on(&mut runner, weekly()), ["success", "skipped"], "{}", runner.log);
+    assert!(fs::read_to_string(runner.desk.path("summary")).unwrap().contains("Nothing was verified"));
+
+    runner.desk.github.inject(Route::GetRelease, When::Always, Fault::Html(502));
+    assert_eq!(verify_on(&mut runner, weekly()), ["failure", "skipped"], "{}", runner.log);
 }
 
 #[test]
