@@ -31,6 +31,8 @@ defaults:
 
 env:
   VERSION: ${{ inputs.version }}
+  # The draft's target must be on this branch. It is a name, since the summary repeats it in the `publish` command.
+  BRANCH: ${{ github.ref_name }}
   SKIP_NOTARIZE: ${{ inputs.skip_notarize && '--skip-notarize' || '' }}
 
 jobs:
@@ -105,7 +107,7 @@ jobs:
           path: toolchain
       - run: chmod +x toolchain/bin/xtask
       - id: draft
-        run: toolchain/bin/xtask validate draft --reachable-from "$GITHUB_SHA" -- "$VERSION"
+        run: toolchain/bin/xtask validate draft --reachable-from="$BRANCH" -- "$VERSION"
         env:
           GH_TOKEN: ${{ github.token }}
       - run: toolchain/bin/xtask validate key --cert toolchain/cert.asc

@@ -58,7 +58,10 @@ impl Runner {
         let mut context = json!({
             "inputs": { "version": version, "skip_notarize": skip_notarize },
             "vars": { "RELEASE_CERT": TRUSTED.certificate, "SKIP_NOTARIZE": skip_notarize.to_string() },
-            "github": { "token": fake_github::TOKEN, "sha": desk.commit, "event": { "release": { "tag_name": version } } },
+            "github": {
+                "token": fake_github::TOKEN, "sha": desk.commit, "ref_name": "main",
+                "event": { "release": { "tag_name": version } },
+            },
             "secrets": {},
         });
         desk.unset("GH_TOKEN");

@@ -89,14 +89,23 @@ fn a_signing_command_gets_its_credential_and_a_private_repository_needs_no_attes
 }
 
 #[test]
-fn a_target_that_is_not_on_the_workflows_branch_is_refused() {
+fn a_hotfix_is_released_only_from_its_own_branch() {
+    const HOTFIX: &str = "hotfix/1.2";
     let mut runner = Runner::new(VERSION, true);
     runner.desk.draft();
-    runner.desk.repo.unmerge(&runner.desk.commit);
-    runner.desk.set("GITHUB_SHA", "f".repeat(40));
+    runner.desk.repo.keep_on_branch(&runner.desk.commit, HOTFIX);
+    // git allows the second name, which must stay text.
+    for branch in ["main", "-a$(false)\";b"] {
+        runner.context["github"]["ref_name"] = branch.into();
+        runner.run(&workflow("release.yml"));
+        assert!(runner.log.contains(&format!("{branch:?}")) || runner.log.contains(branch), "{}", runner.log);
+        assert_eq!([runner.result("validate"), runner.result("fill")], ["failure", "skipped"]);
+        runner.ended.retain(|job, _| job == "toolchain");
+    }
+
+    runner.context["github"]["ref_name"] = HOTFIX.into();
     runner.run(&workflow("release.yml"));
-    assert!(runner.log.contains("is not in the history of"), "{}", runner.log);
-    assert_eq!([runner.result("validate"), runner.result("fill")], ["failure", "skipped"]);
+    assert_eq!(runner.result("fill"), "success", "{}", runner.log);
 }
 
 #[test]
@@ -163,9 +172,7 @@ fn an_edited_release_is_verified_again_and_so_is_the_latest_engine_each_week() {
     runner.desk.repo.publish(engine);
     // A newer release, which is empty and so cannot pass.
     runner.desk.repo.publish(runner.desk.repo.create_draft(PRODUCT_TAG, &runner.desk.commit));
-    runner.desk.set("GH_TOKEN", fake_github::TOKEN);
-    runner.desk.gh(&["release", "edit", VERSION, "--latest"]).succeeded();
-    runner.desk.unset("GH_TOKEN");
+    runner.desk.repo.edit(engine, |release| release.latest = true);
     for event in [edit_of(VERSION, false), weekly()] {
         assert_eq!(verify_on(&mut runner, event), ["success", "success"], "{}", runner.log);
         assert!(runner.log.contains(&format!("Verified: {VERSION}")), "{}", runner.log);
