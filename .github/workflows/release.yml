@@ -336,7 +336,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
       - run: >-
-          toolchain/bin/xtask verify "$VERSION" --commit "$COMMIT" --cert toolchain/cert.asc
+          toolchain/bin/xtask verify "$VERSION" --commit "$COMMIT" --cert toolchain/cert.asc --reachable-from="$BRANCH"
           ${SKIP_NOTARIZE:+--skip-notarize}
         env:
           GH_TOKEN: ${{ github.token }}

@@ -106,6 +106,9 @@ fn a_hotfix_is_released_only_from_its_own_branch() {
     runner.context["github"]["ref_name"] = HOTFIX.into();
     runner.run(&workflow("release.yml"));
     assert_eq!(runner.result("fill"), "success", "{}", runner.log);
+    let summary = fs::read_to_string(runner.desk.path("summary")).unwrap();
+    let command = summary.lines().find(|line| line.contains("publish") && line.contains("--expect"));
+    assert!(command.is_some_and(|line| line.contains("--reachable-from") && line.contains(HOTFIX)), "{summary}");
 }
 
 #[test]
