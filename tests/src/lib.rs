@@ -17,6 +17,9 @@ pub mod workflow;
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
 
 pub use outcome::Outcome;
 
@@ -63,4 +66,15 @@ pub fn tool(name: &str) -> PathBuf {
         Some(shims) if shims.ends_with(".mise-bins") => shims.with_file_name("bin").join(found.file_name().unwrap()),
         _ => found,
     }
+}
+
+/// `nohup` and a shell's `&` ignore some signals, and every program that a test starts would inherit that. A handler is
+/// not inherited, so this installs one that acts as the default does.
+fn stop_ignoring_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
+            signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).unwrap();
+        }
+    });
 }

@@ -30,6 +30,7 @@ impl Unit {
 
     /// The same with any `source`, such as a binary out of a release.
     pub fn with_engine(source: &Path, main_tf: &str) -> Self {
+        crate::stop_ignoring_signals();
         let unit = Self { root: tempfile::tempdir().unwrap(), proxy: dead_end_proxy(), terragrunt: tool("terragrunt") };
         for folder in ["unit", "bin", "home", "tmp"] {
             fs::create_dir(unit.path(folder)).unwrap();

@@ -101,7 +101,7 @@ fn configured(tool: Tool, environment: &Environment, folder: &Path, progress: Pr
         "TF_CLI_CONFIG_FILE" | "TERRAFORM_CONFIG" => Some(folder.join(environment.get(name)?).to_string_lossy().into()),
         _ => environment.owned(name),
     };
-    let (config, errors) = CliConfig::read_leniently(tool, &variable);
+    let (config, errors) = CliConfig::read(tool, &variable);
     for error in errors {
         progress(format!(
             "warning: {error}. If that file sets `plugin_cache_dir`, parallel runs of `init` may corrupt the cache; \

@@ -28,6 +28,17 @@ fn it_skips_what_gitignore_does_and_the_tools_own_folders() {
 }
 
 #[test]
+fn a_folder_that_is_reached_through_a_link_obeys_the_gitignore_above_the_real_one() {
+    let world = World::new("");
+    world.unit.write("real/.gitignore", "generated/\n");
+    with_modules(&world, &["real/env/a.tf", "real/env/generated/a.tf"]);
+    std::os::unix::fs::symlink("real/env", world.unit.path("unit/current")).unwrap();
+    for folder in ["real/env", "current", "current/.."] {
+        assert_eq!(world.get(&format!("get modules -r --terraform-folder {folder}")), "real/env/a.tf");
+    }
+}
+
+#[test]
 fn without_it_nothing_is_evaluated() {
     let world = World::new("language {\n  compatible_with {\n    opentofu = \"1.6.0\"\n  }\n}\n");
     world.unit.write(".terraform-version", "1.1.3");

@@ -72,7 +72,7 @@ fn clear_git_locks(checkout: &Path) -> Result<()> {
 }
 
 fn lock(path: &Path) -> Result<File> {
-    let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+    let file = fs_err::File::create(path)?.into_file();
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
         progress::note("waiting for another xtask that builds in this clone");
     }

@@ -1,7 +1,7 @@
 //! Every platform from one machine: zig links, and the standard library is built from source.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use signed_sums::Digest;
@@ -86,8 +86,8 @@ impl CrossCompiler {
 /// file's digest, since cargo links again only when an argument changes.
 fn write_object(checkout: &Checkout, object: &[u8]) -> Result<String> {
     let path = format!("target/embedded/{}.o", Digest::of(object));
-    files::create_folder(&checkout.folder.join("target/embedded"))?;
-    fs::write(checkout.folder.join(&path), object).with_context(|| format!("cannot write {path}"))?;
+    fs_err::create_dir_all(checkout.folder.join("target/embedded"))?;
+    fs_err::write(checkout.folder.join(&path), object)?;
     Ok(path)
 }
 

@@ -1,9 +1,8 @@
 //! Runs a commit's tests without compiling the third-party crates again.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::program::Members;
 use super::rust::{Variables, with_variables};
@@ -24,7 +23,7 @@ pub fn run_tests(rust: &Rust, project: &Project, commit: &CommitSha) -> Result<(
     // Cargo reads braces in a build folder's path as a template.
     if has_only_members && !project.target_folder().to_string_lossy().contains(['{', '}']) {
         let wrapper = folder.join("rustc-wrapper");
-        fs::write(&wrapper, WRAPPER).with_context(|| format!("cannot write {}", wrapper.display()))?;
+        fs_err::write(&wrapper, WRAPPER)?;
         files::make_executable(&wrapper)?;
         settings.extend([
             ("RUSTC_WORKSPACE_WRAPPER", wrapper.into()),

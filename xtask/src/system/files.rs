@@ -32,10 +32,6 @@ pub fn read_toml(path: &Path) -> Result<toml::Table> {
     toml::from_str(&read_text(path)?).with_context(|| format!("cannot parse {}", path.display()))
 }
 
-pub fn create_folder(path: &Path) -> Result<()> {
-    Ok(fs::create_dir_all(path)?)
-}
-
 pub fn remove_if_present(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),

@@ -24,7 +24,7 @@ pub struct CliConfig {
 impl CliConfig {
     /// Skips the files that cannot be read, as Terraform and OpenTofu do, and returns an error for each of them.
     /// `variable` looks up the environment that the tool would run in.
-    pub fn read_leniently(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
+    pub fn read(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
         let (mut config, mut errors) = (Self::default(), Vec::new());
         let paths = paths::of_tool(tool, variable);
         for path in paths::last_resort(tool, variable).iter().filter(|path| !paths.contains(path)) {

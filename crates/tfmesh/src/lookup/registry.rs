@@ -190,7 +190,7 @@ impl<'a> Registries<'a> {
     }
 
     fn configs(&self, tool: Tool) -> &Configs {
-        let read = |tool| CliConfig::read_leniently(tool, &|name| self.variables.owned(name));
+        let read = |tool| CliConfig::read(tool, &|name| self.variables.owned(name));
         let known = if tool == Tool::OpenTofu { &self.opentofus } else { &self.terraforms };
         known.get_or_init(|| {
             let (own, errors) = read(tool);

@@ -62,6 +62,8 @@ struct Walk<'a> {
     /// The run's folder, as it is shown: empty for the current one.
     shown: &'a Path,
     absolute: PathBuf,
+    /// With links followed, as git sees the folder.
+    real: PathBuf,
     selection: &'a Selection,
     excluded: &'a Paths,
     /// By their paths from the run's folder.
@@ -83,7 +85,9 @@ impl Listing {
     /// Goes on without a .gitignore that cannot be obeyed, so the files that this lists must not be edited.
     pub fn leniently(folder: &Path, selection: &Selection, excluded: &Paths) -> Self {
         let (shown, absolute) = (folder.strip_prefix(".").unwrap_or(folder), pattern::absolute(folder));
-        let walk = Walk { shown, absolute, selection, excluded, folders: Mutex::default(), listing: Mutex::default() };
+        let real = Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| absolute.clone());
+        let walk =
+            Walk { shown, absolute, real, selection, excluded, folders: Mutex::default(), listing: Mutex::default() };
         let above = walk.folders_above();
         walk.enter(Path::new(""), above.iter().rev().fold(Rules::default(), |rules, it| walk.rules_in(it, rules)));
         // The walker would take a bare `-` for stdin.
@@ -118,19 +122,19 @@ impl Folder {
 impl Walk<'_> {
     /// The folders whose .gitignore and version files apply too: the nearest first, up to the top of the repository.
     fn folders_above(&self) -> Vec<&Path> {
-        let below_the_top = self.absolute.ancestors().take_while(|it| self.selection.is_recursive && !is_top(it));
+        let below_the_top = self.real.ancestors().take_while(|it| self.selection.is_recursive && !is_top(it));
         below_the_top.filter_map(Path::parent).collect()
     }
 
-    fn rules_in(&self, absolute: &Path, mut rules: Rules) -> Rules {
+    fn rules_in(&self, folder: &Path, mut rules: Rules) -> Rules {
         if self.selection.is_recursive {
             // A repository inside another has only its own .gitignore files.
-            if is_top(absolute) {
+            if is_top(folder) {
                 (rules.ignored, rules.is_in_a_repository) = (Ignored::default(), true);
             }
             // A folder that cannot be read is the walker's error, and does not end the run.
-            if absolute.join(".gitignore").symlink_metadata().is_ok()
-                && let Err(error) = rules.ignored.add_that_of(absolute)
+            if folder.join(".gitignore").symlink_metadata().is_ok()
+                && let Err(error) = rules.ignored.add_that_of(folder)
             {
                 locked(&self.listing).ignore_errors.push(error);
             }
@@ -139,7 +143,7 @@ impl Walk<'_> {
     }
 
     fn enter(&self, inside: &Path, from_above: Rules) {
-        let rules = self.rules_in(&self.absolute.join(inside), from_above);
+        let rules = self.rules_in(&self.real.join(inside), from_above);
         locked(&self.folders).insert(inside.into(), Folder { rules, files: BTreeMap::new() });
     }
 
@@ -163,7 +167,7 @@ impl Walk<'_> {
         let (rules, absolute) = (parent.rules.clone(), self.absolute.join(inside));
         drop(folders);
 
-        let is_ignored = rules.ignored.matches(&absolute, true);
+        let is_ignored = rules.ignored.matches(&self.real.join(inside), true);
         let is_selected = self.selection.enters(&entry.file_name().to_string_lossy(), entry.depth());
         if is_selected && !is_ignored && !self.excluded.matches(&absolute, true) {
             self.enter(inside, rules);
@@ -187,7 +191,7 @@ impl Walk<'_> {
                 all.leftovers.push(path);
             } else if self.selection.takes(&name, inside)
                 && let absolute = self.absolute.join(inside).join(own_name)
-                && !rules.ignored.matches(&absolute, false)
+                && !rules.ignored.matches(&self.real.join(inside).join(own_name), false)
                 && !self.excluded.matches(&absolute, false)
                 && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
             {
