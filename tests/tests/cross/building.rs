@@ -50,6 +50,22 @@ fn each_binary_that_this_machine_can_run_serves_terragrunt() {
     assert_eq!(Vec::from_iter(ran.map(|entry| entry["platform"].as_str().unwrap())), expected, "{report}");
 }
 
+/// The fixture has the workspace's own settings for the engine's package.
+#[test]
+fn the_macos_engines_keep_only_the_symbols_that_they_import() {
+    const LC_DYSYMTAB: usize = 0xb;
+
+    let desk = Desk::cross_signed();
+    for platform in ["darwin_amd64", "darwin_arm64"] {
+        let bytes = fs::read(desk.binary(platform)).unwrap();
+        let word = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
+        let mut commands = std::iter::successors(Some(32), |at| Some(at + word(at + 4))).take(word(16));
+        let table = commands.find(|at| word(*at) == LC_DYSYMTAB).unwrap();
+        let (local, imported) = (word(table + 12), word(table + 28));
+        assert!(local == 0 && imported > 0, "{platform} has {local} local symbols");
+    }
+}
+
 /// `notarizing` tests the rebuild for macOS, both signed and with altered code.
 #[test]
 fn linux_and_windows_are_rebuilt_identically_from_another_path() {
