@@ -32,7 +32,7 @@ setup() {
   cp -R "$BATS_FILE_TMPDIR/clone" "$BATS_TEST_TMPDIR/clone"
   cd "$BATS_TEST_TMPDIR/clone" || return
   mkfifo ../url
-  "$TARGET/debug/fake-github" >../url 3>&- &
+  "$TARGET/debug/fake-github" --git "$GITHUB_REPOSITORY" "$PWD" >../url 3>&- &
   SERVER=$!
   read -r GITHUB_API_URL <../url
   export GITHUB_API_URL GH_TOKEN=write-token
@@ -83,6 +83,47 @@ verify() {
   run -1 xtask validate draft $VERSION
   printed 'looks like a branch'
   printed "gh release edit $VERSION --target SHA"
+}
+
+@test "target: one that is not on the default branch needs its branch named" {
+  git switch --quiet --create hotfix
+  git commit --quiet --allow-empty --message Fix
+  run -1 xtask draft $VERSION
+  printed 'is not on the default branch'
+  run -0 xtask draft $VERSION --reachable-from hotfix
+  run -1 xtask validate draft $VERSION
+  run -0 xtask validate draft $VERSION --reachable-from hotfix
+}
+
+@test "version: one that skips ahead is refused, unless the crate has it" {
+  VERSION=v0.1.1 release create --notes '' --target "$COMMIT"
+  run -1 xtask draft v0.11.0
+  printed 'skips ahead of the release v0.1.1'
+  run -0 xtask draft v0.2.0
+  run -0 xtask draft $VERSION
+}
+
+@test "candidate: verify fails without the pre-release mark, and upload sets it" {
+  local candidate=v1.2.3-rc1
+  xtask build $candidate --commit "$COMMIT"
+  xtask package $candidate --skip-notarize
+  GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) xtask sign $candidate
+  VERSION=$candidate release create --draft --notes '' --target "$COMMIT" dist/$candidate/*_rpc_*
+  run -1 xtask verify $candidate --skip-notarize
+  printed 'is not marked as a pre-release'
+  run -0 xtask upload $candidate --skip-notarize
+  run -0 xtask verify $candidate --skip-notarize
+}
+
+@test "digest: verify prints it, and publish refuses any other" {
+  filled_draft
+  digest=$(shasum -a 256 "dist/$VERSION/${PREFIX}_SHA256SUMS" | cut -c-64)
+  run -0 verify
+  printed "publish $VERSION --expect $digest"
+  run -1 xtask publish $VERSION --skip-notarize --expect "${digest//?/0}"
+  printed 'not the files that were reviewed'
+  [ "$(release view --json isDraft --jq .isDraft)" = true ]
+  run -0 xtask publish $VERSION --skip-notarize --expect "$digest"
 }
 
 @test "tag: one at the target is accepted, and one with a longer name is no obstacle" {
@@ -170,6 +211,9 @@ verify() {
   draft
   GW_ENGINE_GPG_KEY=$(gpg --armor --export-secret-keys) run -0 xtask release $VERSION --skip-notarize --skip-tests
   [ "$(grep -c '^tfmesh_0.4.0_.* ok ' <<<"$output")" = 9 ]
+  run -1 xtask publish $VERSION --skip-notarize
+  printed 'publish an engine first'
+  VERSION=v0.1.0 release create --notes '' --target "$COMMIT"
   run -0 xtask publish $VERSION --skip-notarize
   run -0 verify
   release edit --latest

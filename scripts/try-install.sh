@@ -46,7 +46,7 @@ unpack_crates() {
 # used; `cargo fetch` writes that change, and keeps every other version.
 install_from_crates() {
   local patches=() sibling program
-  for sibling in signed-sums tf-config tf-install tf-versions; do
+  for sibling in signed-sums tf-config tf-install tf-versions tls-verifier; do
     patches+=(--config "patch.crates-io.$sibling.path='$scratch/crates/$sibling'")
   done
   for program in "$ENGINE" tfmesh; do

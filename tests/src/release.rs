@@ -127,6 +127,13 @@ impl Desk {
         self
     }
 
+    /// Keeps the clone, and replaces GitHub with an empty one.
+    pub fn start_afresh(&mut self) {
+        self.github = FakeGitHub::start();
+        self.repo = self.github.repo(REPOSITORY);
+        self.set("GITHUB_API_URL", self.github.url());
+    }
+
     /// Has xtask build, package and sign. Returns the dist folder.
     pub fn fill_dist(&self, tag: &str) -> PathBuf {
         for step in ["build", "package", "sign"] {

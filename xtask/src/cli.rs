@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
 use crate::output::WrongUsage;
@@ -101,7 +102,13 @@ pub enum Command {
     },
     /// Verify the draft, publish it, and print the `engine` block for users
     #[command(after_help = "Example:\n  cargo xtask publish v0.1.0")]
-    Publish(Version),
+    Publish {
+        #[command(flatten)]
+        release: Version,
+        /// Publish only if the draft has this digest, which `verify` prints
+        #[arg(long, value_name = "DIGEST")]
+        expect: Option<String>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -118,13 +125,7 @@ pub enum Validate {
     },
     /// Check that VERSION has one draft, which targets a commit SHA that no tag contradicts. Print the SHA
     #[command(after_help = "Example:\n  cargo xtask validate draft v0.1.0")]
-    Draft {
-        #[command(flatten)]
-        release: Version,
-        /// Fail unless the draft's target is in the history of this branch or commit on GitHub
-        #[arg(long, value_name = "REF")]
-        reachable_from: Option<String>,
-    },
+    Draft(Version),
     /// Sign a test message, and check the signature with the trusted certificate
     #[command(after_help = "Example:\n  target/debug/xtask validate key")]
     Key,
@@ -155,6 +156,10 @@ pub struct Flags {
     /// `build` do not contact GitHub
     #[arg(long, global = true, value_name = "SHA")]
     commit: Option<String>,
+    /// The branch or commit on GitHub that must contain the draft's target, such as a hotfix's branch [default: the
+    /// default branch]
+    #[arg(long, global = true, value_name = "REF", value_parser = NonEmptyStringValueParser::new())]
+    reachable_from: Option<String>,
     /// Work only on this platform, such as linux_amd64. Repeat the flag for several [default: all]
     #[arg(long = "platform", global = true, value_name = "OS_ARCH")]
     platforms: Vec<String>,
@@ -189,7 +194,8 @@ impl Flags {
         let root = project.as_ref().map(|project| project.root.clone()).unwrap_or_default();
         let dist = self.dist.clone().unwrap_or_else(|| root.join("dist").join(version));
         let commit = self.commit.as_deref().map(CommitSha::parse).transpose()?;
-        Ok(Request { project, repository, tag, dist, commit, only, skip_notarize: self.skip_notarize })
+        let reachable_from = self.reachable_from.clone();
+        Ok(Request { project, repository, tag, dist, commit, reachable_from, only, skip_notarize: self.skip_notarize })
     }
 
     pub fn repository(&self, project: Option<&Project>) -> Result<Option<Repository>> {

@@ -39,9 +39,7 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Release(release) => steps::release::command(&release.version, flags).await,
         Command::Validate(Validate::Version(release)) => steps::validate::version(&release.version),
         Command::Validate(Validate::Sha { reference }) => steps::validate::sha(&reference),
-        Command::Validate(Validate::Draft { release, reachable_from }) => {
-            steps::validate::draft(&release.version, reachable_from.as_deref(), flags).await
-        }
+        Command::Validate(Validate::Draft(release)) => steps::validate::draft(&release.version, flags).await,
         Command::Validate(Validate::Key) => steps::validate::key(flags),
         Command::Validate(Validate::Apple) => steps::validate::apple(flags),
         Command::Cert => steps::cert::command(flags),
@@ -56,6 +54,8 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Verify { release, rebuild, run } => {
             steps::verify::command(&release.version, rebuild, run, flags).await
         }
-        Command::Publish(release) => steps::publish::command(&release.version, flags).await,
+        Command::Publish { release, expect } => {
+            steps::publish::command(&release.version, expect.as_deref(), flags).await
+        }
     }
 }

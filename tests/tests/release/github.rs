@@ -9,7 +9,7 @@ use end_to_end::{Outcome, wait_until};
 use fake_github::{Fault, Route, When};
 
 /// Another build of the same commit, signed, in a folder beside the clone.
-fn other_build(desk: &Desk) -> [&'static str; 2] {
+pub fn other_build(desk: &Desk) -> [&'static str; 2] {
     duct::cmd!("cp", "-R", desk.dist(), desk.path("other")).run().unwrap();
     for platform in ["linux_386", "linux_arm64"] {
         let binary = desk.path("other/bin").join(asset(platform));

@@ -31,6 +31,22 @@ fn upload_waits_until_the_list_shows_its_files() {
 }
 
 #[test]
+fn verify_waits_for_a_list_that_is_behind_another_runs_upload() {
+    let desk = Desk::signed();
+    desk.repo.lag_assets(0);
+    desk.draft();
+    desk.xtask(&["upload", VERSION]).succeeded();
+    // The next two listings show the draft as it was before the upload.
+    let (repo, listings) = (desk.repo.clone(), AtomicUsize::new(0));
+    desk.github.on_request(move |request| {
+        if request.route == Route::ListAssets {
+            repo.lag_assets(if listings.fetch_add(1, SeqCst) < 2 { usize::MAX } else { 0 });
+        }
+    });
+    desk.xtask(&["verify", VERSION]).succeeded();
+}
+
+#[test]
 fn release_waits_for_a_list_that_falls_behind_again_and_for_the_first_download() {
     let (desk, listings) = (Desk::signed(), AtomicUsize::new(0));
     let (draft, repo) = (desk.draft(), desk.repo.clone());
@@ -124,7 +140,7 @@ fn a_draft_that_somebody_has_worked_on_is_not_deleted_as_a_copy() {
         repo.lag_releases(1);
         desk.github.inject(Route::CreateRelease, When::Times(2), Fault::DropAfterHandling);
         // Ends the wait for the other draft to go.
-        desk.github.inject(Route::ListReleases, When::Times(5), Fault::None);
+        desk.github.inject(Route::ListReleases, When::Times(6), Fault::None);
         desk.github.inject(Route::ListReleases, When::Always, Fault::Json(401, "Bad credentials".into()));
         desk.github.on_request(move |request| {
             if request.route == Route::CreateRelease && creations.fetch_add(1, SeqCst) == 2 {

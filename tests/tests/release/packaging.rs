@@ -73,7 +73,7 @@ fn only_the_trusted_certificates_key_signs() {
 fn sums_that_no_longer_match_the_zips_are_not_signed() {
     let desk = Desk::signed();
     fs::write(desk.dist().join(asset("linux_386.zip")), "swapped").unwrap();
-    desk.xtask(&["sign", VERSION]).refused("SHA256SUMS does not match");
+    desk.xtask(&["sign", VERSION]).refused("linux_386.zip: the zip has the checksum");
 }
 
 #[test]

@@ -74,6 +74,7 @@ fn notes_without_room_for_the_install_section_stop_publish_until_they_are_shorte
 fn a_products_download_steps_work() {
     let mut desk = Desk::new();
     desk.pass(&["--skip-tests", "--skip-smoke"]);
+    desk.repo.publish(desk.repo.create_draft(VERSION, &desk.commit));
     for command in ["draft", "release", "publish"] {
         desk.xtask(&[command, PRODUCT_TAG]).succeeded();
     }

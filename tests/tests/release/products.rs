@@ -41,21 +41,25 @@ fn a_product_is_stamped_started_signed_and_published_but_is_never_the_latest() {
 }
 
 #[test]
-fn publish_fails_if_github_makes_the_product_the_latest_all_the_same() {
+fn publish_gives_the_engine_its_place_back_if_github_makes_the_product_the_latest() {
     let desk = Desk::new();
+    let engine = desk.repo.create_draft("v0.1.0", &desk.commit);
+    desk.repo.publish(engine);
     let (draft, repo) = (desk.repo.create_draft(PRODUCT_TAG, &desk.commit), desk.repo.clone());
-    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests", "--skip-smoke"])
-        .succeeded()
-        .printed("publish an engine first");
-    let was_edited = AtomicBool::new(false);
+    desk.xtask(&["release", PRODUCT_TAG, "--skip-tests", "--skip-smoke"]).succeeded();
+    let (was_edited, was_marked) = (AtomicBool::new(false), AtomicBool::new(false));
     desk.github.on_request(move |request| {
-        if was_edited.fetch_or(request.route == Route::EditRelease, Ordering::SeqCst) {
+        let is_after_the_edit = was_edited.fetch_or(request.route == Route::EditRelease, Ordering::SeqCst);
+        if is_after_the_edit && !was_marked.swap(true, Ordering::SeqCst) {
             repo.publish(draft);
         }
     });
-    desk.xtask(&["publish", PRODUCT_TAG])
-        .refused("is published, but the check of the latest release failed")
-        .printed("is the repository's latest release");
+    desk.xtask(&["publish", PRODUCT_TAG]).succeeded().printed("made v0.1.0 the latest release");
+    assert!(is_latest(&desk, "v0.1.0"));
+
+    desk.repo.publish(draft);
+    desk.repo.require_workflow_scope(engine);
+    desk.xtask(&["publish", PRODUCT_TAG]).refused("is public, but").printed("gh release edit v0.1.0 --latest");
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn refused(cause: &str, prepare: impl FnOnce(&mut Desk)) {
 
 #[test]
 fn a_published_release() {
-    refused("already published", |desk| desk.repo.publish(desk.filled_draft()));
+    refused_by(&["release", "upload"], "already published", |desk| desk.repo.publish(desk.filled_draft()));
 }
 
 #[test]

@@ -146,42 +146,6 @@ fn a_subkey_that_terragrunts_own_copy_lacks_is_refused() {
 }
 
 #[test]
-fn a_pre_release_that_is_not_marked_as_one_is_warned_of() {
-    let (desk, tag) = (Desk::new(), "v2.0.0-rc1");
-    desk.repo.create_draft(tag, &desk.commit);
-    for command in [&["validate", "draft", tag][..], &["upload", tag], &["verify", tag]] {
-        desk.xtask(command).printed("warning: the draft v2.0.0-rc1 is not marked as a pre-release");
-    }
-    desk.gh(&["release", "edit", tag, "--prerelease"]).succeeded();
-    desk.xtask(&["validate", "draft", tag]).succeeded().never_printed("not marked");
-}
-
-#[test]
-fn a_tag_that_differs_from_the_crates_version_is_warned_of() {
-    let desk = Desk::new();
-    desk.repo.publish(desk.repo.create_draft("v0.1.0", &desk.commit));
-    for tag in [VERSION, "tfmesh-v0.4.0"] {
-        desk.xtask(&["draft", tag]).succeeded().never_printed("warning");
-    }
-    for (tag, warning) in
-        [("v1.2.4", "engine-terraform is at version 1.2.3"), ("tfmesh-v1.2.3", "tfmesh is at version 0.4.0")]
-    {
-        desk.xtask(&["draft", tag]).succeeded().printed(warning);
-        desk.xtask(&["validate", "draft", tag]).succeeded().printed(warning);
-    }
-}
-
-#[test]
-fn a_target_off_the_default_branch_is_warned_of() {
-    let desk = Desk::signed();
-    desk.filled_draft();
-    desk.repo.unmerge(&desk.commit);
-    for command in [&["validate", "draft", VERSION][..], &["publish", VERSION]] {
-        desk.xtask(command).succeeded().printed("is not on the default branch, \"main\"");
-    }
-}
-
-#[test]
 fn a_maintainers_own_file_is_published_only_by_its_name() {
     let desk = Desk::signed();
     let draft = desk.filled_draft();

@@ -31,6 +31,26 @@ fn gh_drafts_release_fills_gh_publishes_and_verify_passes() {
     assert!(files_in(&desk.path("downloads")) == files_in(&desk.dist()));
 }
 
+/// The upstream project's process: the crate's version is never raised, and gh does all but the build.
+#[test]
+fn the_upstream_steps_pass_release_after_release_without_a_version_bump() {
+    let mut desk = Desk::new();
+    desk.pass(&["--skip-tests", "--skip-smoke"]);
+    std::fs::write(desk.path("notes.md"), "Notes").unwrap();
+    for (tag, mark, latest) in
+        [("v0.1.0", "--latest", "v0.1.0"), ("v0.2.0-rc1", "--prerelease", "v0.1.0"), ("v0.2.0", "--latest", "v0.2.0")]
+    {
+        let create = ["release", "create", tag, "--draft", "--title", tag, "--target", &desk.commit];
+        desk.gh(&[&create[..], &["--notes-file", "../notes.md"]].concat()).succeeded();
+        desk.xtask(&["release", tag]).succeeded().never_printed("warning: ");
+        let listed = desk.gh(&["release", "view", tag, "--json", "assets", "-q", ".assets[].name"]).succeeded().stdout;
+        assert_eq!(listed.lines().count(), 9);
+        desk.gh(&["release", "edit", tag, "--draft=false", mark]).succeeded();
+        desk.xtask(&["verify", tag]).succeeded();
+        assert_eq!(desk.repo.latest().unwrap(), latest);
+    }
+}
+
 #[test]
 fn upload_replaces_files_of_the_same_name_and_leaves_others() {
     let desk = Desk::signed();

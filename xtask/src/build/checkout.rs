@@ -22,8 +22,9 @@ impl Checkout {
     /// Copies `commit` from the repository at `root` into `work_folder`, and holds that folder until dropped.
     pub fn new(root: &Path, commit: &CommitSha, work_folder: &Path) -> Result<Self> {
         let sha = commit.as_str();
-        let kind = process::read(process::git(root, &["cat-file", "-t", sha]))
-            .with_context(|| format!("commit {sha} is not in this clone; run `git fetch origin {sha}`"))?;
+        let kind = process::read(process::git(root, &["cat-file", "-t", sha])).with_context(|| {
+            format!("git cannot read commit {sha}. If it is not in this clone, run `git fetch origin {sha}`")
+        })?;
         ensure!(
             kind == "commit",
             "{sha} is a {kind}, not a commit; use what `git rev-parse '{sha}^{{commit}}'` prints"

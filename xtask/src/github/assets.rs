@@ -1,6 +1,7 @@
 //! A release's files.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,6 +20,8 @@ use crate::system::files;
 
 /// A new asset's bytes can be missing for a few seconds. These are the pauses before they count as lost.
 const ARRIVAL_PAUSES_MS: [u64; 4] = [500, 1000, 2000, 4000];
+/// The list can be a few seconds behind another run's upload. These are the pauses before a file counts as missing.
+const LISTING_PAUSES_MS: [u64; 3] = [500, 1000, 1500];
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Asset {
@@ -33,6 +36,14 @@ pub struct Asset {
 impl Asset {
     pub fn named<'a>(assets: &'a [Self], name: &str) -> Option<&'a Self> {
         assets.iter().find(|asset| asset.name == name)
+    }
+
+    /// Whether both lists hold the same finished uploads. A file that is replaced gets a new id.
+    pub fn are_same(one: &[Self], other: &[Self]) -> bool {
+        fn identities(assets: &[Asset]) -> BTreeSet<(u64, &str)> {
+            assets.iter().filter(|asset| asset.is_whole()).map(|asset| (asset.id, asset.name.as_str())).collect()
+        }
+        identities(one) == identities(other)
     }
 
     /// A failed upload can leave an asset that has a name and a size, but no bytes.
@@ -82,6 +93,19 @@ impl GitHub {
             Ok(assets)
         })
         .await
+    }
+
+    /// Gives the list a moment to show each of `wanted`, and to agree with the release's own list.
+    pub async fn awaited_assets(&self, release: &Release, wanted: &[String]) -> Result<Vec<Asset>> {
+        let (mut pauses, mut current) = (LISTING_PAUSES_MS.into_iter(), release.clone());
+        let mut assets = self.assets(release).await?;
+        loop {
+            let has_all = wanted.iter().all(|name| Asset::named(&assets, name).is_some());
+            let is_behind = !has_all || !Asset::are_same(&assets, &current.assets);
+            let Some(pause) = pauses.next().filter(|_| is_behind) else { return Ok(assets) };
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            (assets, current) = tokio::try_join!(self.assets(release), self.release(release.id))?;
+        }
     }
 
     /// Whether the asset can be downloaded. GitHub goes on listing the digest of an asset whose bytes it has lost.

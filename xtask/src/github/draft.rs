@@ -32,8 +32,13 @@ pub struct Survey {
 
 impl Survey {
     pub async fn of(github: &GitHub, tag: &Tag) -> Result<Self> {
-        let (listing, published, tagged_commit) =
+        let (listing, published, mut tagged_commit) =
             tokio::try_join!(github.releases(), github.published_release(tag), github.tagged_commit(tag))?;
+        let is_public = |release: &Release| !release.draft && release.tag_name == tag.to_string();
+        // The release may have been published between the answers.
+        if tagged_commit.is_none() && published.iter().chain(&listing.releases).any(is_public) {
+            tagged_commit = github.tagged_commit(tag).await?;
+        }
         Ok(Self { listing, published, tagged_commit })
     }
 
@@ -106,7 +111,8 @@ impl Found {
         let tag = &request.tag;
         let commit = if self.release.draft {
             let target = CommitSha::parse(&self.release.target_commitish).map_err(|error| {
-                anyhow!("the draft's target {error}. Change the target with `gh release edit {tag} --target SHA`")
+                let edit = request.gh(format_args!("release edit {tag} --target SHA"));
+                anyhow!("the draft's target {error}. Change the target with `{edit}`")
             })?;
             check_tag(request, self.tagged_commit.as_ref(), &target)?;
             target

@@ -1,15 +1,12 @@
 //! Releases and tags.
 
-use std::cell::Cell;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use http::{Method, StatusCode};
+use http::StatusCode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use super::GitHub;
-use super::retry::{Failure, Retry, persist};
+use super::retry::{Failure, persist};
+use super::{Asset, GitHub};
 use crate::plan::{CommitSha, Tag};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -23,6 +20,8 @@ pub struct Release {
     pub html_url: String,
     /// The notes.
     pub body: Option<String>,
+    /// Without the unfinished uploads.
+    pub assets: Vec<Asset>,
     pub(super) upload_url: String,
 }
 
@@ -118,57 +117,6 @@ impl GitHub {
             }
         }
         bail!("the tag {tag} leads through more than {MAX_NESTING} other tags. Point the tag directly at a commit")
-    }
-
-    /// Publishes the draft, and then reads the release again, because GitHub's answer can report a change that did not
-    /// happen.
-    pub async fn publish(
-        &self,
-        id: u64,
-        tag: &Tag,
-        target: &CommitSha,
-        is_latest: bool,
-        notes: &str,
-    ) -> Result<Release> {
-        let url = self.url(&format!("/releases/{id}"));
-        // Without `tag_name` GitHub renames the tag. Sending the target as well means that a last-moment edit of the
-        // draft cannot change which commit is tagged.
-        let body = json!({
-            "tag_name": tag, "target_commitish": target, "body": notes,
-            "draft": false, "prerelease": tag.is_prerelease(), "make_latest": is_latest.to_string(),
-        });
-        let was_sent = Cell::new(false);
-        persist("publish the draft", || async {
-            // A request whose answer was lost may have worked, and an immutable release would refuse a second one.
-            if was_sent.replace(true) && !self.transport.get::<Release>(&url).await?.draft {
-                return Ok(());
-            }
-            self.try_write_release(Method::PATCH, &url, &body).await.map(drop)
-        })
-        .await?;
-        let release = self.release(id).await.with_context(|| format!("cannot confirm that {tag} was published"))?;
-        ensure!(
-            !release.draft && release.tag_name == tag.to_string(),
-            "GitHub accepted the request to publish {tag}, but the release is {} now: {}. Check that page, and run \
-             this command again",
-            if release.draft { "a draft".into() } else { format!("tagged {:?}", release.tag_name) },
-            release.html_url
-        );
-        Ok(release)
-    }
-
-    pub(super) async fn try_write_release(&self, method: Method, url: &str, body: &Value) -> Result<Release, Failure> {
-        self.transport.send(method, url, body).await.map_err(|failure| match failure {
-            Failure { status: Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND), retry: Retry::Never, ref error } => {
-                let error = anyhow!(
-                    "{error}. If the target's .github/workflows differ from the default branch's, the token also \
-                     needs the `workflow` scope: run `gh auth refresh -s workflow`. A workflow's GITHUB_TOKEN can \
-                     never have that scope"
-                );
-                Failure { error, ..failure }
-            }
-            other => other,
-        })
     }
 
     /// Confirms that publishing made the tag at `target`. A new tag can take a moment to show.

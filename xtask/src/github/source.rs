@@ -17,6 +17,9 @@ pub struct About {
     /// `OWNER/NAME`, as GitHub spells it.
     full_name: String,
     pub default_branch: String,
+    /// Also true for an internal repository.
+    #[serde(default)]
+    pub private: bool,
     #[serde(default)]
     pub(super) permissions: Permissions,
 }

@@ -1,5 +1,6 @@
 //! Which release the command line asks for, and the names of its files.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,6 +16,8 @@ pub struct Request {
     pub dist: PathBuf,
     /// The value of `--commit`. The draft and the binaries must be for this commit.
     pub commit: Option<CommitSha>,
+    /// The branch or commit that must contain the target. None means the default branch.
+    pub reachable_from: Option<String>,
     /// The values of `--platform`. An empty list means every platform.
     pub only: Vec<Platform>,
     pub skip_notarize: bool,
@@ -69,7 +72,13 @@ impl Request {
         self.dist.join("bin")
     }
 
-    fn prefix(&self) -> String {
+    /// A gh command for a message. It names the repository, because in a fork's clone gh prefers the upstream one.
+    pub fn gh(&self, arguments: impl Display) -> String {
+        format!("gh {arguments} --repo {}", self.repository)
+    }
+
+    /// How the name of each asset starts.
+    pub fn prefix(&self) -> String {
         if let Some(product) = self.tag.product() {
             return format!("{product}_{}", self.tag.version);
         }

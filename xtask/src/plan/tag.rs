@@ -54,11 +54,22 @@ impl Tag {
         !self.version.pre.is_empty()
     }
 
-    /// Whether to mark this release as GitHub's "latest", given the published stable releases. A back-port is never the
-    /// latest. Nor is another product, because Terragrunt assumes that the latest release is the engine.
-    pub fn is_latest_among(&self, mut stable: impl Iterator<Item = Self>) -> bool {
-        let competes = |tag: &Self| tag.product.is_none() && !tag.is_prerelease();
-        competes(self) && stable.all(|other| !competes(&other) || other.version.cmp_precedence(&self.version).is_le())
+    /// Only such a release may be GitHub's "latest", because Terragrunt assumes that the latest release is the engine.
+    pub fn is_stable_engine(&self) -> bool {
+        self.product.is_none() && !self.is_prerelease()
+    }
+
+    pub fn is_higher_than(&self, other: &Self) -> bool {
+        self.version.cmp_precedence(&other.version).is_gt()
+    }
+
+    /// Whether this is the next patch, minor or major version after `other`, or has the same numbers. A suffix makes no
+    /// difference.
+    pub fn follows(&self, other: &Self) -> bool {
+        let numbers = |tag: &Self| [tag.version.major, tag.version.minor, tag.version.patch].map(u128::from);
+        let [major, minor, patch] = numbers(other);
+        [[major, minor, patch], [major, minor, patch + 1], [major, minor + 1, 0], [major + 1, 0, 0]]
+            .contains(&numbers(self))
     }
 }
 
@@ -97,18 +108,11 @@ impl From<Tag> for String {
 mod tests {
     use super::*;
 
-    fn is_latest(tag: &str, others: &[&str]) -> bool {
-        Tag::parse(tag).unwrap().is_latest_among(others.iter().map(|other| Tag::parse(other).unwrap()))
-    }
-
     #[test]
-    fn only_the_highest_stable_version_is_latest() {
-        assert!(is_latest("v0.1.0", &[]));
-        assert!(is_latest("v0.10.0", &["v0.9.0", "v1.0.0-rc1"]));
-        assert!(!is_latest("v0.9.1", &["v0.9.0", "v0.10.0"]));
-        assert!(!is_latest("v2.0.0-beta.1", &["v1.0.0"]));
-        assert!(is_latest("v0.1.0", &["tfmesh-v9.0.0"]));
-        assert!(!is_latest("tfmesh-v9.0.0", &[]));
+    fn a_version_follows_in_one_step() {
+        let follows = |tag: &str| Tag::parse(tag).unwrap().follows(&Tag::parse("v1.3.1-rc1").unwrap());
+        assert!(["v1.3.1", "v1.3.1-rc2", "v1.3.2", "v1.4.0-beta.1", "v2.0.0+build"].into_iter().all(follows));
+        assert!(!["v1.3.3", "v1.4.1", "v1.5.0", "v2.0.1", "v2.3.1", "v3.0.0", "v13.2.0"].into_iter().any(follows));
     }
 
     #[test]

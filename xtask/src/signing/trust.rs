@@ -35,7 +35,7 @@ pub struct Identity {
 pub struct TrustOptions {
     /// The OpenPGP certificate that users trust [default: RELEASE_CERT, else the certificate built into Terragrunt]
     #[arg(long, global = true, value_name = "FILE")]
-    cert: Option<PathBuf>,
+    pub cert: Option<PathBuf>,
     /// The Terragrunt to read the certificate from and to run the smoke test with [default: the version that mise.toml
     /// pins, else the one on PATH]
     #[arg(long, global = true, value_name = "PATH")]

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::doubts;
 use super::remote::Remote;
+use super::rules;
 use crate::cli::Flags;
-use crate::github::{self, Draft, Found, NewDraft, Survey};
+use crate::github::{self, Draft, Found, NewDraft, Release, Survey};
 use crate::output::{Outcome, progress};
-use crate::plan::{CommitSha, Request, Tag};
+use crate::plan::{CommitSha, Request};
 use crate::system::{files, process};
+use crate::verify::{MAX_NOTES, leave_room};
 
 pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) -> Result<Outcome> {
     let mut request = flags.request(version)?;
@@ -19,6 +20,8 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     if notes.as_ref().is_some_and(|notes| notes.trim().is_empty()) {
         progress::warn("the file given with --notes-file is empty, so a new draft gets no release notes");
     }
+    let length = notes.as_ref().map_or(0, |notes| notes.chars().count());
+    ensure!(length <= MAX_NOTES, "--notes-file has {length} characters, but GitHub allows {MAX_NOTES}. Shorten it");
     let commit = request.commit.take().map_or_else(|| head(&request), Ok)?;
     let tag = &request.tag;
 
@@ -26,41 +29,42 @@ pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) 
     if tag.product().is_some() {
         remote.plan_at(&commit).await?;
     }
-    let found = match survey.choose(tag)? {
+    let release = match survey.choose(tag)? {
         Some(existing) => {
             progress::note("a release for this tag already exists. The release and its notes are not changed");
-            existing
+            let release = draft_at(&remote, existing, &commit)?;
+            rules::check(&remote, &commit).await?;
+            release
         }
-        None => create(&remote, &survey, &commit, notes).await?,
+        None => draft_at(&remote, create(&remote, &survey, &commit, notes).await?, &commit)?,
     };
-    let Draft { release, commit: target } = found.into_draft(&remote.request)?;
-    ensure!(
-        target == commit,
-        "a draft for {tag} already targets {target}. To change the target, run `gh release edit {tag} --target \
-         {commit}`"
-    );
-    doubts::warn(&remote, &commit).await;
     let text = format!("the draft for {tag} targets {commit}: {}", release.html_url);
     Ok(Outcome::success(text, json!({ "version": tag, "commit": commit, "url": release.html_url })))
+}
+
+fn draft_at(remote: &Remote, found: Found, commit: &CommitSha) -> Result<Release> {
+    let (Draft { release, commit: target }, tag) = (found.into_draft(&remote.request)?, &remote.request.tag);
+    ensure!(
+        target == *commit,
+        "a draft for {tag} already targets {target}. To change the target, run `{}`",
+        remote.request.gh(format_args!("release edit {tag} --target {commit}"))
+    );
+    Ok(release)
 }
 
 async fn create(remote: &Remote, survey: &Survey, target: &CommitSha, notes: Option<String>) -> Result<Found> {
     let (github, tag) = (&remote.github, &remote.request.tag);
     github::check_tag(&remote.request, survey.tagged_commit.as_ref(), target)?;
+    let published = rules::check(remote, target).await?;
     let notes = match notes {
         Some(notes) => notes,
-        None => {
-            let published = survey.listing.releases.iter().filter(|release| !release.draft);
-            let previous = tag.previous_among(published.filter_map(|release| Tag::parse(&release.tag_name).ok()));
-            let generated = github.generate_notes(tag, target, previous.as_ref()).await;
-            generated
-                .inspect_err(|error| progress::warn(format!("the draft will have no release notes: {error:#}")))
-                .unwrap_or_default()
-        }
+        None => (github.generate_notes(tag, target, published.previous(tag).as_ref()).await)
+            .map(|generated| leave_room(&generated))
+            .inspect_err(|error| progress::warn(format!("the draft will have no release notes: {error:#}")))
+            .unwrap_or_default(),
     };
     let release = github.create_draft(&NewDraft { tag, target, notes: &notes }).await;
-    let release =
-        release.with_context(|| format!("cannot draft {tag} at {target} (the commit must already be pushed)"))?;
+    let release = release.with_context(|| format!("cannot draft {tag} at {target}"))?;
     Ok(Found { release, tagged_commit: survey.tagged_commit.clone() })
 }
 

@@ -5,14 +5,16 @@
 
 pub mod build;
 pub mod cert;
-mod doubts;
 pub mod draft;
 mod folder;
+mod latest;
 pub mod notarize;
 pub mod package;
 pub mod publish;
 pub mod release;
 mod remote;
+mod review;
+mod rules;
 pub mod sign;
 pub mod smoke;
 pub mod test;

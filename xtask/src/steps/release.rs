@@ -4,19 +4,20 @@ use anyhow::Result;
 
 use super::notarize::Notary;
 use super::remote::Drafted;
-use super::{build, doubts, notarize, package, sign, smoke, test, upload};
+use super::review::Review;
+use super::{build, notarize, package, rules, sign, smoke, test, upload};
 use crate::build::{Checkout, CrossCompiler};
 use crate::cli::Flags;
 use crate::output::{Outcome, WrongUsage, progress};
 use crate::plan::{Plan, Request};
 use crate::signing::{Signer, Trust};
 use crate::system::Faults;
-use crate::verify;
 
 pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let Ready { drafted, trust, signer, checkout, compiler, notary } =
         validate(&flags.request(version)?, flags).await?;
-    let (plan, github, draft) = (drafted.plan, drafted.remote.github, drafted.draft);
+    let Drafted { remote, draft, plan } = drafted;
+    let github = &remote.github;
 
     test::run(&plan, &compiler.rust, &checkout, flags.skip_tests)?;
     build::run(&plan, &compiler, &checkout)?;
@@ -25,11 +26,19 @@ pub async fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let trials = smoke::run(&plan, flags)?;
     package::run(&plan)?;
     sign::run(&plan, &signer, &trust)?;
-    upload::run(&plan, &github, &draft, &trust).await?;
+    upload::run(&plan, github, &draft, &trust).await?;
 
-    let report = verify::draft(&plan, &github, &draft, &trust).await;
-    if !report.as_ref().is_ok_and(verify::Report::is_ok) {
-        upload::withdraw_signature(&plan, &github, &draft).await;
+    progress::step("verify");
+    let verified = async {
+        // The upload may have marked the draft as a pre-release.
+        let release = draft.check_unchanged(github, &plan).await?;
+        let mut review = Review::of(&remote, &plan, &trust, &release, Ok(draft.commit.clone()), flags).await?;
+        review.report.faults.extend(draft.check_unchanged(github, &plan).await.err().map(|error| format!("{error:#}")));
+        anyhow::Ok(review.into_report(&plan, flags).0)
+    };
+    let report = verified.await;
+    if !report.as_ref().is_ok_and(|report| report.is_ok()) {
+        upload::withdraw_signature(&plan, github, &draft).await;
     }
     let mut report = report?;
     match trials {
@@ -61,6 +70,9 @@ async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
         Err(error) if error.is::<WrongUsage>() => return Err(error),
         other => faults.keep(other),
     };
+    if let Some(Drafted { remote, draft, .. }) = &drafted {
+        faults.keep(rules::check(remote, &draft.commit).await);
+    }
     // Without a draft, the working tree is the best guess at what else will be needed.
     let plan = drafted.as_ref().map(|drafted| drafted.plan.clone()).or_else(|| Plan::of_working_tree(request).ok());
     let trust = faults.keep(Trust::for_release(plan.as_deref().unwrap_or(request), &flags.trust));
@@ -85,6 +97,5 @@ async fn validate(request: &Request, flags: &Flags) -> Result<Ready> {
     let ready = faults.finish(ready())?;
     progress::note(format!("the draft targets {}", ready.drafted.draft.commit));
     progress::note(&ready.trust.identity);
-    doubts::warn(&ready.drafted.remote, &ready.drafted.draft.commit).await;
     Ok(ready)
 }

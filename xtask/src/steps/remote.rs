@@ -12,6 +12,7 @@ pub struct Remote {
     /// The request, with the repository's name as GitHub spells it.
     pub request: Request,
     pub default_branch: String,
+    pub is_private: bool,
 }
 
 /// A valid draft, and the plan of its target.
@@ -37,20 +38,12 @@ impl Remote {
         }
         github.rename(&repository);
         let request = Request { repository, ..request.clone() };
-        Ok((Self { github, request, default_branch: about.default_branch }, found))
+        Ok((Self { github, request, default_branch: about.default_branch, is_private: about.private }, found))
     }
 
     /// Also finds the release, draft or published, for the request's tag.
     pub async fn find(request: &Request) -> Result<(Self, Found)> {
-        let (remote, found) = Self::open(request, async |github| Found::on(github, request).await).await?;
-        let tag = &request.tag;
-        if found.release.draft && tag.is_prerelease() && !found.release.prerelease {
-            progress::warn(format!(
-                "the draft {tag} is not marked as a pre-release, so publishing it on the web page would make it the \
-                 latest release. Run `gh release edit {tag} --prerelease`"
-            ));
-        }
-        Ok((remote, found))
+        Self::open(request, async |github| Found::on(github, request).await).await
     }
 
     /// Reads the file from the local clone, or else from GitHub.

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use signed_sums::Sums;
+use anyhow::{Result, anyhow};
 
 use crate::cli::Flags;
 use crate::output::{Outcome, progress};
 use crate::plan::Plan;
 use crate::signing::{Signer, Trust, warn_of_expiry};
 use crate::system::{Staging, files};
+use crate::verify;
 
 pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
     let plan = super::folder::plan_of_assets(&flags.request(version)?)?;
@@ -20,7 +20,7 @@ pub fn command(version: &str, flags: &Flags) -> Result<Outcome> {
 pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {
     progress::step("sign");
     trust.not_checked.inspect(|gap| progress::note(format!("not checked: {gap}")));
-    let sums = read_checked_sums(plan)
+    let sums = verify::before_signing(plan, trust)
         .map_err(|error| anyhow!("cannot sign: {error:#}. Run `cargo xtask package {}` first", plan.tag))?;
 
     // Each signature has a random salt. Keeping a valid signature means that a rerun has nothing to upload.
@@ -38,16 +38,4 @@ pub fn run(plan: &Plan, signer: &Signer, trust: &Trust) -> Result<PathBuf> {
     staging.write(&name, &signature)?;
     progress::note(format!("signed for {}", trust.identity));
     staging.install(&name)
-}
-
-/// Reads SHA256SUMS, which may be signed only if it matches the zips in the same folder.
-fn read_checked_sums(plan: &Plan) -> Result<Vec<u8>> {
-    let bytes = files::read_small(&plan.dist.join(&plan.sums_name))?;
-    let sums = Sums::parse(&bytes).with_context(|| format!("cannot parse {}", plan.sums_name))?;
-    for artifact in &plan.artifacts {
-        let (zip, binary) = (&artifact.zip_name, &artifact.binary_name);
-        ensure!(sums.get(zip) == Some(files::digest(&plan.dist.join(zip))?), "SHA256SUMS does not match {zip}");
-        ensure!(!artifact.is_binary_in_sums || sums.get(binary).is_some(), "SHA256SUMS does not list {binary}");
-    }
-    Ok(bytes)
 }

@@ -1,10 +1,10 @@
 //! The checks that come before anything is built, each as a command.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
-use super::doubts;
 use super::remote::Drafted;
+use super::rules;
 use crate::cli::Flags;
 use crate::output::{Outcome, actions, progress};
 use crate::plan::{CommitSha, Os, Project, Tag};
@@ -30,17 +30,10 @@ pub fn sha(reference: &str) -> Result<Outcome> {
 }
 
 /// Prints the bare SHA, so that a script can pass it to `--commit`.
-pub async fn draft(version: &str, reachable_from: Option<&str>, flags: &Flags) -> Result<Outcome> {
+pub async fn draft(version: &str, flags: &Flags) -> Result<Outcome> {
     let Drafted { remote, draft, plan } = Drafted::find(&flags.request(version)?).await?;
     let (release, commit) = (draft.check_unchanged(&remote.github, &plan).await?, draft.commit);
-    if let Some(tip) = reachable_from {
-        ensure!(
-            remote.github.is_reachable(&commit, tip).await?,
-            "the draft's target {commit} is not in the history of {tip:?}. Run the workflow from a branch that \
-             contains the commit, or change the draft's target"
-        );
-    }
-    doubts::warn(&remote, &commit).await;
+    rules::check(&remote, &commit).await?;
     progress::note(format!("the draft for {} in {} is valid", plan.tag, plan.repository));
 
     let platforms = json!(Vec::from_iter(plan.artifacts.iter().map(|artifact| artifact.platform)));

@@ -4,26 +4,20 @@ use anyhow::Result;
 
 use super::folder;
 use super::remote::Remote;
+use super::review::Review;
 use crate::cli::Flags;
 use crate::output::{Outcome, WrongUsage, progress};
 use crate::plan::{Artifact, Plan, Request};
 use crate::signing::Trust;
 use crate::smoke::{Smoker, Trial};
-use crate::verify;
+use crate::verify::{self, Evidence, Page, Report};
 
 pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> Result<Outcome> {
     let request = flags.request(version)?;
     progress::step("verify");
-    let (plan, trust, evidence) = if flags.dist.is_some() {
-        let plan = folder::plan_of_assets(&request)?;
-        let trust = Trust::for_release(&plan, &flags.trust)?;
-        let evidence = verify::Evidence::in_folder(&plan, plan.commit.as_ref())?;
-        (plan, trust, evidence)
-    } else {
-        download(&request, flags).await?
-    };
-
-    let mut report = verify::assets(&plan, &trust, &evidence);
+    let (plan, mut report, evidence) =
+        if flags.dist.is_some() { in_folder(&request, flags)? } else { on_github(&request, flags).await? };
+    report.add_not_witnessed();
     if rebuild {
         verify::rebuild(&plan, &evidence, &mut report);
     } else {
@@ -45,13 +39,19 @@ pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> 
             }
         }
     }
-    if let Some(release) = evidence.published.as_ref().filter(|_| report.is_ok() && plan.is_engine()) {
-        report.engine_block = Some(verify::engine_block(&plan, &trust, &report, release)?);
-    }
     report.into_outcome()
 }
 
-async fn download(request: &Request, flags: &Flags) -> Result<(Plan, Trust, verify::Evidence)> {
+fn in_folder(request: &Request, flags: &Flags) -> Result<(Plan, Report, Evidence)> {
+    let plan = folder::plan_of_assets(request)?;
+    let trust = Trust::for_release(&plan, &flags.trust)?;
+    let evidence = Evidence::in_folder(&plan, plan.commit.as_ref())?;
+    let mut report = verify::assets(&plan, &trust, &evidence);
+    report.faults.extend(verify::unsigned_platforms(&plan, &report.strays, true));
+    Ok((plan, report, evidence))
+}
+
+async fn on_github(request: &Request, flags: &Flags) -> Result<(Plan, Report, Evidence)> {
     let (remote, found) = Remote::find(request).await?;
     let trust = Trust::for_release(&remote.request, &flags.trust)?;
     let commit = found.commit(&remote.request);
@@ -67,7 +67,12 @@ async fn download(request: &Request, flags: &Flags) -> Result<(Plan, Trust, veri
         },
         Err(error) => (Plan::of_working_tree(&remote.request).map_err(|_| anyhow::anyhow!("{error:#}"))?, None),
     };
-    let mut evidence = verify::Evidence::download(&plan, &remote.github, &found.release, commit).await?;
-    evidence.faults.extend(fault);
-    Ok((plan, trust, evidence))
+    let mut review = Review::of(&remote, &plan, &trust, &found.release, commit, flags).await?;
+    review.report.faults.extend(fault);
+    let (mut report, evidence) = review.into_report(&plan, flags);
+    if !found.release.draft && report.is_ok() && plan.is_engine() {
+        let page = Page { plan: &plan, trust: &trust, report: &report, is_private: remote.is_private };
+        report.install = Some(page.install(&found.release)?);
+    }
+    Ok((plan, report, evidence))
 }

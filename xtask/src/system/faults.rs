@@ -24,6 +24,10 @@ impl Faults {
         None
     }
 
+    pub fn into_list(self) -> Vec<String> {
+        self.0
+    }
+
     /// Fails if any check did. Otherwise `values`, which the caller built from the results of [`Self::keep`], is `Some`
     /// and is returned.
     pub fn finish<T>(self, values: Option<T>) -> Result<T> {

@@ -1,6 +1,6 @@
 //! The checks of a release's files.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rayon::prelude::*;
 use signed_sums::{Digest, Sums};
 
@@ -9,9 +9,26 @@ use super::report::{Report, Row};
 use crate::artifact::{archive, binary};
 use crate::github::{Draft, GitHub};
 use crate::output::progress;
-use crate::plan::{Artifact, Basis, Plan};
+use crate::plan::{Artifact, Basis, Plan, Request};
 use crate::signing::Trust;
-use crate::system::files;
+use crate::system::{Faults, files};
+
+/// Go's names, which Terragrunt puts into the name of the zip that it asks for, and the usual other name of a Mac.
+const SYSTEMS: [&str; 13] = [
+    "aix",
+    "android",
+    "darwin",
+    "dragonfly",
+    "freebsd",
+    "illumos",
+    "linux",
+    "macos",
+    "netbsd",
+    "openbsd",
+    "plan9",
+    "solaris",
+    "windows",
+];
 
 /// Downloads the draft's assets and checks them, and that the draft stayed the same meanwhile.
 pub async fn draft(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -> Result<Report> {
@@ -24,6 +41,41 @@ pub async fn draft(plan: &Plan, github: &GitHub, draft: &Draft, trust: &Trust) -
 
 pub fn folder(plan: &Plan, trust: &Trust) -> Result<Report> {
     Ok(assets(plan, trust, &Evidence::in_folder(plan, None)?))
+}
+
+/// The bytes of SHA256SUMS, if the folder passes every check but those of the two signatures: ours and Apple's.
+pub fn before_signing(plan: &Plan, trust: &Trust) -> Result<Vec<u8>> {
+    let bytes = files::read_small(&plan.dist.join(&plan.sums_name))?;
+    let sums = Sums::parse(&bytes).with_context(|| format!("cannot parse {}", plan.sums_name))?;
+    // The signature covers every line, so --platform cannot leave a listed platform out.
+    let is_listed = |artifact: &&Artifact| artifact.names_in_sums().any(|name| sums.get(name).is_some());
+    let platforms = plan.artifacts.iter().chain(plan.omitted.iter().filter(is_listed)).map(|each| each.platform);
+    let request = Request { only: Vec::new(), skip_notarize: true, ..Request::clone(plan) };
+    let plan = Plan::new(&request, &Vec::from_iter(platforms), plan.basis)?;
+
+    let mut report = assets(&plan, trust, &Evidence::in_folder(&plan, plan.commit.as_ref())?);
+    report.assets.retain(|row| row.name != plan.signature_name);
+    ensure!(report.digest == Some(Digest::of(&bytes).to_string()), "{} changed during the check", plan.sums_name);
+    let mut faults = Faults::default();
+    for fault in report.all_faults() {
+        faults.keep::<()>(Err(anyhow!(fault)));
+    }
+    faults.finish(Some(bytes))
+}
+
+/// A fault for each stray that users would take for the zip of a further platform.
+pub fn unsigned_platforms(request: &Request, strays: &[String], is_in_folder: bool) -> Vec<String> {
+    let is_like_a_zip = |name: &&String| {
+        let name = name.to_lowercase();
+        let platform = name.strip_prefix(&request.prefix().to_lowercase()).and_then(|rest| rest.strip_suffix(".zip"));
+        platform.is_some_and(|platform| SYSTEMS.iter().any(|system| platform.starts_with(&format!("_{system}_"))))
+    };
+    let fault = |name: &String| {
+        let delete = request.gh(format_args!("release delete-asset {} {name:?}", request.tag));
+        let how = if is_in_folder { String::new() } else { format!(" with `{delete}`") };
+        format!("{name:?} is named like the zip of a platform, but the signature does not cover it. Delete it{how}")
+    };
+    strays.iter().filter(is_like_a_zip).map(fault).collect()
 }
 
 pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
@@ -50,6 +102,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         faults.extend(binary::mixed_commits(stamped()));
     }
     let commit = evidence.commit.as_ref().or_else(|| stamped().next()).cloned();
+    let digest = sums_row.sha256.clone();
     rows.extend([sums_row, signature_row]);
 
     let mut known = plan.asset_names();
@@ -63,7 +116,11 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         faults,
         strays: evidence.names.iter().filter(|name| !known.contains(name)).cloned().collect(),
         not_checked: not_checked(plan, evidence).into_iter().chain(trust.not_checked.map(String::from)).collect(),
-        engine_block: None,
+        digest,
+        previous: None,
+        compare_url: None,
+        forecast: None,
+        install: None,
     }
 }
 

@@ -21,8 +21,8 @@ pub struct Evidence {
     pub faults: Vec<String>,
     /// The name of every file, including files that are not part of the release.
     pub names: Vec<String>,
-    /// The release, if it is public.
-    pub published: Option<Release>,
+    /// What GitHub listed when the files were downloaded. Empty for a folder.
+    pub assets: Vec<Asset>,
     /// For each of the release's assets that exists: the local path, or the reason why the asset cannot be read.
     files: BTreeMap<String, Result<PathBuf, String>>,
     scratch: TempDir,
@@ -51,13 +51,14 @@ impl Evidence {
             faults: Vec::new(),
             files: plan.asset_names().into_iter().filter(|name| names.contains(name)).map(locate).collect(),
             names,
-            published: None,
+            assets: Vec::new(),
             scratch: scratch_folder()?,
         })
     }
 
     pub async fn download(plan: &Plan, github: &GitHub, release: &Release, commit: Result<CommitSha>) -> Result<Self> {
-        let (assets, scratch, wanted) = (github.assets(release).await?, scratch_folder()?, plan.asset_names());
+        let (scratch, wanted) = (scratch_folder()?, plan.asset_names());
+        let assets = github.awaited_assets(release, &wanted).await?;
         let ours: Vec<&Asset> = assets.iter().filter(|asset| wanted.contains(&asset.name)).collect();
         let counter = Counter::new(ours.len());
         let downloads = ours.iter().map(|asset| async {
@@ -66,24 +67,14 @@ impl Evidence {
         });
         let files = join_all(downloads).await.into_iter().collect();
 
-        let mut faults = Vec::from_iter(commit.as_ref().err().map(|error| format!("{error:#}")));
-        if !release.draft && plan.tag.is_prerelease() && !release.prerelease {
-            let tag = &plan.tag;
-            faults.push(format!(
-                "{tag} is not marked as a pre-release, so users who pin no version may get this release. Run `gh \
-                 release edit {tag} --prerelease`"
-            ));
-        }
-        if !release.draft {
-            faults.extend(check_not_latest(plan, github).await.err().map(|error| format!("{error:#}")));
-        }
+        let faults = Vec::from_iter(commit.as_ref().err().map(|error| format!("{error:#}")));
         let kind = if release.draft { "draft" } else { "published release" };
         Ok(Self {
             subject: format!("the {kind} in {}", plan.repository),
             commit: commit.ok(),
             faults,
             names: assets.iter().map(|asset| asset.name.clone()).collect(),
-            published: (!release.draft).then(|| release.clone()),
+            assets,
             files,
             scratch,
         })
@@ -97,18 +88,6 @@ impl Evidence {
     pub fn unpacked(&self, binary_name: &str) -> PathBuf {
         self.scratch.path().join(binary_name)
     }
-}
-
-/// Terragrunt assumes that the repository's latest release is the engine, so another product must never be the latest.
-pub async fn check_not_latest(plan: &Plan, github: &GitHub) -> Result<()> {
-    let tag = &plan.tag;
-    ensure!(
-        plan.is_engine() || github.latest_release().await?.is_none_or(|latest| latest.tag_name != tag.to_string()),
-        "{tag} is the repository's latest release, but Terragrunt expects the latest release to be the engine. \
-         Publish a release of the engine, or mark an existing engine release as the latest with `gh release edit \
-         vX.Y.Z --latest`"
-    );
-    Ok(())
 }
 
 fn scratch_folder() -> Result<TempDir> {

@@ -3,15 +3,20 @@
 //! Verification writes nothing to GitHub or to the dist folder. It reports every fault, not just the first.
 
 mod check;
-mod engine_block;
 mod evidence;
-mod instructions;
+mod forecast;
+mod install;
+mod notes;
+mod page;
 mod rebuild;
 mod report;
+mod standing;
 
-pub use self::check::{assets, draft, folder};
-pub use self::engine_block::engine_block;
-pub use self::evidence::{Evidence, check_not_latest};
-pub use self::instructions::notes_with_instructions;
+pub use self::check::{assets, before_signing, draft, folder, unsigned_platforms};
+pub use self::evidence::Evidence;
+pub use self::forecast::Forecast;
+pub use self::notes::{MAX_NOTES, leave_room};
+pub use self::page::Page;
 pub use self::rebuild::rebuild;
 pub use self::report::Report;
+pub use self::standing::{Place, standing};

@@ -5,7 +5,10 @@ use std::fmt;
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use serde::Serialize;
+use serde_json::json;
 
+use super::forecast::Forecast;
+use super::install::Install;
 use crate::output::{Outcome, actions, progress};
 use crate::plan::{CommitSha, Tag};
 use crate::signing::Identity;
@@ -24,8 +27,15 @@ pub struct Report {
     /// Files that are not part of the release. Terragrunt never reads them, so they do not count as faults.
     pub strays: Vec<String>,
     pub not_checked: Vec<String>,
-    /// The `engine` block for users. Only a published engine release that verifies has one.
-    pub engine_block: Option<String>,
+    /// The SHA-256 of SHA256SUMS, which in turn holds the checksum of every zip.
+    pub digest: Option<String>,
+    pub previous: Option<Tag>,
+    pub compare_url: Option<String>,
+    /// Only a draft has one.
+    pub forecast: Option<Forecast>,
+    /// Only a published engine release that verifies has this.
+    #[serde(skip)]
+    pub install: Option<Install>,
 }
 
 #[derive(Default, Serialize)]
@@ -85,12 +95,42 @@ impl Report {
         self.not_checked.push(format!("that the binaries work. The binaries were not run, because {why}"));
     }
 
-    pub fn into_outcome(self) -> Result<Outcome> {
-        actions::add_summary(&self.to_markdown())?;
+    /// For a command that has not built the release itself.
+    pub fn add_not_witnessed(&mut self) {
+        self.not_checked.push(
+            "who built the release, or whether its tests ran. docs/verifying.md shows `gh attestation verify`".into(),
+        );
+    }
+
+    pub fn accept_extras(&mut self, allowed: &[String]) {
+        let extras = self.strays.extract_if(.., |name| allowed.contains(name));
+        self.not_checked.extend(extras.map(|name| format!("{name:?}, an unsigned file that --allow-extra accepts")));
+    }
+
+    pub fn into_outcome(mut self) -> Result<Outcome> {
         if !self.is_ok() {
+            // Nobody is told how to publish or to install a release that has failed.
+            self.install = None;
+            self.forecast.iter_mut().for_each(|forecast| forecast.command = None);
             progress::error(self.verdict());
         }
-        Ok(Outcome { errors: self.all_faults(), text: self.to_string(), json: serde_json::to_value(&self)? })
+        actions::add_summary(&self.to_markdown())?;
+        let mut json = serde_json::to_value(&self)?;
+        json["engine_block"] = json!(self.install.as_ref().map(|install| &install.block));
+        json["download_steps"] = json!(self.install.as_ref().and_then(|install| install.download_steps.as_ref()));
+        Ok(Outcome { errors: self.all_faults(), text: self.to_string(), json })
+    }
+
+    /// What a reviewer needs to decide on the release.
+    fn findings(&self) -> Vec<String> {
+        let changes = self.previous.iter().zip(&self.compare_url);
+        let previous = changes.map(|(previous, url)| format!("previous release: {previous}; the changes are at {url}"));
+        let digest = self.digest.iter().map(|digest| format!("digest: {digest}"));
+        previous.chain(digest).chain(self.forecast.iter().flat_map(Forecast::lines)).collect()
+    }
+
+    fn next_command(&self) -> Option<&str> {
+        self.forecast.as_ref()?.command.as_deref()
     }
 
     fn remarks(&self) -> Vec<String> {
@@ -118,8 +158,13 @@ impl Report {
             |row: &Row| format!("| {} |", row.cells().map(|cell| actions::escape_markdown(&cell)).join(" | "));
         lines.extend(self.assets.iter().map(table_row));
         lines.push(String::new());
-        lines.extend(self.remarks().iter().map(|remark| format!("- {}", actions::escape_markdown(remark))));
-        lines.extend(self.engine_block.iter().map(|block| format!("\n```hcl\n{block}```")));
+        let remarks = self.remarks().into_iter().chain(self.findings());
+        lines.extend(remarks.map(|remark| format!("- {}", actions::escape_markdown(&remark))));
+        lines.extend(self.compare_url.iter().map(|url| format!("\n[See the changes]({url})")));
+        // Indented and not fenced, because the command holds the user's text.
+        let command = self.next_command().map(|command| command.replace(['\r', '\n'], "\n    "));
+        lines.extend(command.map(|command| format!("\nTo publish exactly these files, run:\n\n    {command}")));
+        lines.extend(self.install.iter().map(|install| format!("\n{}", install.to_markdown())));
         lines.join("\n") + "\n\n"
     }
 }
@@ -133,8 +178,12 @@ impl fmt::Display for Report {
             writeln!(formatter, "{}", format!("{name:<width$}  {size:>9}  {result:<6}  {found}").trim_end())?;
         }
         writeln!(formatter, "\n{}\n", self.remarks().join("\n"))?;
-        if let Some(block) = &self.engine_block {
-            writeln!(formatter, "{block}")?;
+        if let Some(install) = &self.install {
+            writeln!(formatter, "{install}")?;
+        }
+        let next = self.next_command().map(|command| format!("to publish exactly these files, run: {command}"));
+        for line in self.findings().into_iter().chain(next) {
+            writeln!(formatter, "{line}")?;
         }
         formatter.write_str(&self.verdict())
     }
