@@ -66,7 +66,7 @@ verify() {
 }
 
 @test "version: a bad one is refused by every command" {
-  for command in release draft test build notarize smoke package sign upload verify publish; do
+  for command in release draft test build notarize smoke package sign upload verify publish bump; do
     run -1 xtask $command 1.2.3
     printed 'is not a release version'
   done
@@ -124,6 +124,26 @@ verify() {
   printed 'not the files that were reviewed'
   [ "$(release view --json isDraft --jq .isDraft)" = true ]
   run -0 xtask publish $VERSION --skip-notarize --expect "$digest"
+}
+
+@test "bump: it sets the version in the crate and the lock file, and commits nothing" {
+  run -0 xtask bump v1.3.0
+  [ "$(git status --short)" = $' M Cargo.lock\n M Cargo.toml' ]
+  run -0 cargo pkgid --locked --offline
+  printed '1.3.0'
+  run -1 xtask bump other-v1.0.0
+  printed 'has no [workspace.metadata.xtask.products.other]'
+}
+
+@test "withdraw: the earlier engine becomes the latest, and verify gives the reason" {
+  VERSION=v1.2.2 release create --notes '' --target "$COMMIT"
+  filled_draft
+  xtask publish $VERSION --skip-notarize
+  run -0 xtask withdraw $VERSION --reason 'It can lose state'
+  printed 'The latest release is v1.2.2'
+  [ "$(release view --json isPrerelease,assets --jq '"\(.isPrerelease) \(.assets | length)"')" = 'true 9' ]
+  run -1 verify
+  printed 'was withdrawn: "It can lose state"'
 }
 
 @test "tag: one at the target is accepted, and one with a longer name is no obstacle" {

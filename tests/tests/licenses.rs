@@ -124,7 +124,12 @@ fn crate_part(package: &Value) -> Part {
     };
     let texts = files.iter().filter(|file| !is_a_choice(file)).map(|file| terms(&read(file)));
     Part {
-        name: format!("{} {}", field("name"), field("version")),
+        // A member has no version here, so that a program's version stands in one line.
+        name: if package["source"].is_null() {
+            field("name").into()
+        } else {
+            format!("{} {}", field("name"), field("version"))
+        },
         licence: field("license").to_owned(),
         holders: holders(package, &files),
         texts: texts.filter(|text| !text.is_empty()).collect(),

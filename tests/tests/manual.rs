@@ -77,3 +77,24 @@ fn the_readme_lists_every_page() {
         assert!(readme.contains(&link), "the README lacks {link}");
     }
 }
+
+/// In a fork's clone, gh otherwise acts on the upstream repository.
+#[test]
+fn every_gh_command_names_its_repository() {
+    let files = ["README.md", "SECURITY.md", "CHANGELOG.md", "docs", "xtask/src"];
+    let files = files.into_iter().flat_map(|name| walkdir::WalkDir::new(workspace_root().join(name)));
+    let mut count = 0;
+    for file in files.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
+        let text = fs::read_to_string(file.path()).unwrap().replace("\\\n", " ");
+        for group in ["release", "workflow", "run", "secret", "variable", "pr", "attestation"] {
+            for rest in text.split(&format!("gh {group} ")).skip(1) {
+                let command = rest.split(['`', '\n']).next().unwrap();
+                // A command's bare name, in a sentence, has no argument.
+                let is_named = command.contains("--repo") || command.contains("-R ") || !command.contains(' ');
+                assert!(is_named, "{}: gh {group} {command}", file.path().display());
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 10);
+}

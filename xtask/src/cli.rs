@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::output::WrongUsage;
 use crate::plan::{CommitSha, Platform, Project, Repository, Request, Tag};
@@ -26,6 +26,7 @@ Environment:
   GITHUB_REPOSITORY        The default for --repo
   RELEASE_CERT             The text of the trusted certificate, used if --cert is not given
   RELEASE_SIGN_COMMAND     The default for --sign-command
+  RELEASE_SIGN_WITH        The default for --sign-with
   RELEASE_SIGN_CREDENTIAL  A secret that xtask passes only to the signing command
   GW_ENGINE_GPG_KEY        The secret key, armoured or in base64, used if no other signer is chosen
   GW_ENGINE_GPG_KEY_PW     The passphrase of that key
@@ -109,6 +110,18 @@ pub enum Command {
         #[arg(long, value_name = "DIGEST")]
         expect: Option<String>,
     },
+    /// Take a published release out of users' way, and say why in its notes. No file is deleted
+    #[command(after_help = "Example:\n  cargo xtask withdraw v0.2.0 --reason 'It can lose state. Use v0.2.1.'")]
+    Withdraw {
+        #[command(flatten)]
+        release: Version,
+        /// What users read in the release's notes
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Set the version of VERSION's program in the working tree. A release does not need this
+    #[command(after_help = "Example:\n  cargo xtask bump v0.2.0")]
+    Bump(Version),
 }
 
 #[derive(Subcommand)]
@@ -144,7 +157,7 @@ pub struct Version {
 
 /// Every command accepts these flags, so that a script can pass the same flags to each command.
 #[derive(Args)]
-#[command(next_help_heading = "Options of every command")]
+#[command(next_help_heading = "Common options")]
 pub struct Flags {
     /// The folder that holds the assets, called DIST. The binaries go in DIST/bin [default: dist/VERSION]
     #[arg(long, global = true, value_name = "DIR")]
@@ -184,6 +197,47 @@ pub struct Flags {
     pub json: bool,
 }
 
+impl Cli {
+    pub fn read() -> Self {
+        let command = Self::command();
+        let common = Vec::from_iter(command.get_arguments().filter(|flag| flag.is_global_set()).cloned());
+        let matches = hide_unused(command, "", &common).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+}
+
+/// Gives each command below `parent` its own copy of the common flags, with those hidden that it does not use.
+fn hide_unused(parent: clap::Command, path: &str, common: &[Arg]) -> clap::Command {
+    parent.mut_subcommands(|command| {
+        let path = format!("{path}{}", command.get_name());
+        let is_used = |flag: &Arg| uses(&path, flag.get_long().unwrap_or_default());
+        let flags = common.iter().map(|flag| flag.clone().hide(!is_used(flag)));
+        hide_unused(command, &format!("{path} "), common).args(flags)
+    })
+}
+
+fn uses(command: &str, flag: &str) -> bool {
+    let commands = match flag {
+        "json" => return true,
+        _ if command == "release" => return true,
+        "repo" => {
+            "validate draft,validate key,draft,test,build,notarize,smoke,package,sign,upload,verify,publish,withdraw"
+        }
+        "commit" => "validate draft,draft,test,build,notarize,smoke,package,sign,upload,verify,publish",
+        "dist" => "build,notarize,smoke,package,sign,upload,verify,publish",
+        "platform" => "validate draft,validate apple,build,notarize,smoke,package,sign,upload,verify",
+        "reachable-from" => "validate draft,draft,verify,publish",
+        "cert" => "validate key,cert,sign,upload,verify,publish",
+        "terragrunt" => "validate key,cert,smoke,sign,upload,verify,publish",
+        "gpg" | "sign-command" | "sign-with" => "validate key,sign",
+        "skip-notarize" => "validate apple,notarize,package,upload,verify,publish",
+        "skip-tests" => "test",
+        "allow-extra" => "verify,publish",
+        _ => return false,
+    };
+    commands.split(',').any(|each| each == command)
+}
+
 impl Flags {
     pub fn request(&self, version: &str) -> Result<Request> {
         let (tag, only, project) = (Tag::parse(version)?, self.platforms()?, Project::find()?);
@@ -195,7 +249,17 @@ impl Flags {
         let dist = self.dist.clone().unwrap_or_else(|| root.join("dist").join(version));
         let commit = self.commit.as_deref().map(CommitSha::parse).transpose()?;
         let reachable_from = self.reachable_from.clone();
-        Ok(Request { project, repository, tag, dist, commit, reachable_from, only, skip_notarize: self.skip_notarize })
+        Ok(Request {
+            project,
+            repository,
+            server: None,
+            tag,
+            dist,
+            commit,
+            reachable_from,
+            only,
+            skip_notarize: self.skip_notarize,
+        })
     }
 
     pub fn repository(&self, project: Option<&Project>) -> Result<Option<Repository>> {

@@ -22,13 +22,12 @@ mod verify;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
 use crate::cli::{Cli, Command, Flags, Validate};
 use crate::output::Outcome;
 
 fn main() -> ExitCode {
-    let Cli { command, flags } = Cli::parse();
+    let Cli { command, flags } = Cli::read();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command, &flags)));
     output::report(result, flags.json)
@@ -42,6 +41,8 @@ async fn run(command: Command, flags: &Flags) -> Result<Outcome> {
         Command::Validate(Validate::Draft(release)) => steps::validate::draft(&release.version, flags).await,
         Command::Validate(Validate::Key) => steps::validate::key(flags),
         Command::Validate(Validate::Apple) => steps::validate::apple(flags),
+        Command::Bump(release) => steps::bump::command(&release.version),
+        Command::Withdraw { release, reason } => steps::withdraw::command(&release.version, &reason, flags).await,
         Command::Cert => steps::cert::command(flags),
         Command::Draft { release, notes_file } => steps::draft::command(&release.version, notes_file, flags).await,
         Command::Test(release) => steps::test::command(&release.version, flags).await,

@@ -21,6 +21,8 @@ pub struct Release {
     pub draft: bool,
     pub prerelease: bool,
     pub latest: bool,
+    /// Rises with each release that is published, in place of a clock.
+    pub published_at: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -95,6 +97,8 @@ impl Store {
         if !release.draft {
             self.tags.entry(release.tag.clone()).or_insert_with(|| commit_of(&release.target));
         }
+        let next = self.releases.values().filter_map(|other| other.published_at).max().map_or(0, |last| last + 1);
+        release.published_at = (!release.draft).then(|| release.published_at.unwrap_or(next));
         release.latest &= !release.draft && !release.prerelease;
         if release.latest {
             self.releases.values_mut().for_each(|other| other.latest = false);

@@ -10,6 +10,7 @@ mod github;
 mod guards;
 mod keys;
 mod lags;
+mod life;
 mod networks;
 mod packaging;
 mod page;

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use end_to_end::Outcome;
-use end_to_end::gpg::TRUSTED;
-use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, VERSION};
+use end_to_end::gpg::{Keyring, TRUSTED};
+use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, REPOSITORY, VERSION};
+use end_to_end::terragrunt::{ENGINE, Unit};
+use end_to_end::{Outcome, tool};
 use fake_github::Route;
 
 fn notes(desk: &Desk) -> String {
@@ -86,4 +87,51 @@ fn a_products_download_steps_work() {
     fs::write(desk.path("user/cert.asc"), &TRUSTED.certificate).unwrap();
     let script = format!("set -e; curl -fsSL --noproxy '*' --remote-name-all {}\n{steps}./tfmesh", wanted.join(" "));
     Outcome::from(duct::cmd!("sh", "-c", script).dir(desk.path("user"))).succeeded().printed("tfmesh 0.4.0");
+}
+
+#[test]
+fn a_forks_notes_hold_its_certificate_and_a_way_for_windows() {
+    let mut desk = Desk::signed();
+    desk.filled_draft();
+    desk.xtask(&["publish", VERSION]).succeeded().printed("does not work on Windows");
+    let notes = notes(&desk);
+    let fenced = |text: &str, language: &str| {
+        text.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().to_owned()
+    };
+    assert!(notes.contains("confirm that fingerprint elsewhere"), "{notes}");
+    assert!(Keyring::holding(&fenced(&notes, "text")).run(&["--list-keys"]).contains(&TRUSTED.fingerprint));
+
+    let (for_windows, unit) = (notes.split_once("On Windows").unwrap().1, Unit::new(""));
+    assert!(fenced(for_windows, "hcl").contains("engine${get_platform() == \"windows\" ? \".exe\""));
+    unit.write_program("../bin/uname", "case $1 in -s) echo MINGW64_NT-10.0-26100 ;; -m) echo x86_64 ;; esac");
+    desk.set("HOME", unit.path("home"));
+    desk.set("PATH", format!("{}:{}", unit.path("bin").display(), path_with_gh()));
+    Outcome::from(desk.with_gh(tool("sh"), &["-c", &fenced(for_windows, "sh")])).succeeded();
+    let installed = unit.path(&format!("home/.terragrunt-engines/{REPOSITORY}/{VERSION}/engine.exe"));
+    assert!(fs::read(installed).unwrap() == fs::read(desk.binary("windows_amd64")).unwrap());
+}
+
+/// mise's shim of gh needs the real home folder.
+pub fn path_with_gh() -> String {
+    format!("{}:/usr/bin:/bin:{}", tool("gh").parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
+#[test]
+fn the_real_mise_installs_both_programs_side_by_side_from_their_notes() {
+    let (mut desk, user) = (Desk::new(), Unit::new(""));
+    desk.pass(&["--skip-tests", "--skip-smoke"]);
+    // On a server of one's own, mise knows only the Enterprise layout.
+    desk.set("GITHUB_API_URL", desk.github.url() + "/api/v3");
+    std::os::unix::fs::symlink(tool("mise"), user.path("bin/mise")).unwrap();
+    let offline = ["MISE_USE_VERSIONS_HOST", "MISE_GITHUB_ATTESTATIONS", "MISE_SLSA"].map(|name| (name, "false"));
+    let shell = |line: &str| Outcome::from(user.program("/bin/sh".as_ref(), &["-c", line], &offline)).succeeded();
+    // The same number for both, so that only their names keep them apart.
+    for tag in ["v0.4.0", PRODUCT_TAG] {
+        for command in ["draft", "release", "publish"] {
+            desk.xtask(&[command, tag]).succeeded();
+        }
+        shell(notes(&desk).lines().find_map(|line| line.strip_prefix("$ ")).unwrap());
+    }
+    shell("mise exec -- tfmesh --version").printed("tfmesh 0.4.0");
+    shell(&format!("mise exec -- {ENGINE} --version")).printed(&format!("v0.4.0 commit {}", desk.commit));
 }

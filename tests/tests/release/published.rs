@@ -2,7 +2,7 @@
 
 use end_to_end::release::{Desk, NATIVE, REPOSITORY, VERSION, asset};
 use end_to_end::terragrunt::Unit;
-use end_to_end::{Outcome, tool};
+use end_to_end::{Outcome, built, tool};
 
 fn published() -> (Desk, u64) {
     let desk = Desk::signed();
@@ -18,7 +18,9 @@ fn fails_until_mended(desk: &Desk, cause: &str) {
     let fault = report.lines().find(|line| line.starts_with("fault: ")).unwrap();
     let command = fault.split('`').nth(1).unwrap();
     match command.strip_prefix("cargo xtask ") {
-        Some(arguments) => desk.xtask(&Vec::from_iter(arguments.split(' '))).succeeded(),
+        Some(arguments) => {
+            Outcome::from(desk.command(built("xtask"), &Vec::from_iter(arguments.split(' ')))).succeeded()
+        }
         None => Outcome::from(desk.with_gh(tool("sh"), &["-c", command])).succeeded(),
     };
     desk.xtask(&["verify", VERSION]).succeeded().printed("engine {");
@@ -60,6 +62,11 @@ fn the_notes_give_each_platform_its_own_checksum() {
         desk.repo.edit(id, |release| release.body = altered);
         fails_until_mended(&desk, "does not have the checksums of the zips for linux_386");
     }
+    let added = notes.replace(line, &format!("{line}\n{}", line.replace("linux_386", "freebsd_386")));
+    desk.repo.edit(id, |release| release.body = added);
+    fails_until_mended(&desk, "a platform that the release does not have");
+    desk.repo.edit(id, |release| release.body = format!("{}\n{notes}", notes.replace(sum, &"0".repeat(64))));
+    desk.xtask(&["publish", VERSION]).refused("That is an older copy of the section");
     // GitHub's web page saves notes with CRLF.
     for harmless in [format!("linux_386 is faster\n{notes}").replace('\n', "\r\n"), "Only my own words".into()] {
         desk.repo.edit(id, |release| release.body = harmless);
@@ -91,13 +98,12 @@ fn a_private_repositorys_users_download_with_gh_and_name_a_local_source() {
     let report = desk.xtask(&["verify", VERSION, "--json"]).succeeded().json();
     let (steps, block) = (report["download_steps"].as_str().unwrap(), report["engine_block"].as_str().unwrap());
     let notes = desk.repo.releases()[0].body.clone();
-    assert!(notes.contains(steps) && notes.contains(block) && steps.contains(&format!("--repo {REPOSITORY} ")));
+    assert!(notes.contains(steps) && notes.contains(block) && steps.contains(&format!("--repo {REPOSITORY}\n")));
 
     let unit = Unit::new("");
     unit.write("terragrunt.hcl", block);
     desk.set("HOME", unit.path("home"));
-    let path = format!("{}:/usr/bin:/bin", tool("gh").parent().unwrap().display());
-    desk.set("PATH", std::env::var("PATH").map(|rest| format!("{path}:{rest}")).unwrap());
+    desk.set("PATH", crate::page::path_with_gh());
     let download = || Outcome::from(desk.with_gh(tool("sh"), &["-c", steps]));
     download().succeeded();
     unit.run(&["plan"]).succeeded().printed("engine: No changes");

@@ -94,6 +94,15 @@ fn the_printed_command_publishes_a_hotfix_and_is_in_the_summary() {
 }
 
 #[test]
+fn a_workflows_command_names_no_file_of_the_runner() {
+    let mut desk = Desk::signed();
+    desk.filled_draft();
+    fs::write(desk.path("cert.asc"), &TRUSTED.certificate).unwrap();
+    desk.set("GITHUB_ACTIONS", "true");
+    desk.xtask(&["verify", VERSION, "--cert", "../cert.asc"]).succeeded().printed("--expect").never_printed("cert.asc");
+}
+
+#[test]
 fn a_failed_review_prints_no_command() {
     let desk = Desk::signed();
     desk.repo.remove_asset(desk.filled_draft(), &asset(SIGNATURE));

@@ -158,3 +158,26 @@ fn a_maintainers_own_file_is_published_only_by_its_name() {
         .printed("not checked: \"sbom.json\"");
     assert_eq!((desk.repo.releases()[0].draft, desk.repo.assets(draft).len()), (false, 11));
 }
+
+#[test]
+fn under_actions_a_warning_is_also_an_annotation_and_a_line_of_the_summary() {
+    let mut desk = Desk::signed();
+    desk.repo.put_asset(desk.draft(), "100%_*.txt", b"");
+    desk.set("GITHUB_STEP_SUMMARY", desk.path("summary"));
+    desk.xtask(&["upload", VERSION]).succeeded().printed("warning: the draft also holds").never_printed("::warning");
+    desk.set("GITHUB_ACTIONS", "true");
+    desk.xtask(&["upload", VERSION]).succeeded().printed("\n::warning::the draft also holds \"100%25_*.txt\"");
+    let summary = std::fs::read_to_string(desk.path("summary")).unwrap();
+    assert!(summary.starts_with("**Warning:** the draft also holds \"100%\\_\\*.txt\""), "{summary}");
+}
+
+#[test]
+fn a_commands_help_shows_only_its_own_flags_but_it_accepts_all() {
+    let desk = Desk::new();
+    desk.xtask(&["sign", "--help"]).succeeded().printed("--gpg").printed("--dist").never_printed("--allow-extra");
+    desk.xtask(&["withdraw", "--help"]).succeeded().printed("--repo").never_printed("--gpg").never_printed("--dist");
+    desk.xtask(&["validate", "key", "--help"]).succeeded().printed("--cert <").never_printed("--platform");
+    desk.xtask(&["release", "--help"]).succeeded().printed("--skip-smoke").printed("--reachable-from");
+    let arguments = ["--json", "validate", "--gpg", "version", VERSION, "--dist", "x", "--allow-extra", "y"];
+    assert_eq!(desk.xtask(&arguments).succeeded().json()["ok"], true);
+}

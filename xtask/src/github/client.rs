@@ -34,6 +34,17 @@ impl GitHub {
         self.repository = repository.clone();
     }
 
+    /// The API's URL, unless the server is github.com.
+    pub fn own_api(&self) -> Option<&str> {
+        Some(self.transport.api.as_str()).filter(|api| *api != "https://api.github.com")
+    }
+
+    /// An Enterprise Server's host. gh reaches one only over https, and adds the API's part of the address itself.
+    pub fn name_for_gh(&self) -> Option<String> {
+        let host = self.own_api()?.strip_prefix("https://")?.split('/').next()?;
+        Some(host.strip_prefix("api.").filter(|host| host.ends_with(".ghe.com")).unwrap_or(host).to_owned())
+    }
+
     /// `path` is empty or starts with a slash.
     pub(super) fn url(&self, path: &str) -> String {
         format!("{}/repos/{}{path}", self.transport.api, self.repository)

@@ -6,6 +6,7 @@ mod draft;
 mod drafting;
 mod editing;
 mod network;
+pub mod notes;
 mod pages;
 mod published;
 mod releases;

@@ -20,6 +20,15 @@ impl Published {
     /// The list can be minutes out of date. So the release `own`, the latest release, and each one that could be the
     /// highest engine are also read from endpoints that are current.
     pub async fn read(github: &GitHub, own: &Tag) -> Result<Self> {
+        Self::read_counting(github, own, true).await
+    }
+
+    /// As if `own` were gone, except that it may still be the latest release.
+    pub async fn read_without(github: &GitHub, own: &Tag) -> Result<Self> {
+        Self::read_counting(github, own, false).await
+    }
+
+    async fn read_counting(github: &GitHub, own: &Tag, counts_own: bool) -> Result<Self> {
         let (listing, latest, own_release) =
             tokio::try_join!(github.releases(), github.latest_release(), github.published_release(own))?;
         let mut by_tag = BTreeMap::new();
@@ -28,7 +37,8 @@ impl Published {
             engines.extend(Tag::parse(&release.tag_name).ok().filter(Tag::is_stable_engine));
             by_tag.extend((!release.draft).then(|| (release.tag_name.clone(), release)));
         }
-        let current = Vec::from_iter(latest.iter().chain(&own_release));
+        let mut current = Vec::from_iter(latest.iter().chain(&own_release));
+        current.retain(|release| counts_own || release.tag_name != own.to_string());
         by_tag.extend(current.iter().map(|release| (release.tag_name.clone(), (*release).clone())));
 
         let known = Vec::from_iter(current.iter().filter_map(|release| release.stable_engine()));
@@ -47,13 +57,15 @@ impl Published {
         Ok(Self { releases: releases.collect(), latest, is_complete: listing.is_complete })
     }
 
-    /// The other releases of the same program.
+    /// The other releases of the same program, even withdrawn ones.
     pub fn beside<'a>(&'a self, own: &'a Tag) -> impl Iterator<Item = &'a (Tag, Release)> {
         self.releases.iter().filter(move |(tag, _)| tag.product() == own.product() && tag != own)
     }
 
     pub fn previous(&self, own: &Tag) -> Option<Tag> {
-        own.previous_among(self.beside(own).map(|(tag, _)| tag.clone()))
+        own.previous_among(
+            self.beside(own).filter(|(_, release)| release.withdrawal().is_none()).map(|(tag, _)| tag.clone()),
+        )
     }
 
     pub fn highest_engine(&self) -> Option<&(Tag, Release)> {
@@ -75,6 +87,7 @@ impl Published {
 impl Release {
     /// The tag, if this release may be the latest.
     fn stable_engine(&self) -> Option<Tag> {
-        Tag::parse(&self.tag_name).ok().filter(|tag| tag.is_stable_engine() && !self.draft && !self.prerelease)
+        let is_offered = !self.draft && !self.prerelease && self.withdrawal().is_none();
+        Tag::parse(&self.tag_name).ok().filter(|tag| tag.is_stable_engine() && is_offered)
     }
 }

@@ -18,6 +18,8 @@ pub struct Release {
     pub draft: bool,
     pub prerelease: bool,
     pub html_url: String,
+    /// In UTC, so that the texts compare as the times do.
+    pub published_at: Option<String>,
     /// The notes.
     pub body: Option<String>,
     /// Without the unfinished uploads.
@@ -128,8 +130,8 @@ impl GitHub {
         let tagged = tagged.await?;
         ensure!(
             tagged == *target,
-            "{tag} is published, but its tag points at {tagged} and its binaries were built from {target}. Withdraw \
-             the release as docs/releasing.md describes"
+            "{tag} is published, but its tag points at {tagged} and its binaries were built from {target}. Run \
+             `cargo xtask withdraw {tag} --reason TEXT`"
         );
         Ok(())
     }

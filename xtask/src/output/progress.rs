@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::actions;
+
 /// Draws nothing unless stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -25,6 +27,9 @@ pub fn note(text: impl Display) {
 
 pub fn warn(text: impl Display) {
     plain(format_args!("warning: {text}"));
+    if let Some(annotation) = actions::warn(&text.to_string()) {
+        plain(annotation);
+    }
 }
 
 pub fn error(text: impl Display) {

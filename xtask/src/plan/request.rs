@@ -12,6 +12,8 @@ pub struct Request {
     /// None outside a clone.
     pub project: Option<Project>,
     pub repository: Repository,
+    /// The name of the Enterprise Server, once it is known that the repository is on one.
+    pub server: Option<String>,
     pub tag: Tag,
     pub dist: PathBuf,
     /// The value of `--commit`. The draft and the binaries must be for this commit.
@@ -74,7 +76,8 @@ impl Request {
 
     /// A gh command for a message. It names the repository, because in a fork's clone gh prefers the upstream one.
     pub fn gh(&self, arguments: impl Display) -> String {
-        format!("gh {arguments} --repo {}", self.repository)
+        let server = self.server.as_ref().map(|host| format!("{host}/")).unwrap_or_default();
+        format!("gh {arguments} --repo {server}{}", self.repository)
     }
 
     /// How the name of each asset starts.
@@ -82,10 +85,13 @@ impl Request {
         if let Some(product) = self.tag.product() {
             return format!("{product}_{}", self.tag.version);
         }
-        // Terragrunt derives the prefix from the `source` that users write, so a renamed fork has different asset
-        // names.
+        format!("{}_rpc_{}", self.engine_name(), self.tag)
+    }
+
+    /// Terragrunt derives it from the `source` that users write, so a renamed fork has different asset names.
+    pub fn engine_name(&self) -> String {
         let name = &self.repository.name;
-        format!("terragrunt-iac-{}_rpc_{}", name.strip_prefix("terragrunt-").unwrap_or(name), self.tag)
+        format!("terragrunt-iac-{}", name.strip_prefix("terragrunt-").unwrap_or(name))
     }
 }
 

@@ -8,11 +8,11 @@ use serde_json::json;
 use super::remote::Remote;
 use super::rules;
 use crate::cli::Flags;
+use crate::github::notes::{MAX_NOTES, leave_room};
 use crate::github::{self, Draft, Found, NewDraft, Release, Survey};
 use crate::output::{Outcome, progress};
 use crate::plan::{CommitSha, Request};
 use crate::system::{files, process};
-use crate::verify::{MAX_NOTES, leave_room};
 
 pub async fn command(version: &str, notes_file: Option<PathBuf>, flags: &Flags) -> Result<Outcome> {
     let mut request = flags.request(version)?;

@@ -4,6 +4,7 @@
 //! The private modules hold what several steps share, such as working out the plan.
 
 pub mod build;
+pub mod bump;
 pub mod cert;
 pub mod draft;
 mod folder;
@@ -21,3 +22,4 @@ pub mod test;
 pub mod upload;
 pub mod validate;
 pub mod verify;
+pub mod withdraw;

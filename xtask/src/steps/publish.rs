@@ -67,7 +67,7 @@ pub async fn command(version: &str, expect: Option<&str>, flags: &Flags) -> Resu
     progress::step("publish");
     let verified = Verified {
         remote: &remote,
-        page: Page { plan: &plan, trust: &trust, report: &report, is_private: remote.is_private },
+        page: remote.page(&plan, &trust, &report),
         draft: Draft { release: found.release, commit },
         assets: &evidence.assets,
         allowed: &flags.allow_extra,
@@ -189,8 +189,8 @@ impl Verified<'_> {
     fn way_out(&self) -> String {
         let tag = &self.page.plan.tag;
         format!(
-            "Check it with `cargo xtask verify {tag}`. If that fails, withdraw the release as docs/releasing.md \
-             describes"
+            "Check it with `cargo xtask verify {tag}`. If that fails, run `cargo xtask withdraw {tag} --reason \
+             TEXT`"
         )
     }
 

@@ -5,6 +5,8 @@ use anyhow::{Context, Result};
 use crate::github::{Draft, Found, GitHub};
 use crate::output::progress;
 use crate::plan::{Basis, CommitSha, Manifest, Plan, Request};
+use crate::signing::Trust;
+use crate::verify::{Page, Report};
 
 /// The repository, once GitHub has said what it is called.
 pub struct Remote {
@@ -12,7 +14,7 @@ pub struct Remote {
     /// The request, with the repository's name as GitHub spells it.
     pub request: Request,
     pub default_branch: String,
-    pub is_private: bool,
+    is_private: bool,
 }
 
 /// A valid draft, and the plan of its target.
@@ -37,13 +39,17 @@ impl Remote {
             ));
         }
         github.rename(&repository);
-        let request = Request { repository, ..request.clone() };
+        let request = Request { repository, server: github.name_for_gh(), ..request.clone() };
         Ok((Self { github, request, default_branch: about.default_branch, is_private: about.private }, found))
     }
 
     /// Also finds the release, draft or published, for the request's tag.
     pub async fn find(request: &Request) -> Result<(Self, Found)> {
         Self::open(request, async |github| Found::on(github, request).await).await
+    }
+
+    pub fn page<'a>(&'a self, plan: &'a Plan, trust: &'a Trust, report: &'a Report) -> Page<'a> {
+        Page { plan, trust, report, is_private: self.is_private, own_api: self.github.own_api() }
     }
 
     /// Reads the file from the local clone, or else from GitHub.

@@ -6,10 +6,11 @@ use super::remote::Remote;
 use super::rules;
 use crate::cli::Flags;
 use crate::github::{Published, Release};
+use crate::output::actions;
 use crate::plan::{CommitSha, Plan};
 use crate::signing::Trust;
 use crate::system::Faults;
-use crate::verify::{self, Evidence, Forecast, Page, Place, Report};
+use crate::verify::{self, Evidence, Forecast, Place, Report};
 
 pub struct Review {
     pub report: Report,
@@ -57,14 +58,20 @@ impl Review {
 
         let standing = verify::standing(plan, release, &published);
         report.faults.extend(standing.faults);
-        let page = Page { plan, trust, report: &report, is_private: remote.is_private };
+        let page = remote.page(plan, trust, &report);
         let mut mendable = standing.mendable;
         let mut refusals = file_refusals(plan, &evidence, &report, &flags.allow_extra);
         if release.draft {
             refusals.extend(Place::check(tag, &published).err().map(|error| error.to_string()));
             refusals.extend(report.is_ok().then(|| page.notes(release).err()).flatten().map(|error| error.to_string()));
-        } else {
-            mendable.extend(page.check_notes(release).err().map(|error| error.to_string()));
+        } else if release.withdrawal().is_none() {
+            let command = publish_command(plan, report.digest.as_deref().unwrap_or_default(), flags);
+            mendable.extend(page.check_notes(release).err().map(|error| {
+                format!(
+                    "{error}. Either the notes or the files have changed since publishing. If the files are right, \
+                     `{command}` writes the section again"
+                )
+            }));
         }
         let place = release.draft.then(|| Place::of(tag, &published));
         Ok(Self { report, evidence, mendable, refusals, place })
@@ -105,10 +112,12 @@ fn file_refusals(plan: &Plan, evidence: &Evidence, report: &Report, allowed: &[S
 /// Repeats each flag that decides what `publish` accepts.
 fn publish_command(plan: &Plan, digest: &str, flags: &Flags) -> String {
     let mut command = format!("cargo xtask publish {} --expect {digest}", plan.tag);
+    // A runner's files are not on the machine where the command will be run.
     let paths = [("--cert", &flags.trust.cert), ("--terragrunt", &flags.trust.terragrunt)];
+    let paths = paths.into_iter().filter(|_| !actions::is_in_a_workflow());
     let values = (plan.reachable_from.iter().map(|tip| ("--reachable-from", tip.clone())))
         .chain(flags.allow_extra.iter().map(|name| ("--allow-extra", name.clone())))
-        .chain(paths.into_iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string()))));
+        .chain(paths.filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string()))));
     for (flag, value) in values {
         // Only a NUL cannot be quoted, and an argument holds none.
         command += &format!(" {flag} {}", shlex::try_quote(&value).unwrap_or_default());

@@ -55,8 +55,9 @@ async fn check_branch(remote: &Remote, commit: &CommitSha) -> Result<()> {
 async fn check_number(remote: &Remote, commit: &CommitSha, published: &Published) -> Result<()> {
     let tag = &remote.request.tag;
     let earlier = Vec::from_iter(published.beside(tag));
+    let offered = earlier.iter().filter(|(_, release)| release.withdrawal().is_none());
     let Some((highest, _)) =
-        earlier.iter().max_by_key(|(other, release)| (!other.is_prerelease() && !release.prerelease, &other.version))
+        offered.max_by_key(|(other, release)| (!other.is_prerelease() && !release.prerelease, &other.version))
     else {
         return Ok(());
     };
@@ -71,7 +72,7 @@ async fn check_number(remote: &Remote, commit: &CommitSha, published: &Published
     ensure!(
         [&tag.version, &stable].iter().any(|meant| meant.to_string() == version),
         "{skips}, and the crate {name} is at version {version} in commit {commit:.7}. Use the next patch, minor or \
-         major version. If you mean {tag}, give the crate that version first"
+         major version. If you mean {tag}, run `cargo xtask bump {tag}` and commit that"
     );
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::output::{Outcome, WrongUsage, progress};
 use crate::plan::{Artifact, Plan, Request};
 use crate::signing::Trust;
 use crate::smoke::{Smoker, Trial};
-use crate::verify::{self, Evidence, Page, Report};
+use crate::verify::{self, Evidence, Report};
 
 pub async fn command(version: &str, rebuild: bool, run: bool, flags: &Flags) -> Result<Outcome> {
     let request = flags.request(version)?;
@@ -71,7 +71,7 @@ async fn on_github(request: &Request, flags: &Flags) -> Result<(Plan, Report, Ev
     review.report.faults.extend(fault);
     let (mut report, evidence) = review.into_report(&plan, flags);
     if !found.release.draft && report.is_ok() && plan.is_engine() {
-        let page = Page { plan: &plan, trust: &trust, report: &report, is_private: remote.is_private };
+        let page = remote.page(&plan, &trust, &report);
         report.install = Some(page.install(&found.release)?);
     }
     Ok((plan, report, evidence))

@@ -25,29 +25,46 @@ const THIS_PLATFORM: &str = r#"join("_", [get_platform(), {
 /// Windows runs only a file with an extension.
 const EXTENSION: &str = r#"${get_platform() == "windows" ? ".exe" : ""}"#;
 
+const PRIVATE: &str =
+    "Terragrunt cannot download from a private repository. Run these commands once on each machine, with gh logged in";
+const ON_WINDOWS: &str = "On Windows, Terragrunt cannot use these URLs. There, run these commands once in Git Bash";
+
 pub struct Install {
     /// Shell commands that put the engine where the block expects it, if Terragrunt cannot download it.
     pub download_steps: Option<String>,
     /// For terragrunt.hcl.
     pub block: String,
+    /// Terragrunt makes a URL with a checksum into a file's name, which Windows refuses.
+    on_windows: Option<Box<Install>>,
 }
 
 impl Page<'_> {
     pub fn install(&self, release: &Release) -> Result<Install> {
         let (tag, repository) = (&self.plan.tag, &self.plan.repository);
         let home = Url::parse(&release.html_url)?;
+        let block =
+            |source: String| format!("{PREAMBLE}\nengine {{\n  version = \"{tag}\"\n  source  = {source}\n}}\n");
         let folder = format!(".terragrunt-engines/{repository}/{tag}");
-        let source = if self.is_private {
-            format!("pathexpand(\"~/{folder}/engine{EXTENSION}\")")
-        } else if self.trust.identity.is_terragrunts && home.host_str() == Some("github.com") {
-            format!("\"github.com/{repository}\"")
-        } else {
-            self.pinned_urls(release)?
+        let local = Install {
+            download_steps: Some(self.download_steps(&folder)?),
+            block: block(format!("pathexpand(\"~/{folder}/engine{EXTENSION}\")")),
+            on_windows: None,
         };
-        Ok(Install {
-            download_steps: self.is_private.then(|| self.download_steps(&home, &folder)).transpose()?,
-            block: format!("{PREAMBLE}\nengine {{\n  version = \"{tag}\"\n  source  = {source}\n}}\n"),
-        })
+        if self.is_private {
+            return Ok(local);
+        }
+        if self.trust.identity.is_terragrunts && home.host_str() == Some("github.com") {
+            let block = block(format!("\"github.com/{repository}\""));
+            return Ok(Install { download_steps: None, block, on_windows: None });
+        }
+        let has_windows = self.plan.artifacts.iter().any(|artifact| artifact.platform.os == Os::Windows);
+        let hint = if has_windows {
+            "# This block does not work on Windows. The release's notes give another way.\n"
+        } else {
+            ""
+        };
+        let block = hint.to_owned() + &block(self.pinned_urls(release)?);
+        Ok(Install { download_steps: None, block, on_windows: has_windows.then(|| Box::new(local)) })
     }
 
     /// Terragrunt accepts signatures only from its own key. A fork's users therefore get direct URLs with a checksum,
@@ -62,16 +79,15 @@ impl Page<'_> {
     }
 
     /// A release's download URLs take no token, but gh has one. `folder` is below the user's home.
-    fn download_steps(&self, home: &Url, folder: &str) -> Result<String> {
+    fn download_steps(&self, folder: &str) -> Result<String> {
         let mut cases = String::new();
         for artifact @ Artifact { platform, .. } in &self.plan.artifacts {
             let (file, sum) = (platform.executable_name("engine"), self.checksum(artifact)?);
             cases += &format!("    {}) platform={platform} file={file} sum={sum} ;;\n", uname_pattern(*platform));
         }
-        let (tag, repository, prefix) = (&self.plan.tag, &self.plan.repository, self.plan.prefix());
-        // gh reaches an Enterprise Server by its name, over https.
-        let server = Some(home.authority()).filter(|host| home.scheme() == "https" && *host != "github.com");
-        let server = server.map(|host| format!("{host}/")).unwrap_or_default();
+        let prefix = self.plan.prefix();
+        let download =
+            self.plan.gh(format_args!(r#"release download {} --pattern "$name.zip" --clobber"#, self.plan.tag));
         Ok(format!(
             r#"(
   set -e
@@ -81,7 +97,7 @@ impl Page<'_> {
   name={prefix}_$platform
   mkdir -p "$HOME/{folder}"
   cd "$HOME/{folder}"
-  gh release download {tag} --repo {server}{repository} --pattern "$name.zip" --clobber
+  {download}
   echo "$sum  $name.zip" | shasum -a 256 -c
   unzip -qo "$name.zip"
   mv "$name" "$file"
@@ -112,12 +128,14 @@ fn uname_pattern(platform: Platform) -> String {
     format!("{system}*{machine}")
 }
 
-const DOWNLOAD_FIRST: &str =
-    "Terragrunt cannot download from a private repository. Run these commands once on each machine, with gh logged in";
-
 impl Install {
     pub fn to_markdown(&self) -> String {
-        let steps = self.download_steps.as_ref().map(|steps| format!("{DOWNLOAD_FIRST}:\n\n```sh\n{steps}```\n\n"));
+        let on_windows = self.on_windows.as_ref().map(|local| format!("\n\n{}", local.fenced(ON_WINDOWS)));
+        self.fenced(PRIVATE) + &on_windows.unwrap_or_default()
+    }
+
+    fn fenced(&self, why_download: &str) -> String {
+        let steps = self.download_steps.as_ref().map(|steps| format!("{why_download}:\n\n```sh\n{steps}```\n\n"));
         format!("{}Put this in `terragrunt.hcl`:\n\n```hcl\n{}```", steps.unwrap_or_default(), self.block)
     }
 }
@@ -125,7 +143,7 @@ impl Install {
 impl fmt::Display for Install {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(steps) = &self.download_steps {
-            write!(formatter, "{DOWNLOAD_FIRST}:\n\n{steps}\nThen put this in terragrunt.hcl:\n\n")?;
+            write!(formatter, "{PRIVATE}:\n\n{steps}\nThen put this in terragrunt.hcl:\n\n")?;
         }
         formatter.write_str(&self.block)
     }

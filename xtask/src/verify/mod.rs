@@ -15,7 +15,6 @@ mod standing;
 pub use self::check::{assets, before_signing, draft, folder, unsigned_platforms};
 pub use self::evidence::Evidence;
 pub use self::forecast::Forecast;
-pub use self::notes::{MAX_NOTES, leave_room};
 pub use self::page::Page;
 pub use self::rebuild::rebuild;
 pub use self::report::Report;

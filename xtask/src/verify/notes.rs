@@ -1,18 +1,14 @@
 //! The section of the release page that tells users how to install and verify.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::page::Page;
-use crate::github::Release;
+use crate::github::{Release, notes};
 use crate::plan::{Artifact, CommitSha, Plan, Platform};
 use crate::signing::Trust;
 
-const START: &str = "<!-- xtask: start of the install section -->";
-const END: &str = "<!-- xtask: end of the install section -->";
-/// GitHub's limit for release notes, in characters.
-pub const MAX_NOTES: usize = 125_000;
-/// More than the install section needs with the longest names.
-const ROOM: usize = 25_000;
+/// A certificate that many people have signed can be far longer than a page allows.
+const MAX_CERTIFICATE: usize = 16_000;
 /// Unpacks `$zip` only if the key `$fingerprint` signed its checksum in `$sums`. gpg's exit code is not enough: it is 0
 /// for any key in the keyring, even an expired or a revoked one.
 const CHECK_AND_UNPACK: &str = r#"  fail() { echo "FAILED: $1" >&2; exit 1; }
@@ -27,55 +23,85 @@ const CHECK_AND_UNPACK: &str = r#"  fail() { echo "FAILED: $1" >&2; exit 1; }
   unzip "$zip""#;
 
 impl Page<'_> {
-    /// The release's notes, with the install section. The section replaces an earlier one, or else goes at the end.
+    /// The release's notes, with the install section.
     pub fn notes(&self, release: &Release) -> Result<String> {
-        let Self { plan, trust, report, .. } = self;
+        let Self { plan, trust, .. } = self;
+        ensure!(release.withdrawal().is_none(), "{} has been withdrawn", plan.tag);
         let steps = match plan.tag.product() {
             None => self.install(release)?.to_markdown(),
             Some(product) => download_steps(product, plan, trust, release)?,
         };
-        let commit = report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
         let section = format!(
-            "## Install and verify\n\n{steps}\n\nThe checksums are signed by the OpenPGP key `{}`. \
-             [How to get that key, and to verify a release]({}/blob/{commit}/docs/verifying.md).",
-            trust.identity.fingerprint,
-            release.home_url()?
+            "## Install and verify\n\n{steps}\n\nTo install this version with mise, which does not check the \
+             signature:\n\n```console\n$ {}\n```\n\n{}",
+            self.mise_line(),
+            self.about_the_key(release)?
         );
-        let new = replace_section(release.body.as_deref().unwrap_or_default(), &section);
-        let excess = new.chars().count().saturating_sub(MAX_NOTES);
-        ensure!(
-            excess == 0,
-            "the notes and the install section together exceed GitHub's limit of {MAX_NOTES} characters. Shorten the \
-             notes by {excess} characters at {}",
-            release.html_url
-        );
+        let new = notes::with_section(release, &section)?;
+        let mut edited = release.clone();
+        edited.body = Some(new.clone());
+        self.check_notes(&edited).map_err(|error| {
+            anyhow!("{error}. That is an older copy of the section. Delete it and its markers at {}", release.html_url)
+        })?;
         Ok(new)
+    }
+
+    /// mise knows a tool by its repository, so each of our programs needs an alias to be installed beside the other.
+    fn mise_line(&self) -> String {
+        let (tag, repository) = (&self.plan.tag, &self.plan.repository);
+        let (name, mut options) = match tag.product() {
+            Some(product) => (product.to_owned(), format!("version_prefix={product}-v")),
+            None => (self.plan.engine_name(), format!("version_prefix=v,rename_exe={}", self.plan.engine_name())),
+        };
+        options.extend(self.own_api.map(|url| format!(",api_url={url}")));
+        format!(
+            "mise tool-alias set {name} 'github:{repository}[{options}]' && mise use --global {name}@{}",
+            tag.version
+        )
+    }
+
+    fn about_the_key(&self, release: &Release) -> Result<String> {
+        let commit = self.report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
+        let manual = format!("{}/blob/{commit}/docs/verifying.md", release.home_url()?);
+        let signed = format!("The checksums are signed by the OpenPGP key `{}`.", self.trust.identity.fingerprint);
+        if self.trust.identity.is_terragrunts {
+            return Ok(format!("{signed} [How to get that key, and to verify a release]({manual})."));
+        }
+        // The comments repeat the user IDs, which could hold anything.
+        let armored = self.trust.certificate.to_armored()?;
+        let certificate = String::from_iter(armored.split_inclusive('\n').filter(|line| !line.starts_with("Comment:")));
+        let certificate = match certificate.len() {
+            ..=MAX_CERTIFICATE => format!("Its certificate is:\n\n```text\n{certificate}```"),
+            _ => "Its certificate is too long for this page, so get it from the maintainer.".into(),
+        };
+        Ok(format!(
+            "{signed} Whoever can change the files can also change this page, so confirm that fingerprint elsewhere, \
+             for example with the maintainer. {certificate}\n\n[How to verify a release]({manual})."
+        ))
     }
 
     /// Fails if the install section gives a platform another checksum than its zip has. A fork's users trust nothing
     /// else, so a fork's section must also have every platform.
     pub fn check_notes(&self, release: &Release) -> Result<()> {
-        let notes = release.body.as_deref().unwrap_or_default();
-        if !self.plan.is_engine() || !notes.contains(START) {
-            return Ok(());
-        }
-        // Every copy counts, and so does one that has lost its end.
-        let sections = notes.split(START).skip(1).flat_map(|rest| rest.split(END).next());
-        let lines = Vec::from_iter(sections.flat_map(str::lines));
+        let Some(lines) = release.section_lines().filter(|_| self.plan.is_engine()) else { return Ok(()) };
         let is_wrong = |artifact: &&Artifact| {
             let Ok(checksum) = self.checksum(artifact) else { return false };
             let own = Vec::from_iter(lines.iter().filter(|line| line.contains(&artifact.platform.to_string())));
-            let is_missing = own.is_empty() && !self.trust.identity.is_terragrunts;
+            let is_missing = !self.trust.identity.is_terragrunts
+                && !own.iter().any(|line| self.is_private || line.contains("?checksum="));
             is_missing || own.iter().any(|line| !has_only_checksum(line, checksum))
         };
         let wrong = Vec::from_iter(self.plan.artifacts.iter().filter(is_wrong).map(|artifact| artifact.platform));
         ensure!(
             wrong.is_empty(),
-            "the install section of the notes does not have the checksums of the zips for {}. Either the notes or the \
-             files have changed since publishing. If the files are right, `cargo xtask publish {}` writes the section \
-             again",
-            Platform::list(wrong),
-            self.plan.tag
+            "the install section of the notes does not have the checksums of the zips for {}",
+            Platform::list(wrong)
+        );
+        let platforms = self.plan.artifacts.iter().chain(&self.plan.omitted).map(|artifact| artifact.platform);
+        let is_known = |line: &str| platforms.clone().any(|platform| line.contains(&platform.to_string()));
+        ensure!(
+            lines.iter().all(|line| !["checksum=", " sum="].iter().any(|key| line.contains(key)) || is_known(line)),
+            "the install section of the notes has a checksum for a platform that the release does not have"
         );
         Ok(())
     }
@@ -85,18 +111,6 @@ impl Page<'_> {
 fn has_only_checksum(line: &str, checksum: &str) -> bool {
     let places = [format!("?checksum=sha256:{checksum}\""), format!(" sum={checksum} ")];
     line.matches("sum=").count() == 1 && places.iter().any(|place| line.contains(place))
-}
-
-/// Shortens generated notes so that the install section fits. Their last line, which links to all changes, stays.
-pub fn leave_room(notes: &str) -> String {
-    const CUT: &str = "\n\nThe list is too long for this page.\n\n";
-    const LONGEST_LINK: usize = 1000;
-
-    let Some((end, _)) = notes.char_indices().nth(MAX_NOTES - ROOM) else { return notes.to_owned() };
-    let kept = notes[..end].rsplit_once('\n').map_or(&notes[..end], |(whole_lines, _)| whole_lines);
-    let last =
-        notes[end..].trim_end().rsplit_once('\n').map(|(_, last)| last).filter(|last| last.len() <= LONGEST_LINK);
-    format!("{kept}{CUT}{}", last.unwrap_or_default())
 }
 
 fn download_steps(product: &str, plan: &Plan, trust: &Trust, release: &Release) -> Result<String> {
@@ -113,28 +127,4 @@ fn download_steps(product: &str, plan: &Plan, trust: &Trust, release: &Release) 
         link(sums_name)?,
         link(signature_name)?
     ))
-}
-
-/// A marker without its partner is left alone, since the text beside it may be the maintainer's.
-fn replace_section(notes: &str, section: &str) -> String {
-    let marked = format!("{START}\n{section}\n{END}");
-    let earlier = notes.rsplit_once(START).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-    match earlier {
-        Some((before, after)) => format!("{before}{marked}{after}"),
-        None if notes.trim().is_empty() => marked,
-        None => format!("{notes}\n\n{marked}"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_maintainers_text_stays_whatever_became_of_the_markers() {
-        for own in ["Mine\r\n".to_owned(), format!("{START} mine"), format!("mine {END} and mine")] {
-            let twice = replace_section(&(replace_section(&own, "old") + "\nafter"), "new");
-            assert_eq!(twice, format!("{own}\n\n{START}\nnew\n{END}\nafter"));
-        }
-    }
 }

@@ -12,4 +12,6 @@ pub struct Page<'a> {
     pub report: &'a Report,
     /// Whether a download needs a token.
     pub is_private: bool,
+    /// The API's URL, unless the server is github.com.
+    pub own_api: Option<&'a str>,
 }

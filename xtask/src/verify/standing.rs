@@ -60,6 +60,14 @@ pub struct Standing {
 pub fn standing(request: &Request, release: &Release, published: &Published) -> Standing {
     let (tag, mut standing) = (&request.tag, Standing::default());
     let edit = |tag: &Tag, flags: &str| request.gh(format_args!("release edit {tag} {flags}"));
+    let or_withdraw = |tag: &Tag| {
+        let command = format!("cargo xtask withdraw {tag} --reason TEXT --repo {}", request.repository);
+        format!("If users should no longer get {tag}, run `{command}` instead")
+    };
+    if let Some(reason) = release.withdrawal() {
+        standing.faults.push(format!("{tag} was withdrawn: {reason:?}. Use or release another version"));
+        return standing;
+    }
     if tag.is_prerelease() && !release.prerelease {
         standing.mendable.push(format!(
             "{tag} is not marked as a pre-release, so users who pin no version may get this release. Run `{}`",
@@ -72,20 +80,23 @@ pub fn standing(request: &Request, release: &Release, published: &Published) -> 
     if !tag.is_prerelease() && release.prerelease {
         let is_latest = Place::of(tag, published) == Place::Latest;
         standing.faults.push(format!(
-            "{tag} is a stable version, but it is marked as a pre-release. Run `{}`",
-            edit(tag, &format!("--prerelease=false --latest={is_latest}"))
+            "{tag} is a stable version, but it is marked as a pre-release. Run `{}`. {}",
+            edit(tag, &format!("--prerelease=false --latest={is_latest}")),
+            or_withdraw(tag)
         ));
     }
     match published.passed_over() {
         Some((highest, _)) if published.is_latest(tag) => standing.mendable.push(format!(
             "{tag} is the repository's latest release, but the highest stable engine is {highest}. Terragrunt gives \
-             the latest release to users who pin no version. Run `{}`",
-            edit(highest, "--latest")
+             the latest release to users who pin no version. Run `{}`. {}",
+            edit(highest, "--latest"),
+            or_withdraw(highest)
         )),
         Some((highest, _)) if highest == tag => standing.mendable.push(format!(
             "{tag} is the highest stable engine, but it is not the latest release, so users who pin no version do \
-             not get it. Run `{}`",
-            edit(tag, "--latest")
+             not get it. Run `{}`. {}",
+            edit(tag, "--latest"),
+            or_withdraw(tag)
         )),
         None if tag.product().is_some() && published.is_latest(tag) => standing.faults.push(format!(
             "{tag} is the repository's latest release, but Terragrunt expects the latest release to be the engine. \

@@ -84,6 +84,7 @@ impl Api<'_> {
         };
         let release = Release {
             id: old.id,
+            published_at: old.published_at,
             tag: text("tag_name", old.tag)?,
             target: text("target_commitish", old.target)?,
             name: text("name", old.name)?,

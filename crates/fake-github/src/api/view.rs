@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Api;
 use crate::store::{Asset, Release};
 
-/// The time of every event, so that output is the same on every run.
+/// The time of every event but publishing, so that output is the same on every run.
 pub const TIMESTAMP: &str = "2026-01-01T00:00:00Z";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -25,7 +25,7 @@ impl Api<'_> {
             "prerelease": release.prerelease,
             "immutable": !release.draft && !self.store.is_mutable,
             "created_at": TIMESTAMP,
-            "published_at": (!release.draft).then_some(TIMESTAMP),
+            "published_at": release.published_at.map(|at| format!("2026-01-01T00:{:02}:{:02}Z", at / 60, at % 60)),
             "url": self.api_url(&format!("releases/{id}")),
             "assets_url": self.api_url(&format!("releases/{id}/assets")),
             "upload_url": self.url_under("/api/uploads", &format!("releases/{id}/assets{{?name,label}}")),
