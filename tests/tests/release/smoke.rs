@@ -2,10 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::sync::Arc;
 
 use end_to_end::gpg::STRANGER;
 use end_to_end::release::{Desk, NATIVE, SIGNATURE, SUMS, VERSION, asset};
-use end_to_end::{Outcome, tool};
+use end_to_end::{Outcome, built, tool, wait_until};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 
 const PRINT_VERSION: &str = r#"println!("tiny {}", env!("RELEASE_STAMP").split_once(' ').unwrap().1)"#;
@@ -167,4 +170,73 @@ fn verify_runs_the_downloaded_binaries_only_when_asked_and_only_if_all_else_hold
     good.xtask(&["publish", VERSION])
         .succeeded()
         .printed("not checked: that the binaries work. The binaries were not run");
+}
+
+/// Starts `smoke`. Once a process has written its id to `running`, sends xtask the signal.
+/// The signal must end xtask and that process, and no folder may remain.
+#[track_caller]
+fn interrupt(desk: &Desk, signal: Signal) {
+    // Under `nohup`, xtask would inherit the ignored signal. A handler is not inherited.
+    signal_hook::flag::register_conditional_default(Signal::HUP.as_raw(), Arc::new(true.into())).unwrap();
+    // The engine's socket needs a short path.
+    let (temporary, xtask) = (tempfile::tempdir_in("/tmp").unwrap(), built("xtask"));
+    let script = format!(r#"ulimit -c 0; TMPDIR=$1 exec "$0" smoke {VERSION} --platform {NATIVE}"#);
+    let arguments = ["-c", &script, xtask.to_str().unwrap(), temporary.path().to_str().unwrap()];
+    let smoke = desk.command("/bin/sh", &arguments).stderr_capture().unchecked().start().unwrap();
+    let running = || Pid::from_raw(fs::read_to_string(desk.path("running")).ok()?.trim().parse().ok()?);
+    wait_until("the program runs", || running().is_some());
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 1);
+
+    kill_process(Pid::from_raw(smoke.pids()[0].try_into().unwrap()).unwrap(), signal).unwrap();
+
+    let output = smoke.wait().unwrap().clone();
+    assert_eq!(output.status.signal(), Some(signal.as_raw()));
+    Outcome::from(output).printed("the smoke test was interrupted");
+    wait_until("the program has ended", || test_kill_process(running().unwrap()).is_err());
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+    fs::remove_file(desk.path("running")).unwrap();
+}
+
+#[test]
+fn an_interrupt_ends_the_binary_and_removes_its_folder() {
+    let mut desk = Desk::new();
+    // The binary hangs. It ignores Ctrl-C once the file `deaf` exists.
+    let (deaf, running) = (desk.path("deaf"), desk.path("running"));
+    let script = format!("[ -e {deaf:?} ] && trap '' INT; echo $$ >{running:?}; exec sleep 600");
+    let main = format!(
+        r#"fn main() {{
+            #[cfg(unix)]
+            let _ = std::os::unix::process::CommandExt::exec(std::process::Command::new("sh").args(["-c", {script:?}]));
+        }}"#
+    );
+    fs::write(desk.path("clone/src/main.rs"), main).unwrap();
+    desk.commit_all();
+    desk.xtask(&["build", VERSION, "--commit", &desk.commit, "--platform", NATIVE]).succeeded();
+
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT] {
+        interrupt(&desk, signal);
+    }
+    fs::write(deaf, "").unwrap();
+    interrupt(&desk, Signal::INT);
+}
+
+#[test]
+fn an_interrupt_ends_terraform_before_its_folder_is_removed() {
+    let mut desk = Desk::signed();
+    desk.keep_on_path(&["terragrunt"]);
+    // Like the real Terraform, this one writes its state when it is interrupted.
+    let apply = format!(r#"trap 'sleep 0.2; mkdir -p "$PWD/state"; exit 1' INT; echo $$ >{:?}"#, desk.path("running"));
+    let script = format!("[ $1 = apply ] || exec {:?} \"$@\"\n{apply}\nwhile :; do sleep 1; done", tool("terraform"));
+    write_script(&desk, "path/terraform", &script);
+    interrupt(&desk, Signal::INT);
+}
+
+#[test]
+fn under_nohup_a_hangup_interrupts_nothing() {
+    let desk = Desk::signed();
+    let terragrunt =
+        write_script(&desk, "terragrunt", &format!("kill -HUP $PPID; exec {:?} \"$@\"", tool("terragrunt")));
+    let xtask = built("xtask");
+    let arguments = [xtask.to_str().unwrap(), "smoke", VERSION, "--platform", NATIVE, "--terragrunt", &terragrunt];
+    Outcome::from(desk.command(tool("nohup"), &arguments)).succeeded().printed("ran under Terragrunt");
 }

@@ -3,6 +3,7 @@
 //! Each binary runs in a private folder, with a time limit and without secrets in its environment. This is not a
 //! security boundary: the binary runs as the current user.
 
+mod interrupt;
 mod launcher;
 mod sandbox;
 mod smoker;

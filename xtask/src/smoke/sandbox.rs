@@ -8,13 +8,23 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::{NamedTempFile, TempDir};
+
+use super::interrupt::{self, Deferral};
 
 /// The size limit for each of stdout and stderr. A good run prints a few kilobytes.
 const MAX_OUTPUT: u64 = 1 << 20;
 const POLL: Duration = Duration::from_millis(5);
+/// How long an interrupted program may take to end, before it is killed.
+const GRACE: Duration = Duration::from_secs(5);
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    /// Comes last, so that an interrupt ends xtask only after the folder is removed.
+    _deferral: Deferral,
+}
 
 /// The process is killed when this is dropped, and on Unix so are its descendants.
 pub struct Running {
@@ -27,7 +37,9 @@ pub struct Running {
 
 impl Sandbox {
     pub fn new() -> Result<Self> {
-        let sandbox = Self(TempDir::with_prefix("smoke-").context("cannot make a temporary folder")?);
+        let deferral = Deferral::start()?;
+        let folder = TempDir::with_prefix("smoke-").context("cannot make a temporary folder")?;
+        let sandbox = Self { folder, _deferral: deferral };
         for folder in ["home", "tmp"] {
             fs_err::create_dir_all(sandbox.path(folder))?;
         }
@@ -35,13 +47,13 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     /// The program inherits nothing but what Windows needs to load its own libraries.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).stdin(Stdio::null()).env_clear().env("HOME", self.path("home"));
+        command.current_dir(self.folder.path()).stdin(Stdio::null()).env_clear().env("HOME", self.path("home"));
         if cfg!(windows) {
             command.envs(env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
             command.envs(["USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, self.path("home"))));
@@ -55,7 +67,7 @@ impl Sandbox {
     }
 
     pub fn start(&self, command: &mut Command, limit: Duration) -> Result<Running> {
-        let outputs = [NamedTempFile::new_in(self.0.path())?, NamedTempFile::new_in(self.0.path())?];
+        let outputs = [NamedTempFile::new_in(self.folder.path())?, NamedTempFile::new_in(self.folder.path())?];
         let child = command.stdout(outputs[0].reopen()?).stderr(outputs[1].reopen()?).spawn();
         let child = child.with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Running { child, outputs, started: Instant::now(), limit })
@@ -108,6 +120,7 @@ impl Running {
 
     fn wait_for<T>(&mut self, what: &str, mut look: impl FnMut(&mut Self) -> Result<Option<T>>) -> Result<T> {
         loop {
+            ensure!(!interrupt::has_arrived(), "the smoke test was interrupted");
             for output in &self.outputs {
                 ensure!(
                     fs_err::metadata(output.path())?.len() <= MAX_OUTPUT,
@@ -127,16 +140,27 @@ impl Running {
             thread::sleep(POLL);
         }
     }
+
+    /// An engine runs Terraform in a session of its own, which the kill does not reach. Terraform would then write its
+    /// state, and so make the removed folder again. An interrupted Terragrunt waits for Terraform to end.
+    fn pass_on_interrupt(&mut self) {
+        #[cfg(unix)]
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::INT);
+        let interrupted = Instant::now();
+        while matches!(self.child.try_wait(), Ok(None)) && interrupted.elapsed() < GRACE {
+            thread::sleep(POLL);
+        }
+    }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
+        if interrupt::has_arrived() {
+            self.pass_on_interrupt();
+        }
         // These calls fail only if the processes have already ended.
         #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        }
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
