@@ -70,6 +70,32 @@ impl Keyring {
         self.export(passphrase)
     }
 
+    /// Adds a signing subkey to the one key in here, and returns its fingerprint. The subkey is made on `date`, such as
+    /// `20200101`, so that its age among the others is certain.
+    pub fn add_subkey(&self, algorithm: &str, date: &str) -> String {
+        let (time, primary) = (format!("--faked-system-time={date}T000000!"), self.fingerprints().remove(0));
+        self.run(&[&time, "--passphrase", "", "--quick-add-key", &primary, algorithm, "sign", "never"]);
+        self.fingerprints().pop().unwrap()
+    }
+
+    /// Makes a key in 2020, so that subkeys can be added after it. `usage` is `sign`, or `cert` if only subkeys sign.
+    pub fn generate_old(&self, algorithm: &str, usage: &str) -> Key {
+        let time = "--faked-system-time=20200101T000000!";
+        self.run(&[time, "--passphrase", "", "--quick-generate-key", "Test", algorithm, usage, "never"]);
+        self.export("")
+    }
+
+    /// Of every key and subkey, in the order in which they were added.
+    pub fn fingerprints(&self) -> Vec<String> {
+        let listing = self.run(&["--with-colons", "--list-keys"]);
+        listing.lines().filter_map(|line| Some(line.strip_prefix("fpr:")?.trim_matches(':').to_owned())).collect()
+    }
+
+    /// The certificate as a key server gives it that may not publish the user ID.
+    pub fn export_without_user_id(&self) -> String {
+        self.run(&["--armor", "--export-filter", "keep-uid=uid=nobody", "--export"])
+    }
+
     /// With the revocation that gpg prepared when it made the key.
     pub fn revoke(&self, fingerprint: &str) {
         let prepared = fs::read_to_string(self.path().join(format!("openpgp-revocs.d/{fingerprint}.rev"))).unwrap();
@@ -78,10 +104,8 @@ impl Keyring {
 
     /// The one key in here.
     pub fn export(&self, passphrase: &str) -> Key {
-        let listing = self.run(&["--with-colons", "--list-keys"]);
-        let fingerprint = listing.lines().find_map(|line| line.strip_prefix("fpr:")).unwrap().trim_matches(':');
         Key {
-            fingerprint: fingerprint.to_owned(),
+            fingerprint: self.fingerprints().remove(0),
             secret: self.run(&["--passphrase", passphrase, "--armor", "--export-secret-keys"]),
             certificate: self.run(&["--armor", "--export"]),
         }

@@ -1,15 +1,15 @@
+use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
 
 use sequoia_openpgp::cert::CertParser;
-use sequoia_openpgp::crypto::mpi::PublicKey;
 use sequoia_openpgp::parse::Parse;
 use sequoia_openpgp::serialize::SerializeInto;
 use sequoia_openpgp::types::{RevocationStatus, Timestamp};
-use sequoia_openpgp::{Cert, Fingerprint, Packet};
+use sequoia_openpgp::{Cert, Fingerprint};
 
-use crate::Sums;
 use crate::policy::POLICY;
 use crate::verifier::{SignatureError, SignedBy};
+use crate::{Sums, UnsupportedKey};
 
 /// The public half of one OpenPGP key.
 #[derive(Debug, Clone)]
@@ -34,8 +34,13 @@ pub enum CertificateError {
     Expired(String),
     #[error("key {fingerprint} is not valid ({reason}); renew its self-signatures with a current gpg")]
     Invalid { fingerprint: String, reason: String },
-    #[error("key {fingerprint} uses {algorithm}, which is not supported here; use RSA, Ed25519 or a NIST curve")]
-    Unsupported { fingerprint: String, algorithm: String },
+    #[error(transparent)]
+    Unsupported(#[from] UnsupportedKey),
+    #[error(
+        "key {0} has no user ID, which some key servers remove; get the whole certificate from its owner, who exports \
+         it with `gpg --armor --export KEY`"
+    )]
+    NoUserId(String),
     #[error(
         "key {fingerprint} was made {minutes} minutes later than the time on this machine's clock; \
          correct the clock of whichever machine is wrong"
@@ -67,6 +72,10 @@ impl Certificate {
         if cert.is_tsk() {
             return Err(CertificateError::Secret);
         }
+        // gpg does not import such a key, so nobody could check its signatures by hand.
+        if cert.userids().next().is_none() {
+            return Err(CertificateError::NoUserId(cert.fingerprint().to_hex()));
+        }
         Ok(Self(cert))
     }
 
@@ -86,7 +95,7 @@ impl Certificate {
     }
 
     /// Fails if the key is revoked or has expired by now.
-    pub(crate) fn check_current(&self) -> Result<(), CertificateError> {
+    fn check_current(&self) -> Result<(), CertificateError> {
         let fingerprint = self.fingerprint();
         if matches!(self.0.revocation_status(POLICY, None), RevocationStatus::Revoked(_)) {
             return Err(CertificateError::Revoked(fingerprint));
@@ -102,36 +111,31 @@ impl Certificate {
         Err(cause)
     }
 
-    /// Explains why a key or subkey that works in gpg is unusable here: a wrong clock, or an unsupported curve. Sequoia
-    /// reports both only as a missing self-signature.
-    pub(crate) fn obstacle(&self) -> Option<CertificateError> {
-        self.0.keys().find_map(|key| {
-            let (key, fingerprint) = (key.key(), key.key().fingerprint().to_hex());
-            if let Ok(early) = key.creation_time().duration_since(SystemTime::now()) {
-                return Some(CertificateError::ClockBehind { fingerprint, minutes: early.as_secs().div_ceil(60) });
-            }
-            match key.mpis() {
-                PublicKey::ECDSA { curve, .. } | PublicKey::EdDSA { curve, .. } if !curve.is_supported() => {
-                    Some(CertificateError::Unsupported { fingerprint, algorithm: format!("the curve {curve}") })
-                }
-                _ => None,
-            }
-        })
+    /// Explains why a key or subkey that works in gpg is unusable here: a wrong clock, or an unsupported curve.
+    pub fn obstacle(&self) -> Option<CertificateError> {
+        let from_the_future = self.0.keys().find_map(|key| {
+            let early = key.key().creation_time().duration_since(SystemTime::now()).ok()?;
+            let fingerprint = key.key().fingerprint().to_hex();
+            Some(CertificateError::ClockBehind { fingerprint, minutes: early.as_secs().div_ceil(60) })
+        });
+        from_the_future.or_else(|| self.unsupported_keys().next().map(Into::into))
     }
 
-    /// The fingerprints of the key and the subkeys that may sign now, in upper-case hex.
+    pub fn unsupported_keys(&self) -> impl Iterator<Item = UnsupportedKey> {
+        UnsupportedKey::all_in(&self.0)
+    }
+
+    /// The fingerprints of the key and the subkeys that may sign now, in upper-case hex. The newest comes first.
     pub fn signing_keys(&self) -> Result<Vec<String>, CertificateError> {
         self.check_current()?;
         Ok(signing_keys(&self.0).iter().map(Fingerprint::to_hex).collect())
     }
 
-    /// When the key or subkey that made a binary signature expires. `None` if it never expires, or is not in this
-    /// certificate.
-    pub fn expiry_of_signer(&self, signature: &[u8]) -> Option<SystemTime> {
-        let Packet::Signature(signature) = Packet::from_bytes(signature).ok()? else { return None };
+    /// When the key or subkey with this fingerprint expires. `None` if it never expires, or is not in this certificate.
+    pub fn expiry_of(&self, fingerprint: &str) -> Option<SystemTime> {
         let valid = self.0.with_policy(POLICY, None).ok()?;
-        let signer = valid.keys().key_handles(signature.get_issuers()).next()?;
-        signer.key_expiration_time().into_iter().chain(valid.primary_key().key_expiration_time()).min()
+        let key = valid.keys().find(|key| key.key().fingerprint().to_hex() == fingerprint)?;
+        key.key_expiration_time().into_iter().chain(valid.primary_key().key_expiration_time()).min()
     }
 
     /// Checks a detached signature of `sums`. The key must have been valid at the time of signing.
@@ -140,23 +144,26 @@ impl Certificate {
         Ok(VerifiedSums(Sums::parse_leniently(sums)?))
     }
 
-    /// Like [`Self::verify_sums`], but by Terragrunt's stricter rules: the signature must be binary, the key must still
-    /// be valid now, and each line of `sums` must be `DIGEST  NAME`. A signature that expires is refused at once,
-    /// because Terragrunt would refuse it later.
-    pub fn verify_sums_strictly(&self, sums: &[u8], signature: &[u8]) -> Result<VerifiedSums, SignatureError> {
+    /// Checks a detached signature of any data by Terragrunt's stricter rules: the signature must be binary, and the key
+    /// must still be valid now. A signature that expires is refused at once, because Terragrunt would refuse it later.
+    /// Returns the fingerprint of the key or subkey that signed.
+    pub fn verify_strictly(&self, data: &[u8], signature: &[u8]) -> Result<String, SignatureError> {
         self.check_current().map_err(|error| SignatureError::UnusableKey(error.to_string()))?;
-        SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), must_last: true, data: sums }
+        let signer = SignedBy { cert: &self.0, only_by: Some(signing_keys(&self.0)), must_last: true, data }
             .verify(signature)?;
         // A signature packet's first byte, in the old and the new format.
         let is_binary = matches!(signature.first(), Some(0x88..=0x8b | 0xc2));
-        if is_binary { Ok(VerifiedSums(Sums::parse(sums)?)) } else { Err(SignatureError::Armored) }
+        if is_binary { Ok(signer.to_hex()) } else { Err(SignatureError::Armored) }
     }
 }
 
-/// The fingerprints of the key and the subkeys that may sign now.
-pub(crate) fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
+/// The key and the subkeys that may sign now, newest first. A subkey is never older than its primary key, even if both
+/// were made in the same second.
+fn signing_keys(cert: &Cert) -> Vec<Fingerprint> {
     let usable = cert.keys().with_policy(POLICY, None).supported().alive().revoked(false).for_signing();
-    usable.map(|key| key.key().fingerprint()).collect()
+    let mut keys = Vec::from_iter(usable.map(|key| (key.key().creation_time(), key.key().fingerprint())));
+    keys.sort_by_key(|(made, key)| (Reverse(*made), *key == cert.fingerprint(), key.clone()));
+    keys.into_iter().map(|(_, key)| key).collect()
 }
 
 pub(crate) fn read_one_key(bytes: &[u8], now: SystemTime) -> Result<Cert, CertificateError> {
@@ -167,7 +174,13 @@ pub(crate) fn read_one_key(bytes: &[u8], now: SystemTime) -> Result<Cert, Certif
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut copies = CertParser::from_bytes(bytes).map_err(|error| unreadable(&error))?;
-    let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(|error| unreadable(&error))?;
+    let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(|error| {
+        error.downcast_ref().and_then(UnsupportedKey::behind).map_or_else(|| unreadable(&error), Into::into)
+    })?;
+    // The primary key vouches for every subkey, so nothing in such a certificate can be checked.
+    if let Some(primary) = UnsupportedKey::all_in(&first).find(|key| key.fingerprint == first.fingerprint().to_hex()) {
+        return Err(primary.into());
+    }
     copies.try_fold(first, |merged, copy| {
         let copy = copy.map_err(|error| unreadable(&error))?;
         if copy.fingerprint() != merged.fingerprint() {
@@ -202,13 +215,20 @@ mod tests {
         for (days, is_refused) in [(365, true), (0, false)] {
             let period = Duration::from_secs(days * 24 * 60 * 60);
             let builder = SignatureBuilder::new(SignatureType::Binary).set_signature_validity_period(period).unwrap();
-            let signature = Packet::from(builder.sign_message(&mut signer, &sums).unwrap()).to_vec().unwrap();
+            let signature =
+                sequoia_openpgp::Packet::from(builder.sign_message(&mut signer, &sums).unwrap()).to_vec().unwrap();
             certificate.verify_sums(&sums, &signature).unwrap();
-            match certificate.verify_sums_strictly(&sums, &signature) {
+            match certificate.verify_strictly(&sums, &signature) {
                 Ok(_) => assert!(!is_refused),
                 Err(error) => assert!(is_refused && matches!(error, SignatureError::Expires), "{error}"),
             }
         }
+    }
+
+    #[test]
+    fn a_key_without_a_user_id_is_refused_although_it_has_a_self_signature() {
+        let (cert, _) = CertBuilder::new().add_signing_subkey().generate().unwrap();
+        assert!(matches!(Certificate::parse(&cert.to_vec().unwrap()), Err(CertificateError::NoUserId(_))));
     }
 
     #[test]

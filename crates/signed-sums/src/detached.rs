@@ -1,5 +1,6 @@
 //! Converts the signature that another program printed, such as gpg, to the binary form.
 
+use sequoia_openpgp::packet::Tag;
 use sequoia_openpgp::parse::Parse;
 use sequoia_openpgp::serialize::SerializeInto;
 use sequoia_openpgp::types::SignatureType;
@@ -19,6 +20,9 @@ pub fn binary_signature(printed: &[u8]) -> Result<Vec<u8>, SignatureError> {
             SignatureType::Text => Err(SignatureError::TextMode),
             other => Err(unreadable(&format!("its type is {other}"))),
         },
+        [Packet::Unknown(unparsed)] if unparsed.tag() == Tag::Signature && unparsed.body().starts_with(&[5]) => {
+            Err(SignatureError::Version5)
+        }
         [Packet::Signature(_), Packet::Signature(_), ..] => {
             Err(unreadable("the data holds several signatures; sign with one key only"))
         }

@@ -9,11 +9,13 @@ mod digest;
 mod policy;
 mod signing_key;
 mod sums;
+mod unsupported;
 mod verifier;
 
 pub use certificate::{Certificate, CertificateError, VerifiedSums};
 pub use detached::binary_signature;
 pub use digest::{Digest, HashingWriter};
-pub use signing_key::{KeyError, SigningKey};
+pub use signing_key::{ExportedKey, KeyError, SigningKey};
 pub use sums::{Sums, SumsError};
+pub use unsupported::UnsupportedKey;
 pub use verifier::SignatureError;

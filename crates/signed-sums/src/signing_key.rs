@@ -9,10 +9,13 @@ use sequoia_openpgp::packet::Key;
 use sequoia_openpgp::packet::key::{SecretParts, UnspecifiedRole};
 use sequoia_openpgp::serialize::stream::{Message, Signer};
 
-use crate::certificate::{read_one_key, signing_keys};
+use crate::certificate::read_one_key;
 use crate::{Certificate, CertificateError};
 
-/// An unlocked key whose signatures the trusted certificate accepts.
+/// The secret half of the trusted certificate's key, with any of its subkeys.
+pub struct ExportedKey(Certificate);
+
+/// One unlocked key or subkey of an [`ExportedKey`].
 pub struct SigningKey(KeyPair);
 
 /// No variant holds any part of the key or of the passphrase.
@@ -36,11 +39,8 @@ pub enum KeyError {
     OtherKey { found: String, trusted: String },
     #[error(transparent)]
     Unusable(#[from] CertificateError),
-    #[error(
-        "the key lacks the secret part of any key that the trusted certificate lets sign. Check that the signing \
-         subkey is exported, and that it is neither expired nor revoked"
-    )]
-    CannotSign,
+    #[error("the key lacks the secret part of {0}")]
+    NotHeld(String),
     #[error("the key is protected by a passphrase, and none was given")]
     PassphraseMissing,
     #[error("the passphrase is wrong: it does not unlock the key")]
@@ -49,9 +49,9 @@ pub enum KeyError {
     Signing(String),
 }
 
-impl SigningKey {
+impl ExportedKey {
     /// Takes the key as people paste it: armoured, or base64 of the armoured or the binary form.
-    pub fn unlock(pasted: &str, passphrase: Option<&str>, trusted: &Certificate) -> Result<Self, KeyError> {
+    pub fn parse(pasted: &str, trusted: &Certificate) -> Result<Self, KeyError> {
         let secret = decode(pasted)?;
         let found = secret.fingerprint().to_hex();
         if !secret.is_tsk() {
@@ -61,26 +61,27 @@ impl SigningKey {
             return Err(KeyError::OtherKey { found, trusted: trusted.fingerprint() });
         }
 
-        // The key must be valid in both copies. Consumers have only the trusted certificate, and the owner's copy may
-        // hold a later revocation.
-        let merged = Certificate(secret.merge_public(trusted.0.clone()).map_err(|_| KeyError::Unreadable)?);
-        merged.check_current()?;
-        trusted.check_current()?;
-        let (ours, theirs) = (signing_keys(&merged.0), signing_keys(&trusted.0));
-
-        let mut refusal = trusted.obstacle().map_or(KeyError::CannotSign, KeyError::Unusable);
-        for candidate in merged.0.keys().secret() {
-            let key = candidate.key();
-            if ours.contains(&key.fingerprint()) && theirs.contains(&key.fingerprint()) && !is_stub(key) {
-                match decrypt(key, passphrase) {
-                    Ok(pair) => return Ok(Self(pair)),
-                    Err(error) => refusal = error,
-                }
-            }
-        }
-        Err(refusal)
+        // Either copy may hold a revocation, or a later expiry date, that the other lacks.
+        Ok(Self(Certificate(secret.merge_public(trusted.0.clone()).map_err(|_| KeyError::Unreadable)?)))
     }
 
+    /// The fingerprints of the key and the subkeys that may sign now, and whose secret part was exported.
+    pub fn signing_keys(&self) -> Result<Vec<String>, KeyError> {
+        Ok(self.0.signing_keys()?.into_iter().filter(|fingerprint| self.secret_of(fingerprint).is_some()).collect())
+    }
+
+    pub fn unlock(&self, fingerprint: &str, passphrase: Option<&str>) -> Result<SigningKey, KeyError> {
+        let key = self.secret_of(fingerprint).ok_or_else(|| KeyError::NotHeld(fingerprint.into()))?;
+        decrypt(key, passphrase).map(SigningKey)
+    }
+
+    fn secret_of(&self, fingerprint: &str) -> Option<&Key<SecretParts, UnspecifiedRole>> {
+        let mut keys = self.0.0.keys().secret().map(|key| key.key());
+        keys.find(|key| key.fingerprint().to_hex() == fingerprint && !is_stub(key))
+    }
+}
+
+impl SigningKey {
     /// Makes a detached signature in the binary form, the only one that Terragrunt reads.
     pub fn sign(&self, data: &[u8]) -> Result<Vec<u8>, KeyError> {
         let mut signature = Vec::new();
@@ -107,7 +108,10 @@ fn decode(pasted: &str) -> Result<Cert, KeyError> {
         BASE64_STANDARD_NO_PAD.decode(unwrapped.trim_end_matches('=')).map_err(|_| KeyError::Unreadable)?
     };
     read_one_key(&bytes, SystemTime::now()).map_err(|error| match error {
-        CertificateError::Several(_) | CertificateError::Utf16 | CertificateError::ClockOutOfRange => error.into(),
+        CertificateError::Several(_)
+        | CertificateError::Unsupported(_)
+        | CertificateError::Utf16
+        | CertificateError::ClockOutOfRange => error.into(),
         // The parser's error is dropped because it may quote the secret key.
         _ => KeyError::Unreadable,
     })

@@ -9,8 +9,8 @@ use sequoia_openpgp::policy::{HashAlgoSecurity, Policy};
 use sequoia_openpgp::types::RevocationStatus;
 use sequoia_openpgp::{Cert, Fingerprint, KeyHandle};
 
-use crate::SumsError;
 use crate::policy::POLICY;
+use crate::{SumsError, UnsupportedKey};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SignatureError {
@@ -31,6 +31,13 @@ pub enum SignatureError {
     Mismatch(String),
     #[error("the signature's key is not valid for signing ({0})")]
     UnusableKey(String),
+    #[error(transparent)]
+    Unsupported(#[from] UnsupportedKey),
+    #[error(
+        "the signature is of version 5, which gpg writes for an Ed448 key and which is not supported; use RSA, Ed25519 \
+         or a NIST curve"
+    )]
+    Version5,
     #[error("the signature is good, but the signed file is not a list of checksums: {0}")]
     Sums(#[from] SumsError),
 }
@@ -45,18 +52,43 @@ pub struct SignedBy<'a> {
     pub data: &'a [u8],
 }
 
-impl VerificationHelper for SignedBy<'_> {
+/// Sequoia's verifier returns no result of its own, so its helper has to keep the signer.
+struct Helper<'a> {
+    rules: &'a SignedBy<'a>,
+    signer: Option<Fingerprint>,
+}
+
+impl VerificationHelper for Helper<'_> {
     fn get_certs(&mut self, _: &[KeyHandle]) -> sequoia_openpgp::Result<Vec<Cert>> {
-        Ok(vec![self.cert.clone()])
+        Ok(vec![self.rules.cert.clone()])
     }
 
     fn check(&mut self, structure: MessageStructure) -> sequoia_openpgp::Result<()> {
-        let mut refusal = SignatureError::Unreadable("no signature in it".into());
+        self.signer = Some(self.rules.signer_in(structure)?);
+        Ok(())
+    }
+}
+
+impl SignedBy<'_> {
+    /// Returns the key or subkey that signed.
+    pub fn verify(&self, signature: &[u8]) -> Result<Fingerprint, SignatureError> {
+        let verified = DetachedVerifierBuilder::from_bytes(signature)
+            .and_then(|builder| builder.with_policy(POLICY, None, Helper { rules: self, signer: None }))
+            .and_then(|mut verifier| verifier.verify_bytes(self.data).map(|()| verifier.into_helper().signer));
+        let signer = verified.map_err(|error| match UnsupportedKey::that_made(signature, self.cert) {
+            Some(key) => key.into(),
+            None => error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())),
+        })?;
+        signer.ok_or_else(no_signature)
+    }
+
+    fn signer_in(&self, structure: MessageStructure) -> Result<Fingerprint, SignatureError> {
+        let mut refusal = no_signature();
         for layer in structure {
             let MessageLayer::SignatureGroup { results } = layer else { continue };
             for result in results {
                 if self.must_last && expires(&result) {
-                    return Err(SignatureError::Expires.into());
+                    return Err(SignatureError::Expires);
                 }
                 let signer = match result {
                     Ok(good) => Ok(good.ka.key().fingerprint()),
@@ -66,37 +98,13 @@ impl VerificationHelper for SignedBy<'_> {
                     Err(error) => Err(error),
                 };
                 refusal = match signer {
-                    Ok(signer) if self.only_by.as_ref().is_none_or(|keys| keys.contains(&signer)) => return Ok(()),
+                    Ok(signer) if self.only_by.as_ref().is_none_or(|keys| keys.contains(&signer)) => return Ok(signer),
                     Ok(signer) => SignatureError::UnusableKey(format!("subkey {signer:X} has expired or is revoked")),
                     Err(error) => self.explain(error),
                 };
             }
         }
-        Err(refusal.into())
-    }
-}
-
-/// Another key's signature does not count. A period of zero means that the signature never expires.
-fn expires(result: &VerificationResult<'_>) -> bool {
-    let signature = match result {
-        Ok(good) => good.sig,
-        Err(
-            VerificationError::UnboundKey { sig, .. }
-            | VerificationError::BadKey { sig, .. }
-            | VerificationError::BadSignature { sig, .. },
-        ) => sig,
-        Err(_) => return false,
-    };
-    signature.signature_validity_period().is_some_and(|period| !period.is_zero())
-}
-
-impl SignedBy<'_> {
-    pub fn verify(self, signature: &[u8]) -> Result<(), SignatureError> {
-        let data = self.data;
-        DetachedVerifierBuilder::from_bytes(signature)
-            .and_then(|builder| builder.with_policy(POLICY, None, self))
-            .and_then(|mut verifier| verifier.verify_bytes(data))
-            .map_err(|error| error.downcast().unwrap_or_else(|other| SignatureError::Unreadable(other.to_string())))
+        Err(refusal)
     }
 
     /// When gpg extends a key's lifetime, it drops the key's old self-signatures. Sequoia then finds no self-signature
@@ -129,4 +137,22 @@ impl SignedBy<'_> {
             other => SignatureError::Unreadable(other.to_string()),
         }
     }
+}
+
+fn no_signature() -> SignatureError {
+    SignatureError::Unreadable("no signature in it".into())
+}
+
+/// Another key's signature does not count. A period of zero means that the signature never expires.
+fn expires(result: &VerificationResult<'_>) -> bool {
+    let signature = match result {
+        Ok(good) => good.sig,
+        Err(
+            VerificationError::UnboundKey { sig, .. }
+            | VerificationError::BadKey { sig, .. }
+            | VerificationError::BadSignature { sig, .. },
+        ) => sig,
+        Err(_) => return false,
+    };
+    signature.signature_validity_period().is_some_and(|period| !period.is_zero())
 }

@@ -164,3 +164,28 @@ fn without_the_vendors_certificate_the_error_says_how_to_supply_it() {
             .printed("name the file in TF_ENGINE_SIGNING_KEY");
     }
 }
+
+#[test]
+fn a_signing_key_or_subkey_on_an_unsupported_curve_is_named() {
+    for (primary, subkey, curve) in [
+        ("ed448", None, "Ed448"),
+        ("brainpoolP256r1", None, "brainpoolP256r1"),
+        ("ed25519", Some("ed448"), "Ed448"),
+        ("ed25519", Some("brainpoolP512r1/ecdsa"), "brainpoolP512r1"),
+    ] {
+        let keyring = Keyring::new();
+        let primary = keyring.generate_old(primary, "sign").fingerprint;
+        let signer = subkey.map_or(primary, |algorithm| keyring.add_subkey(algorithm, "20210101"));
+        refused(&format!("key {signer} uses the curve {curve}"), |machine| {
+            machine.mirror.publish("terraform", "1.5.7", &keyring.export(""));
+            machine.unit.write("../key.asc", &keyring.export("").certificate);
+        });
+    }
+}
+
+#[test]
+fn a_signing_key_with_no_user_id_is_named() {
+    refused(&format!("key {} has no user ID", STRANGER.fingerprint), |machine| {
+        machine.unit.write("../key.asc", &Keyring::holding(&STRANGER.certificate).export_without_user_id());
+    });
+}

@@ -123,3 +123,19 @@ fn a_certificate_is_read_as_editors_save_it_and_a_secret_key_is_not_one() {
     fs::write(desk.path("clone/cert"), &STRANGER.secret).unwrap();
     desk.xtask(&["cert", "--cert", "cert"]).refused("it holds a secret key").never_printed("BLOCK");
 }
+
+#[test]
+fn a_certificate_with_no_user_id_is_named() {
+    let keyring = Keyring::new();
+    let key = keyring.generate("ed25519", "");
+    let stripped = Key { certificate: keyring.export_without_user_id(), ..key };
+    refused(&stripped, &stripped.secret, "", &format!("key {} has no user ID", stripped.fingerprint));
+}
+
+#[test]
+fn a_secret_key_on_an_unsupported_curve_is_named() {
+    for (algorithm, curve) in [("ed448", "Ed448"), ("brainpoolP384r1", "brainpoolP384r1")] {
+        let key = Keyring::new().generate(algorithm, "");
+        refused(&TRUSTED, &key.secret, "", &format!("key {} uses the curve {curve}", key.fingerprint));
+    }
+}

@@ -18,11 +18,6 @@ fn desk_with(keyring: &Keyring) -> Desk {
     desk
 }
 
-fn fingerprints(keyring: &Keyring) -> Vec<String> {
-    let listing = keyring.run(&["--with-colons", "--list-keys"]);
-    listing.lines().filter_map(|line| Some(line.strip_prefix("fpr:")?.trim_matches(':').to_owned())).collect()
-}
-
 #[test]
 fn gpg_agent_signs_whatever_gpg_conf_says_and_terragrunt_accepts_it() {
     let keyring = Keyring::holding(&format!("{}{}", TRUSTED.secret, STRANGER.secret));
@@ -173,7 +168,7 @@ fn a_key_that_expires_within_90_days_is_warned_of() {
     for (primary, subkey, warns) in [("89d", "never", true), ("never", "89d", true), ("91d", "1y", false)] {
         let keyring = Keyring::new();
         keyring.run(&["--passphrase", "", "--quick-generate-key", "Test", "ed25519", "cert", primary]);
-        keyring.run(&["--passphrase", "", "--quick-add-key", &fingerprints(&keyring)[0], "ed25519", "sign", subkey]);
+        keyring.run(&["--passphrase", "", "--quick-add-key", &keyring.fingerprints()[0], "ed25519", "sign", subkey]);
         let mut desk = desk_with(&keyring);
         desk.set("RELEASE_CERT", keyring.export("").certificate);
         for command in [&["validate", "key", "--gpg"], &["sign", VERSION, "--gpg"]] {
@@ -194,12 +189,14 @@ fn an_unsupported_curve_and_a_clock_behind_the_key_are_named() {
     for (options, algorithm, subkey, cause) in [
         (&[][..], "brainpoolP256r1", None, "uses the curve brainpoolP256r1"),
         (&[], "ed25519", Some("brainpoolP256r1/ecdsa"), "uses the curve brainpoolP256r1"),
+        (&[], "ed448", None, "uses the curve Ed448"),
+        (&[], "ed25519", Some("ed448"), "uses the curve Ed448"),
         (&in_2090, "ed25519", None, "later than the time on this machine's clock"),
     ] {
         let keyring = Keyring::new();
         let gpg = |arguments: &[&str]| keyring.run(&[options, &["--passphrase", ""], arguments].concat());
         gpg(&["--quick-generate-key", "Test", algorithm, if subkey.is_some() { "cert" } else { "sign" }, "never"]);
-        subkey.map(|subkey| gpg(&["--quick-add-key", &fingerprints(&keyring)[0], subkey, "sign", "never"]));
+        subkey.map(|subkey| gpg(&["--quick-add-key", &keyring.fingerprints()[0], subkey, "sign", "never"]));
         let mut desk = desk_with(&keyring);
         desk.set("RELEASE_CERT", gpg(&["--armor", "--export"]));
         desk.set("GW_ENGINE_GPG_KEY", gpg(&["--armor", "--export-secret-keys"]));

@@ -12,9 +12,10 @@ use super::{CommitSha, Platform, Repository, Tag};
 pub struct Manifest {
     /// The engine's package.
     package: String,
-    /// The fingerprint of the key that Terragrunt trusts.
-    pub(super) fingerprint: String,
+    /// The fingerprint of the key that Terragrunt trusts. None if the project signs with a key of its own.
+    pub(super) fingerprint: Option<String>,
     /// Each platform with its Rust target, such as `x86_64-unknown-linux-musl`.
+    #[serde(default)]
     pub platforms: BTreeMap<Platform, String>,
     #[serde(default)]
     products: BTreeMap<String, Product>,
@@ -41,7 +42,7 @@ impl Manifest {
             table.clone().try_into().context("the table [workspace.metadata.xtask] is not valid")?;
         ensure!(
             !manifest.platforms.is_empty(),
-            "[workspace.metadata.xtask.platforms] is empty. Add a line such as linux_amd64 = \
+            "[workspace.metadata.xtask.platforms] is missing or empty. It needs a line such as linux_amd64 = \
              \"x86_64-unknown-linux-musl\""
         );
         let address = at("workspace.package.repository").or_else(|| at("package.repository"));

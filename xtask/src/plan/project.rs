@@ -10,7 +10,9 @@ use super::{CommitSha, Manifest, Repository};
 use crate::output::progress;
 use crate::system::{files, process};
 
-/// Used outside a clone. A test checks that this value equals `fingerprint` in Cargo.toml.
+/// The engine that Terragrunt's key signs. These values are not taken from the Cargo.toml that xtask is built with,
+/// because another project builds xtask with its own `repository`.
+const BUILT_IN_REPOSITORY: &str = "gruntwork-io/terragrunt-engine-terraform";
 const BUILT_IN_FINGERPRINT: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
 
 #[derive(Clone)]
@@ -31,23 +33,36 @@ impl Project {
     /// cargo.
     pub fn find() -> Result<Option<Self>> {
         let start = env::current_dir().context("cannot read the current folder")?;
-        for root in start.ancestors() {
+        let mut without_table = None;
+        for root in start.ancestors().filter(|folder| folder.join(Manifest::FILE).is_file()) {
             let path = root.join(Manifest::FILE);
-            if path.is_file()
-                && let Some(manifest) = Manifest::parse(&files::read_text(&path)?)
-                    .with_context(|| format!("cannot parse {}", path.display()))?
-            {
-                return Ok(Some(Self { root: root.to_owned(), manifest }));
+            let parsed = Manifest::parse(&files::read_text(&path)?);
+            match parsed.with_context(|| format!("cannot parse {}", path.display()))? {
+                Some(manifest) => return Ok(Some(Self { root: root.to_owned(), manifest })),
+                None => without_table = Some(path),
             }
+        }
+        // This is no error, because `verify` works from any folder, such as that of an unrelated Rust project.
+        if let Some(path) = without_table {
+            progress::warn(format!(
+                "{} has no table [workspace.metadata.xtask], so xtask acts as it does outside a clone",
+                path.display()
+            ));
         }
         Ok(None)
     }
 
     pub fn require(found: Option<&Self>) -> Result<&Self> {
         found.context(
-            "this command needs a clone of the project: no Cargo.toml in or above the current folder has \
-             [workspace.metadata.xtask]",
+            "no Cargo.toml in or above the current folder has the table [workspace.metadata.xtask]. Run this command \
+             in a clone of the project. If this is the clone, add that table with package = \"NAME\", and the table \
+             [workspace.metadata.xtask.platforms]",
         )
+    }
+
+    /// Whether the project signs with a key of its own in every repository, as a fork does.
+    pub fn has_own_key(&self) -> bool {
+        self.manifest.fingerprint.is_none()
     }
 
     /// The file's text at `commit`. None if the clone lacks the commit or the file, or if git refuses the clone.
@@ -76,13 +91,14 @@ impl Project {
 
 impl Official {
     /// Reads the working tree, or else uses the values built into xtask. The commit being verified is never read,
-    /// because that commit could name its own key.
+    /// because that commit could name its own key. The `repository` of a project with its own key is not official.
     pub fn of(project: Option<&Project>) -> Self {
-        let manifest = project.map(|project| &project.manifest);
-        let declared = manifest.and_then(|manifest| manifest.repository.clone());
+        let manifest = project.filter(|project| !project.has_own_key()).map(|project| &project.manifest);
+        let repository = manifest.and_then(|manifest| manifest.repository.clone());
+        let fingerprint = manifest.and_then(|manifest| manifest.fingerprint.as_deref());
         Self {
-            repository: declared.or_else(|| Repository::from_remote(env!("CARGO_PKG_REPOSITORY"))),
-            fingerprint: manifest.map_or(BUILT_IN_FINGERPRINT, |manifest| &manifest.fingerprint).to_ascii_uppercase(),
+            repository: repository.or_else(|| BUILT_IN_REPOSITORY.parse().ok()),
+            fingerprint: fingerprint.unwrap_or(BUILT_IN_FINGERPRINT).to_ascii_uppercase(),
         }
     }
 }
@@ -92,8 +108,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_built_in_equals_what_the_workspace_declares() {
-        let (built_in, declared) = (Official::of(None), Project::find().unwrap().unwrap().manifest);
+    fn what_is_built_in_agrees_with_what_the_workspace_declares() {
+        let (built_in, declared) = (Official::of(None), Official::of(Some(&Project::find().unwrap().unwrap())));
         assert_eq!((built_in.fingerprint, built_in.repository), (declared.fingerprint, declared.repository));
     }
 }

@@ -4,16 +4,16 @@ use anyhow::{Context, Result, anyhow};
 use duct::Expression;
 
 use super::Trust;
+use super::choice::Candidates;
 use crate::system::process;
 
 /// gpg.conf could ask for armour, text mode or a second signer, and Terragrunt accepts none of those.
 const OPTIONS: [&str; 2] = ["--no-options", "--batch"];
 
-/// Signs with a key that both the trusted certificate and gpg have.
-pub fn command(trust: &Trust) -> Result<Expression> {
+/// The command that signs, and the fingerprint of the key that it signs with.
+pub fn command(trust: &Trust, candidates: &Candidates<'_>) -> Result<(Expression, String)> {
     let (gpg, primary) =
         (which::which("gpg").context("--gpg was given, but gpg is not on PATH")?, &trust.identity.fingerprint);
-    let trusted = trust.signing_keys()?;
     let list = process::command(&gpg, OPTIONS.iter().chain(&["--with-colons", "--list-secret-keys", primary]));
     let listing = process::read(list).map_err(|error| {
         anyhow!(
@@ -22,13 +22,7 @@ pub fn command(trust: &Trust) -> Result<Expression> {
             trust.advice_for_forks()
         )
     })?;
-    let held = usable_secret_keys(&listing).into_iter().rfind(|held| trusted.iter().any(|trusted| trusted == held));
-    let held = held.with_context(|| {
-        trust.blame_older_copy(format!(
-            "gpg has no usable secret key for any of the trusted certificate's signing keys ({})",
-            trusted.join(", ")
-        ))
-    })?;
+    let key = candidates.choose("gpg", &usable_secret_keys(&listing))?;
     // Without the `!`, gpg takes its newest subkey, which the trusted certificate may lack.
     let sign = [
         "--no-armor",
@@ -36,23 +30,24 @@ pub fn command(trust: &Trust) -> Result<Expression> {
         "--personal-digest-preferences",
         "SHA256 SHA384 SHA512",
         "--local-user",
-        &format!("{held}!"),
+        &format!("{key}!"),
         "--detach-sign",
     ];
-    Ok(process::command_with_stdin(&gpg, OPTIONS.iter().chain(&sign)))
+    Ok((process::command_with_stdin(&gpg, OPTIONS.iter().chain(&sign)), key))
 }
 
 /// In gpg's listing, each key's line is followed by its fingerprint's.
-fn usable_secret_keys(listing: &str) -> Vec<&str> {
+fn usable_secret_keys(listing: &str) -> Vec<String> {
     let lines: Vec<Vec<&str>> = listing.lines().map(|line| line.split(':').collect()).collect();
     let usable = lines.windows(2).filter_map(|pair| match (&pair[0][..], &pair[1][..]) {
         (key @ ["sec" | "ssb", validity, ..], fingerprint @ ["fpr", ..]) => {
             let (is_revoked_or_expired, is_stub) = (["r", "e"].contains(validity), key.get(14) == Some(&"#"));
-            fingerprint.get(9).copied().filter(|_| !is_revoked_or_expired && !is_stub)
+            let can_sign = key.get(11).is_some_and(|capabilities| capabilities.contains('s'));
+            fingerprint.get(9).copied().filter(|_| can_sign && !is_revoked_or_expired && !is_stub)
         }
         _ => None,
     });
-    usable.collect()
+    usable.map(String::from).collect()
 }
 
 /// Sets GPG_TTY so that pinentry can ask for a PIN. By default gpg looks for the terminal on stdin, but here stdin

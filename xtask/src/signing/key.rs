@@ -1,33 +1,34 @@
 //! The secret key from the environment.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow};
 use secrecy::ExposeSecret;
-use signed_sums::{KeyError, SigningKey};
+use signed_sums::{ExportedKey, KeyError, SigningKey};
 
 use super::Trust;
-use crate::system::secrets;
+use super::choice::Candidates;
+use crate::system::secrets::{self, KEY, PASSPHRASE};
 
-pub fn unlock(trust: &Trust) -> Result<SigningKey> {
-    use secrets::{KEY, PASSPHRASE};
+/// The key or subkey that signs, and its fingerprint.
+pub fn unlock(trust: &Trust, candidates: &Candidates<'_>) -> Result<(SigningKey, String)> {
+    let (pasted, passphrase) = (secrets::read(KEY)?.unwrap_or_default(), secrets::read(PASSPHRASE)?);
+    let exported = ExportedKey::parse(pasted.expose_secret(), &trust.certificate).map_err(explain)?;
+    let fingerprint = candidates.choose(KEY, &exported.signing_keys().map_err(explain)?)?;
+    let key = exported.unlock(&fingerprint, passphrase.as_ref().map(ExposeSecret::expose_secret)).map_err(explain)?;
+    Ok((key, fingerprint))
+}
 
-    let (key, passphrase) = (secrets::read(KEY)?.unwrap_or_default(), secrets::read(PASSPHRASE)?);
-    let passphrase = passphrase.as_ref().map(ExposeSecret::expose_secret);
-    match SigningKey::unlock(key.expose_secret(), passphrase, &trust.certificate) {
-        Ok(key) => Ok(key),
-        Err(KeyError::Empty) => bail!(
+fn explain(error: KeyError) -> anyhow::Error {
+    match error {
+        KeyError::Empty => anyhow!(
             "{KEY} is not set or is empty. Set the variable to the output of `gpg --armor --export-secret-keys KEY`, \
              or sign with --gpg or --sign-command"
         ),
-        Err(error @ (KeyError::PassphraseMissing | KeyError::PassphraseWrong)) => {
-            bail!("{KEY}: {error}. Set {PASSPHRASE} to the key's passphrase")
+        KeyError::PassphraseMissing | KeyError::PassphraseWrong => {
+            anyhow!("{KEY}: {error}. Set {PASSPHRASE} to the key's passphrase")
         }
-        Err(error @ KeyError::OtherKey { .. }) => {
-            bail!(
-                "{KEY}: {error}. To release a fork with its own key, give the fork's certificate in --cert or \
-                 RELEASE_CERT"
-            )
-        }
-        Err(error @ KeyError::CannotSign) => Err(trust.blame_older_copy(error)).context(KEY),
-        Err(error) => Err(error).context(KEY),
+        KeyError::OtherKey { .. } => anyhow!(
+            "{KEY}: {error}. To release a fork with its own key, give the fork's certificate in --cert or RELEASE_CERT"
+        ),
+        _ => anyhow!("{KEY}: {error}"),
     }
 }

@@ -29,8 +29,8 @@ pub fn certificate_in(executable: &Path, fingerprint: &str) -> Result<Option<Cer
     certificates.into_iter().find(|certificate| certificate.fingerprint() == fingerprint).map(Some).with_context(|| {
         format!(
             "{} does not hold the certificate {fingerprint}, and would therefore reject that key's signatures. \
-             `fingerprint` in Cargo.toml must be the fingerprint of Terragrunt's key. To release a fork with its own \
-             key, give the fork's certificate in --cert or RELEASE_CERT",
+             `fingerprint` in Cargo.toml must be the fingerprint of Terragrunt's key, so a project with its own key \
+             leaves that line out. Such a project, like a fork, gives its certificate in --cert or RELEASE_CERT",
             executable.display()
         )
     })

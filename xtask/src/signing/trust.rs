@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use serde::Serialize;
 use signed_sums::{Certificate, SignatureError};
@@ -51,10 +51,16 @@ impl Trust {
         Ok(Self { is_for_a_fork: official.is_some_and(|official| !official.is_same_as(&request.repository)), ..trust })
     }
 
-    /// `--cert`, else `RELEASE_CERT`, else the certificate inside Terragrunt.
+    /// `--cert`, else `RELEASE_CERT`, else the certificate inside Terragrunt. A project with a key of its own has no
+    /// default.
     pub fn load(project: Option<&Project>, options: &TrustOptions) -> Result<Self> {
         let official = Official::of(project).fingerprint;
         let named = named_certificate(options)?;
+        ensure!(
+            named.is_some() || !project.is_some_and(Project::has_own_key),
+            "the project signs with its own key, because [workspace.metadata.xtask] in Cargo.toml has no \
+             `fingerprint`. Give that key's certificate in --cert or RELEASE_CERT"
+        );
         let fingerprint = named.as_ref().map_or_else(|| official.clone(), Certificate::fingerprint);
         let identity = Identity { is_terragrunts: fingerprint == official, fingerprint };
         let only = |certificate: Certificate| Self {
@@ -111,7 +117,8 @@ impl Trust {
             bail!(
                 "{repository} is the official repository, whose users accept only Terragrunt's key {}, but the given \
                  certificate is {}. Remove --cert and unset RELEASE_CERT. To release a fork, pass the fork's name \
-                 with --repo, and do not change `repository` in Cargo.toml",
+                 with --repo, and do not change `repository` in Cargo.toml. If this is another project, which has its \
+                 own key, remove `fingerprint` from [workspace.metadata.xtask]",
                 official.fingerprint,
                 self.identity.fingerprint
             );
@@ -119,15 +126,13 @@ impl Trust {
         Ok(())
     }
 
-    /// Accepts what Terragrunt accepts, unless the signature itself expires. Whether `data` is a list of checksums is
-    /// for the caller to check.
-    pub fn check_signature(&self, data: &[u8], signature: &[u8]) -> Result<()> {
-        let check = |certificate: &Certificate| match certificate.verify_sums_strictly(data, signature) {
-            Ok(_) | Err(SignatureError::Sums(_)) => Ok(()),
-            Err(error) => Err(error),
-        };
-        self.named_too.iter().try_for_each(check)?;
-        check(&self.certificate).map_err(|error| match error {
+    /// Accepts what Terragrunt accepts, unless the signature itself expires. Returns the fingerprint of the key or
+    /// subkey that signed. Whether `data` is a list of checksums is for the caller to check.
+    pub fn check_signature(&self, data: &[u8], signature: &[u8]) -> Result<String> {
+        if let Some(named) = &self.named_too {
+            named.verify_strictly(data, signature)?;
+        }
+        self.certificate.verify_strictly(data, signature).map_err(|error| match error {
             SignatureError::OtherSigner { .. } if self.is_for_a_fork => {
                 self.blame_older_copy(format!("{error}{}", self.advice_for_forks()))
             }
@@ -136,7 +141,7 @@ impl Trust {
         })
     }
 
-    /// The fingerprints of the key and subkeys that may sign now.
+    /// The fingerprints of the key and subkeys that may sign now, newest first.
     pub(super) fn signing_keys(&self) -> Result<Vec<String>> {
         let mut keys = self.certificate.signing_keys()?;
         if let Some(named) = &self.named_too {
@@ -173,6 +178,13 @@ fn named_certificate(options: &TrustOptions) -> Result<Option<Certificate>> {
     }
     let text = environment::variable("RELEASE_CERT")?;
     text.map(|text| Certificate::parse(text.as_bytes()).context("cannot use RELEASE_CERT")).transpose()
+}
+
+impl Identity {
+    /// Says whether the key with this fingerprint is the certificate's primary key or a subkey.
+    pub fn name_key(&self, fingerprint: &str) -> String {
+        format!("{} {fingerprint}", if fingerprint == self.fingerprint { "primary key" } else { "subkey" })
+    }
 }
 
 impl fmt::Display for Identity {

@@ -169,7 +169,8 @@ async fn replace_what_differs(
     Ok(differing.into_iter().map(|file| file.name).collect())
 }
 
-/// Each signature has a random salt, so another run's signature differs from ours but can be equally valid.
+/// Each signature has a random salt, so another run's signature differs from ours but can be equally valid. It must
+/// be by the same key or subkey as ours, or a rotated key would never reach the draft.
 async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: &Asset) -> Result<bool> {
     if !signature.is_whole() || signature.size > files::MAX_SMALL_FILE {
         return Ok(false);
@@ -180,7 +181,8 @@ async fn still_verifies(plan: &Plan, github: &GitHub, trust: &Trust, signature: 
     let copy = tempfile::NamedTempFile::new()?;
     github.download(signature, copy.path()).await?;
     let sums = files::read_small(&plan.dist.join(&plan.sums_name))?;
-    Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok())
+    let ours = trust.check_signature(&sums, &files::read_small(&plan.dist.join(&plan.signature_name))?)?;
+    Ok(trust.check_signature(&sums, &files::read_small(copy.path())?).is_ok_and(|theirs| theirs == ours))
 }
 
 /// Keeps the signature if the draft verifies, because a concurrent upload may have completed the draft.

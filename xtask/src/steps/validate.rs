@@ -49,16 +49,17 @@ pub fn key(flags: &Flags) -> Result<Outcome> {
     let mut not_checked = Vec::from_iter(trust.not_checked);
     match flags.repository(project.as_ref())? {
         Some(repository) => trust.check_suits(project.as_ref(), &repository)?,
-        None if trust.identity.is_terragrunts => {}
+        None if trust.identity.is_terragrunts || project.as_ref().is_some_and(Project::has_own_key) => {}
         None => {
             not_checked.push("that the repository is a fork. Only a fork may use its own key. Pass --repo OWNER/NAME")
         }
     }
     // Only a real signature shows that the key can make one.
-    Signer::find(&flags.signer, &trust)?.sign(PROBE, &trust)?;
+    let signed_by = Signer::find(&flags.signer, &trust)?.sign(PROBE, &trust)?.by;
+    let (identity, key) = (&trust.identity, trust.identity.name_key(&signed_by));
     let gaps = String::from_iter(not_checked.iter().map(|gap| format!("\nnot checked: {gap}")));
-    let json = json!({ "certificate": trust.identity, "not_checked": not_checked });
-    Ok(Outcome::success(format!("the key makes valid signatures for {}{gaps}", trust.identity), json))
+    let json = json!({ "certificate": identity, "signed_by": signed_by, "not_checked": not_checked });
+    Ok(Outcome::success(format!("the key makes valid signatures for {identity}\nsigned by {key}{gaps}"), json))
 }
 
 pub fn apple(flags: &Flags) -> Result<Outcome> {

@@ -25,7 +25,15 @@ pub fn command_with_stdin(
     program: impl AsRef<OsStr>,
     args: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> Expression {
-    let bare = duct::cmd(program.as_ref(), args).unchecked();
+    let bare = duct::cmd(program.as_ref(), args).unchecked().before_spawn(|command| {
+        // The system's own error says "No such file or directory", and names nothing.
+        let program = Path::new(command.get_program());
+        if program.components().count() == 1 && which::which(program).is_err() {
+            let cause = format!("{} is not installed, or is not on PATH", program.display());
+            return Err(io::Error::new(io::ErrorKind::NotFound, cause));
+        }
+        Ok(())
+    });
     secrets::all_names().fold(bare, |command, name| command.env_remove(name))
 }
 
@@ -87,16 +95,21 @@ pub fn run_reading_at_most(command: Expression, limit: u64) -> io::Result<(ExitS
 
 /// The folder in which mise installed `tool`, at the version that the mise.toml in `pinned_in` names.
 pub fn pinned_tool(root: &Path, pinned_in: &Path, tool: &str) -> Result<PathBuf> {
-    let pins = files::read_toml(&pinned_in.join("mise.toml"))?;
+    let path = pinned_in.join("mise.toml");
+    ensure!(path.is_file(), "the project has no mise.toml. Commit one that pins {tool} under [tools]");
+    let pins = files::read_toml(&path)?;
     let entry = pins.get("tools").and_then(|tools| tools.get(tool));
     // A tool that is pinned for only some platforms has a table instead of a string.
     let version = entry.and_then(|entry| entry.get("version").unwrap_or(entry).as_str());
-    let pin = format!("{tool}@{}", version.with_context(|| format!("mise.toml pins no version of {tool}"))?);
-    let mise = which::which("mise").unwrap_or_else(|_| root.join(".tools/node_modules/.bin/mise"));
+    let version = version
+        .with_context(|| format!("mise.toml pins no version of {tool}. Commit {tool:?} = \"VERSION\" under [tools]"))?;
+    let pin = format!("{tool}@{version}");
+    let mise = which::which("mise").or_else(|_| which::which(root.join(".tools/node_modules/.bin/mise")));
+    let mise = mise.ok().context("mise is not installed, or is not on PATH. Run `make tools`, or install mise")?;
     // mise runs outside any project, so that it does not ask whether to trust a configuration file.
     let folder = read(command(mise, ["where", &pin]).dir("/").env("MISE_OFFLINE", "1"));
     folder.map(PathBuf::from).ok().with_context(|| {
-        format!("{pin} is not installed. Check out the commit that is being released, and run `make tools`")
+        format!("{pin} is not installed. Check out the commit that is being released, and run `make tools` or `mise install`")
     })
 }
 

@@ -86,10 +86,12 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         row.facts.push(format!("{} checksums", parsed.names().count()));
         check_nothing_foreign(plan, sums.insert(parsed))
     });
+    let mut signed_by = None;
     let signature_row = row(evidence, plan.signature_name.clone(), |row, _| {
         let signed =
             evidence.file(&plan.sums_name).ok().context("the signature cannot be checked without SHA256SUMS")?;
-        trust.check_signature(&files::read_small(signed)?, &files::read_small(evidence.file(&row.name)?)?)?;
+        let signature = files::read_small(evidence.file(&row.name)?)?;
+        signed_by = Some(trust.check_signature(&files::read_small(signed)?, &signature)?);
         row.facts.push("signed by the trusted key".into());
         Ok(())
     });
@@ -112,6 +114,7 @@ pub fn assets(plan: &Plan, trust: &Trust, evidence: &Evidence) -> Report {
         subject: evidence.subject.clone(),
         commit,
         certificate: trust.identity.clone(),
+        signed_by,
         assets: rows,
         faults,
         strays: evidence.names.iter().filter(|name| !known.contains(name)).cloned().collect(),

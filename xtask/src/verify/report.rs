@@ -20,6 +20,8 @@ pub struct Report {
     pub subject: String,
     pub commit: Option<CommitSha>,
     pub certificate: Identity,
+    /// The fingerprint of the key or subkey that signed. None unless the signature verifies.
+    pub signed_by: Option<String>,
     /// The zips in the order of the plan's platforms, then SHA256SUMS and the signature.
     pub assets: Vec<Row>,
     /// The faults of the release as a whole. Each asset's own faults are in its row.
@@ -135,6 +137,7 @@ impl Report {
 
     fn remarks(&self) -> Vec<String> {
         let mut remarks = vec![self.certificate.to_string()];
+        remarks.extend(self.signed_by.iter().map(|key| format!("signed by {}", self.certificate.name_key(key))));
         remarks.extend(self.not_checked.iter().map(|gap| format!("not checked: {gap}")));
         remarks.extend(self.strays.iter().map(|name| format!("stray file, not part of the release: {name:?}")));
         remarks.extend(self.all_faults().iter().map(|fault| format!("fault: {fault}")));
