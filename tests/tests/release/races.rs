@@ -112,6 +112,27 @@ fn a_release_stays_public_unless_this_run_published_it_and_its_files_provably_di
 }
 
 #[test]
+fn an_upload_that_waits_to_retry_leaves_a_release_alone_that_is_published_meanwhile() {
+    let mut desk = Desk::signed();
+    let other = other_build(&desk);
+    for route in [Route::DeleteAsset, Route::Upload] {
+        desk.start_afresh();
+        desk.repo.allow_changes();
+        let (draft, repo) =
+            (if route == Route::Upload { desk.draft() } else { desk.filled_draft() }, desk.repo.clone());
+        let before = desk.repo.assets(draft);
+        desk.github.inject(route, When::Times(if route == Route::Upload { 8 } else { 1 }), Fault::RetryAfter(1));
+        desk.github.on_request(move |request| {
+            if request.route == route {
+                repo.publish(draft);
+            }
+        });
+        desk.xtask(&["upload", VERSION, other[0], other[1]]).refused("was published during this run");
+        assert!(desk.repo.assets(draft) == before);
+    }
+}
+
+#[test]
 fn notes_that_are_edited_during_a_retry_are_kept() {
     let desk = Desk::signed();
     let draft = desk.filled_draft();

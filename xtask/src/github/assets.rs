@@ -132,8 +132,21 @@ impl GitHub {
         }
     }
 
-    pub async fn delete(&self, asset: &Asset) -> Result<()> {
-        persist(&format!("remove {}", asset.name), || self.try_delete(asset)).await
+    pub async fn delete(&self, draft: &Release, asset: &Asset) -> Result<()> {
+        persist(&format!("remove {}", asset.name), || async {
+            self.try_check_is_draft(draft).await?;
+            self.try_delete(asset).await
+        })
+        .await
+    }
+
+    /// A retry may come an hour later, and by then the files may have been reviewed and published.
+    async fn try_check_is_draft(&self, draft: &Release) -> Result<(), Failure> {
+        let now: Release = self.transport.get(&self.url(&format!("/releases/{}", draft.id))).await?;
+        let tag = &now.tag_name;
+        let refusal =
+            || anyhow!("{tag} was published during this run. Check it with `cargo xtask verify {tag}`").into();
+        now.draft.then_some(()).ok_or_else(refusal)
     }
 
     /// Makes `file` the release's asset of that name, in place of `outdated`, and confirms the stored bytes.
@@ -142,6 +155,7 @@ impl GitHub {
         persist(&format!("upload {}", file.name), || async {
             let is_first = is_first_try.replace(false);
             if !is_first {
+                self.try_check_is_draft(release).await?;
                 // The previous try may have left nothing, an unfinished asset, wrong bytes or the right ones.
                 if let Some(left) = Asset::named(&self.try_list(release).await?, &file.name) {
                     // An outdated asset has the right digest if only its bytes are lost.

@@ -148,7 +148,7 @@ async fn replace_what_differs(
             progress::note("the draft is up to date");
             return Ok(Vec::new());
         }
-        github.delete(old).await?;
+        github.delete(&draft.release, old).await?;
     }
 
     let counter = Counter::new(differing.len() + 1);
@@ -207,7 +207,7 @@ pub async fn withdraw_signature(plan: &Plan, github: &GitHub, draft: &Draft) {
             plan.tag
         );
         if let Some(signature) = Asset::named(&assets, name) {
-            github.delete(signature).await?;
+            github.delete(&draft.release, signature).await?;
             progress::warn(format!("removed {name} from the draft, so that the draft does not look finished"));
         }
         Ok(())
