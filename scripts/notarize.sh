@@ -20,6 +20,16 @@ fail() {
   exit 1
 }
 
+# Under GitHub Actions, a warning is also an annotation and a line of the job's summary.
+# The text must be this script's own, because it is not escaped for either.
+warn() {
+  echo "warning: $1" >&2
+  if [[ ${GITHUB_ACTIONS:-} == true ]]; then
+    echo "::warning::$1" >&2
+    printf '**Warning:** %s\n\n' "$1" >>"${GITHUB_STEP_SUMMARY:-/dev/null}" || true
+  fi
+}
+
 check_timeout() {
   [[ $VERDICT_SECONDS =~ ^[1-9][0-9]{0,5}$ ]] ||
     fail "NOTARIZE_TIMEOUT must be a number of seconds, from 1 to 999999, but it is \"$VERDICT_SECONDS\""
@@ -94,7 +104,7 @@ persist() {
     case $exit_code in 0 | 124 | 130) return "$exit_code" ;; esac
     failures=$((failures + 1))
     "$1" "$failures" || return "$exit_code"
-    echo "That attempt failed (exit $exit_code); trying again in $pause s" >&2
+    warn "one of Apple's tools failed (exit $exit_code); trying again in $pause s"
     sleep "$pause"
     pause=$((pause < 30 ? pause * 2 : 60))
   done
@@ -132,10 +142,11 @@ may_poll_again() {
 
 clean_up() {
   if ((${#search_list[@]})); then
-    security list-keychains -d user -s "${search_list[@]}" || true
+    security list-keychains -d user -s "${search_list[@]}" ||
+      warn "cannot restore the search list of keychains; check it with \`security list-keychains -d user\`"
   fi
   if [[ -e $keychain ]]; then
-    security delete-keychain "$keychain" || true
+    security delete-keychain "$keychain" || warn "\`security\` cannot delete the temporary keychain, so its file is removed instead"
   fi
   rm -rf "$scratch"
 }

@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly SUITE=${SUITE:-} FILTER=${FILTER:-}
+# Under GitHub Actions, the warnings that tests provoke must not reach the real run's page.
+unset GITHUB_ACTIONS GITHUB_STEP_SUMMARY GITHUB_OUTPUT
 
 # Each command has --workspace and a test among its targets. Otherwise cargo would choose other features for the
 # third-party crates, and compile them again.
