@@ -17,7 +17,8 @@ MISE_VERSION := 2026.9.15
 MISE := env mise
 WITH_TOOLS := $(MISE) exec --
 SHELL_FILES := .ci/run $(wildcard scripts/*.sh fuzz/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh) \
-  tests/fixtures/tiny/toolchain/bin/rustc
+  tests/fixtures/tiny/toolchain/bin/rustc tests/fixtures/runner/xtask \
+  $(wildcard tests/fixtures/runner/bin/* tests/fixtures/actions/*/*/*.sh)
 
 .PHONY: check tools programs lint test test-scripts test-cross rehearse try-install licenses bench
 .NOTPARALLEL:

@@ -15,12 +15,13 @@ on:
         type: string
         required: true
       skip_notarize:
-        description: Release the macOS binaries without Apple's signature
+        description: Release the macOS binaries without Apple's signature, as the variable SKIP_NOTARIZE does
         type: boolean
         default: false
 
 permissions: {}
 
+# The Publish workflow has the same group.
 concurrency:
   group: release-${{ inputs.version }}
   cancel-in-progress: false
@@ -33,56 +34,17 @@ env:
   VERSION: ${{ inputs.version }}
   # The draft's target must be on this branch. It is a name, since the summary repeats it in the `publish` command.
   BRANCH: ${{ github.ref_name }}
-  SKIP_NOTARIZE: ${{ inputs.skip_notarize && '--skip-notarize' || '' }}
+  SKIP_NOTARIZE: ${{ (inputs.skip_notarize || vars.SKIP_NOTARIZE == 'true') && '--skip-notarize' || '' }}
 
 jobs:
   toolchain:
     name: Build xtask
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
     permissions:
       contents: read
-    outputs:
-      artifact: ${{ steps.upload.outputs.artifact-id }}
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - run: make tools
-      - run: cargo install --locked --debug --path xtask --root toolchain
-      # The certificate is saved here, so that the jobs with secrets need not install Terragrunt to read it.
-      - run: toolchain/bin/xtask cert >toolchain/cert.asc
-        env:
-          RELEASE_CERT: ${{ vars.RELEASE_CERT }}
-      - id: upload
-        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
-        with:
-          name: toolchain
-          path: toolchain
-          if-no-files-found: error
-          overwrite: true
-
-  toolchain-macos:
-    name: Build xtask for macOS
-    if: ${{ !inputs.skip_notarize }}
-    runs-on: macos-15
-    timeout-minutes: 30
-    permissions:
-      contents: read
-    outputs:
-      artifact: ${{ steps.upload.outputs.artifact-id }}
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - run: cargo install --locked --debug --path xtask --root toolchain
-      - id: upload
-        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
-        with:
-          name: toolchain-macos
-          path: toolchain
-          if-no-files-found: error
-          overwrite: true
+    uses: ./.github/workflows/toolchain.yml
+    with:
+      runner: ubuntu-24.04
+      certificate: true
 
   validate:
     name: Validate
@@ -95,6 +57,7 @@ jobs:
     outputs:
       commit: ${{ steps.draft.outputs.commit }}
       platforms: ${{ steps.draft.outputs.platforms }}
+      notarizes: ${{ !env.SKIP_NOTARIZE && contains(steps.draft.outputs.platforms, 'darwin_') }}
       notarize_seconds: ${{ steps.limits.outputs.seconds }}
       notarize_minutes: ${{ steps.limits.outputs.minutes }}
     steps:
@@ -114,6 +77,7 @@ jobs:
         env:
           GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
           GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+          RELEASE_SIGN_WITH: ${{ vars.RELEASE_SIGN_WITH }}
           RELEASE_SIGN_COMMAND: ${{ vars.RELEASE_SIGN_COMMAND }}
           RELEASE_SIGN_CREDENTIAL: ${{ secrets.RELEASE_SIGN_CREDENTIAL }}
       - run: toolchain/bin/xtask validate apple ${SKIP_NOTARIZE:+--skip-notarize}
@@ -124,10 +88,51 @@ jobs:
           MACOS_AC_PASSWORD: ${{ secrets.MACOS_AC_PASSWORD }}
           MACOS_AC_PROVIDER: ${{ secrets.MACOS_AC_PROVIDER }}
       - id: limits
-        if: ${{ !inputs.skip_notarize }}
+        if: ${{ !env.SKIP_NOTARIZE }}
         run: scripts/notarize.sh --job-limits >>"$GITHUB_OUTPUT"
         env:
           NOTARIZE_TIMEOUT: ${{ vars.NOTARIZE_TIMEOUT }}
+
+  # xtask is compiled once for each other kind of runner that the release's platforms need.
+  toolchain-macos:
+    name: Build xtask for macOS
+    needs: validate
+    if: ${{ contains(needs.validate.outputs.platforms, 'darwin_arm64') || needs.validate.outputs.notarizes == 'true' }}
+    permissions:
+      contents: read
+    uses: ./.github/workflows/toolchain.yml
+    with:
+      runner: macos-15
+
+  toolchain-macos-intel:
+    name: Build xtask for macOS on Intel
+    needs: validate
+    if: ${{ contains(needs.validate.outputs.platforms, 'darwin_amd64') }}
+    permissions:
+      contents: read
+    uses: ./.github/workflows/toolchain.yml
+    with:
+      runner: macos-15-intel
+
+  toolchain-linux-arm:
+    name: Build xtask for Linux on Arm
+    needs: validate
+    if: ${{ contains(needs.validate.outputs.platforms, 'linux_arm64') }}
+    permissions:
+      contents: read
+    uses: ./.github/workflows/toolchain.yml
+    with:
+      runner: ubuntu-24.04-arm
+
+  toolchain-windows:
+    name: Build xtask for Windows
+    needs: validate
+    if: ${{ contains(needs.validate.outputs.platforms, 'windows_') }}
+    permissions:
+      contents: read
+    uses: ./.github/workflows/toolchain.yml
+    with:
+      runner: windows-2025
 
   test:
     name: Test
@@ -196,7 +201,7 @@ jobs:
 
   notarize:
     name: Notarize
-    if: ${{ !inputs.skip_notarize }}
+    if: ${{ needs.validate.outputs.notarizes == 'true' }}
     needs: [toolchain-macos, validate, test, build]
     environment: release
     runs-on: macos-15
@@ -239,11 +244,14 @@ jobs:
 
   smoke:
     name: Smoke ${{ matrix.platform }}
-    # Without a condition, skipping notarization would skip this job too. The condition tests for 'success' because
-    # `failure()` is false after a job has timed out.
+    # Without a condition, skipping notarization or a toolchain would skip this job too. The condition reads the results
+    # because `failure()` is false after a job has timed out.
     if: >-
-      ${{ !cancelled() && needs.build.result == 'success' && (inputs.skip_notarize || needs.notarize.result == 'success') }}
-    needs: [validate, build, notarize]
+      ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')
+      && needs.build.result == 'success'
+      && (needs.validate.outputs.notarizes == 'false' || needs.notarize.result == 'success') }}
+    needs:
+      [toolchain, toolchain-macos, toolchain-macos-intel, toolchain-linux-arm, toolchain-windows, validate, build, notarize]
     runs-on: >-
       ${{ matrix.platform == 'darwin_amd64' && 'macos-15-intel'
       || matrix.platform == 'darwin_arm64' && 'macos-15'
@@ -269,7 +277,16 @@ jobs:
       # Installs Terragrunt and Terraform. On the other runners, `smoke` only checks that the binary starts.
       - if: ${{ matrix.platform == 'linux_amd64' || matrix.platform == 'linux_386' }}
         run: make tools
-      - run: cargo install --locked --debug --path xtask --root toolchain
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: >-
+            ${{ matrix.platform == 'darwin_amd64' && needs.toolchain-macos-intel.outputs.artifact
+            || matrix.platform == 'darwin_arm64' && needs.toolchain-macos.outputs.artifact
+            || matrix.platform == 'linux_arm64' && needs.toolchain-linux-arm.outputs.artifact
+            || startsWith(matrix.platform, 'windows_') && needs.toolchain-windows.outputs.artifact
+            || needs.toolchain.outputs.artifact }}
+          path: toolchain
+      - run: chmod +x toolchain/bin/xtask* # on Windows, the name ends in .exe
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           artifact-ids: >-
@@ -279,7 +296,7 @@ jobs:
             ${{ needs.build.outputs.windows_386 }}, ${{ needs.build.outputs.windows_amd64 }}
           merge-multiple: true
           path: dist/bin
-      - if: ${{ !inputs.skip_notarize && startsWith(matrix.platform, 'darwin_') }}
+      - if: ${{ needs.validate.outputs.notarizes == 'true' && startsWith(matrix.platform, 'darwin_') }}
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           artifact-ids: ${{ needs.notarize.outputs.artifact }}
@@ -317,7 +334,7 @@ jobs:
             ${{ needs.build.outputs.windows_386 }}, ${{ needs.build.outputs.windows_amd64 }}
           merge-multiple: true
           path: dist/bin
-      - if: ${{ !inputs.skip_notarize }}
+      - if: ${{ needs.validate.outputs.notarizes == 'true' }}
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           artifact-ids: ${{ needs.notarize.outputs.artifact }}
@@ -328,6 +345,7 @@ jobs:
         env:
           GW_ENGINE_GPG_KEY: ${{ secrets.GW_ENGINE_GPG_KEY }}
           GW_ENGINE_GPG_KEY_PW: ${{ secrets.GW_ENGINE_GPG_KEY_PW }}
+          RELEASE_SIGN_WITH: ${{ vars.RELEASE_SIGN_WITH }}
           RELEASE_SIGN_COMMAND: ${{ vars.RELEASE_SIGN_COMMAND }}
           RELEASE_SIGN_CREDENTIAL: ${{ secrets.RELEASE_SIGN_CREDENTIAL }}
       - run: >-
@@ -340,6 +358,20 @@ jobs:
           ${SKIP_NOTARIZE:+--skip-notarize}
         env:
           GH_TOKEN: ${{ github.token }}
+      - name: Say how to publish
+        run: |
+          digest=$(shasum -a 256 dist/*_SHA256SUMS)
+          {
+            printf '### Publishing without Rust\n\nTo publish exactly these files with the Publish workflow, run:\n\n'
+            printf '    gh workflow run publish.yml --repo %q --ref %q -f version=%q -f digest=%s\n\n' \
+              "$GITHUB_REPOSITORY" "$BRANCH" "$VERSION" "${digest%% *}"
+          } | tee -a "$GITHUB_STEP_SUMMARY"
+      - if: ${{ inputs.skip_notarize && vars.SKIP_NOTARIZE != 'true' && contains(needs.validate.outputs.platforms, 'darwin_') }}
+        run: |
+          why="The macOS binaries are not notarized, so the Publish and Verify workflows will refuse them."
+          why="$why To accept them, run: gh variable set SKIP_NOTARIZE --body true --repo $GITHUB_REPOSITORY"
+          echo "::warning::$why"
+          echo "$why" >>"$GITHUB_STEP_SUMMARY"
       - id: upload
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

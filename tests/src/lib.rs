@@ -3,6 +3,7 @@
 //! A missing program fails a test and never skips it. Every server is the test's own, on loopback.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+pub mod act;
 pub mod executables;
 pub mod gpg;
 pub mod mirror;

@@ -1,4 +1,6 @@
-//! As much of the expressions of GitHub Actions as the workflows use. Anything else panics.
+//! As much of the expressions of GitHub Actions as the tests need. Anything else panics.
+//!
+//! act cannot time a job out, and loses the outputs of a matrix. The tests of those evaluate the expressions here.
 
 use serde_json::Value;
 
@@ -71,7 +73,10 @@ impl Parser<'_> {
         let name = self.name();
         let mut value = if self.eat("(") { self.call(&name) } else { self.context.get(&name).expect(&name).clone() };
         loop {
-            if self.eat(".") {
+            if self.eat(".*.") {
+                let field = self.name();
+                value = value.as_object().unwrap().values().map(|each| each[&field].clone()).collect();
+            } else if self.eat(".") {
                 value = value[self.name()].clone();
             } else {
                 return value;
@@ -96,6 +101,8 @@ impl Parser<'_> {
         match (function, &arguments[..]) {
             ("", [inner]) => inner.clone(),
             ("fromJSON", [text]) => serde_json::from_str(&as_text(text)).unwrap(),
+            ("contains", [Value::Array(items), item]) => items.contains(item).into(),
+            ("contains", [text, part]) => as_text(text).contains(&as_text(part)).into(),
             ("startsWith", [text, start]) => as_text(text).starts_with(&as_text(start)).into(),
             // A job that times out does not cancel its run.
             ("cancelled", []) => false.into(),

@@ -3,3 +3,4 @@
 
 mod building;
 mod notarizing;
+mod workflow;

@@ -3,9 +3,8 @@
 use std::fs;
 use std::ops::Range;
 
-use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, VERSION, asset, files_in};
+use end_to_end::release::{Desk, PRODUCT_TAG, VERSION, asset, files_in};
 use end_to_end::tool;
-use end_to_end::workflow::{Runner, workflow};
 
 const MACH_HEADER: usize = 32;
 const LC_CODE_SIGNATURE: usize = 0x1d;
@@ -106,25 +105,6 @@ fn a_product_is_stamped_started_and_notarized() {
     let released = desk.xtask(&["release", PRODUCT_TAG, "--skip-tests"]).succeeded();
     released.printed(&stamp).printed(", started").printed("self-signed");
     desk.xtask(&["publish", PRODUCT_TAG]).succeeded();
-}
-
-#[test]
-fn the_workflows_notarize_and_verify_a_release() {
-    let mut desk = Desk::cross();
-    desk.sign_with_rcodesign();
-    let mut runner = Runner::at(desk, VERSION, false);
-    let draft = runner.desk.draft();
-    runner.run(&workflow("release.yml"));
-    assert_eq!(runner.desk.repo.assets(draft).len(), 9, "{}", runner.log);
-
-    runner.desk.repo.publish(draft);
-    runner.context["github"]["token"] = fake_github::READ_TOKEN.into();
-    runner.log.clear();
-    runner.run(&workflow("verify.yml"));
-    assert!(runner.ended.keys().all(|job| runner.result(job) == "success"), "{:?}: {}", runner.ended, runner.log);
-    assert!(runner.log.contains(&format!("running {NATIVE}")), "{}", runner.log);
-    let summary = fs::read_to_string(runner.desk.path("summary")).unwrap();
-    assert!(summary.matches("### Verified").count() == 2 && summary.contains("self-signed"), "{summary}");
 }
 
 #[test]

@@ -31,3 +31,4 @@ mod usable;
 mod verifying;
 mod whole;
 mod workflow;
+mod workflow_rules;

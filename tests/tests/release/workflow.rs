@@ -1,219 +1,231 @@
-//! The workflows, with their own command lines and conditions. No test here lists the jobs, so a new one counts too.
+//! The workflows, unchanged, under act. The `cross` suite runs them with notarization.
 
-use std::fs;
+use end_to_end::act::Run;
+use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
+use end_to_end::release::{Desk, NATIVE, OFFICIAL, PLATFORMS, PRODUCT_TAG, REPOSITORY, SIGNATURE, VERSION, asset};
+use end_to_end::workflow::{FORK, Hosted, workflow};
+use fake_github::{Fault, READ_TOKEN, Route, When};
+use serde_json::json;
 
-use end_to_end::gpg::{Keyring, TRUSTED};
-use end_to_end::release::{Desk, NATIVE, PRODUCT_TAG, REPOSITORY, SIGNATURE, VERSION, asset};
-use end_to_end::workflow::{Runner, needs_of, workflow};
-use end_to_end::workspace_root;
-use fake_github::{Fault, Route, When};
-use serde_json::{Value, json};
-
-/// The `cross` suite runs the workflows with notarization.
-#[test]
-fn a_renamed_fork_releases_the_engine_and_a_product() {
-    for (tag, prefix) in [(VERSION, "terragrunt-iac-engine-mine_rpc_v1.2.3_"), (PRODUCT_TAG, "tfmesh_0.4.0_")] {
-        let mut runner = Runner::new(tag, true);
-        let draft = runner.desk.repo.create_draft(tag, &runner.desk.commit);
-        runner.run(&workflow("release.yml"));
-
-        for job in runner.ended.keys() {
-            let is_for_apple = ["notarize", "toolchain-macos"].contains(&job.as_str());
-            assert_eq!(runner.result(job), if is_for_apple { "skipped" } else { "success" }, "{job}: {}", runner.log);
-        }
-        for placed in [
-            "darwin_amd64 on macos-15-intel",
-            "darwin_arm64 on macos-15",
-            "linux_386 on ubuntu-24.04",
-            "linux_amd64 on ubuntu-24.04",
-            "linux_arm64 on ubuntu-24.04-arm",
-            "windows_386 on windows-2025",
-            "windows_amd64 on windows-2025",
-        ] {
-            assert!(runner.log.contains(&format!("smoke {placed}\n")), "{placed}");
-        }
-        assert_eq!(runner.desk.repo.assets(draft).keys().filter(|name| name.starts_with(prefix)).count(), 9);
-
-        runner.desk.repo.publish(draft);
-        runner.desk.repo.publish(runner.desk.repo.create_draft("v9.0.0", &runner.desk.commit));
-        runner.context["github"]["token"] = fake_github::READ_TOKEN.into();
-        runner.log.clear();
-        runner.run(&workflow("verify.yml"));
-        assert!(
-            runner.result("verify") == "success" && runner.log.contains(&format!("running {NATIVE}")),
-            "{}",
-            runner.log
-        );
-        let summary = fs::read_to_string(runner.desk.path("summary")).unwrap();
-        assert_eq!((summary.matches("### Verified").count(), summary.contains("self-signed")), (2, false));
+/// Each platform costs two jobs.
+fn desk_for(platforms: &[&str]) -> Desk {
+    let mut desk = Desk::new();
+    for platform in PLATFORMS.iter().filter(|platform| !platforms.contains(platform)) {
+        desk.edit("Cargo.toml", &format!("\n{platform} = "), "\n# ");
     }
+    desk.commit_all();
+    desk
 }
 
-/// A job that times out ends as `cancelled`.
-#[test]
-fn nothing_is_signed_unless_every_earlier_job_succeeded() {
-    let release = workflow("release.yml");
-    let jobs = release["jobs"].as_object().unwrap();
-    let earlier: Vec<&String> = jobs.keys().filter(|name| !["fill", "attest"].contains(&name.as_str())).collect();
-    for (culprit, result) in earlier.iter().flat_map(|name| [(name, "failure"), (name, "cancelled")]) {
-        let mut runner = Runner::new(VERSION, false);
-        let depends = |job: &str| depends_on(&release, job, culprit);
-        for name in earlier.iter().filter(|name| !depends(name)) {
-            let result = if name == culprit { result } else { "success" };
-            runner.ended.insert((*name).clone(), json!({ "result": result, "outputs": {} }));
-        }
-        runner.run(&release);
-        assert_eq!(runner.result("fill"), "skipped", "after {culprit} ended as {result}");
-    }
+/// The names of a release's assets, without their common start.
+fn assets_after(start: &str, fork: &Hosted, release: u64) -> Vec<String> {
+    let names = fork.desk.repo.assets(release).into_keys();
+    names.map(|name| name.strip_prefix(start).expect(&name).to_owned()).collect()
 }
 
-fn depends_on(workflow: &Value, job: &str, other: &str) -> bool {
-    let needs = needs_of(&workflow["jobs"][job]);
-    needs.iter().any(|need| need == other || depends_on(workflow, need, other))
+fn engine_assets(fork: &Hosted, release: u64) -> Vec<String> {
+    assets_after("terragrunt-iac-engine-mine_rpc_v1.2.3_", fork, release)
+}
+
+/// In alphabetical order, if the platforms are.
+fn whole(platforms: &[&str]) -> Vec<String> {
+    let zips = platforms.iter().map(|platform| format!("{platform}.zip"));
+    ["SHA256SUMS".into(), SIGNATURE.into()].into_iter().chain(zips).collect()
+}
+
+fn is_draft(fork: &Hosted, id: u64) -> bool {
+    fork.desk.repo.releases().iter().any(|release| release.id == id && release.draft)
 }
 
 #[test]
-fn a_signing_command_gets_its_credential_and_a_private_repository_needs_no_attestation() {
-    let (mut runner, keyring) = (Runner::new(PRODUCT_TAG, true), Keyring::holding(&TRUSTED.secret));
-    runner.desk.repo.create_draft(PRODUCT_TAG, &runner.desk.commit);
-    runner.context["secrets"] = json!({ "RELEASE_SIGN_CREDENTIAL": keyring.path() });
-    runner.context["vars"]["RELEASE_SIGN_COMMAND"] = r#"gpg --homedir "$RELEASE_SIGN_CREDENTIAL" --detach-sign"#.into();
-    runner.attestation_fails = true;
-    for (is_private, result) in [(false, "failure"), (true, "success")] {
-        runner.context["github"]["event"]["repository"]["private"] = is_private.into();
-        runner.ended.remove("attest");
-        runner.run(&workflow("release.yml"));
-        assert_eq!([runner.result("fill"), runner.result("attest")], ["success", result], "{}", runner.log);
+fn a_renamed_fork_releases_and_publishes_with_its_variables_alone() {
+    let (mut desk, key) = (Desk::new(), Keyring::new().generate("ed25519", "open sesame"));
+    desk.set("GW_ENGINE_GPG_KEY", &key.secret);
+    desk.set("GW_ENGINE_GPG_KEY_PW", "open sesame");
+    desk.set("RELEASE_CERT", &key.certificate);
+    let mut fork = Hosted::new(desk, FORK);
+    let draft = fork.desk.draft();
+
+    let release = fork.release(VERSION).succeeded().skipped(&["notarize"]).printed("test", "1 passed");
+    assert_eq!(engine_assets(&fork, draft), whole(&PLATFORMS));
+    assert_eq!((release.count("compiled xtask"), release.count("attested ")), (5, 8));
+    assert_eq!(release.warnings(), [""; 0]);
+    for platform in PLATFORMS {
+        let proof = match platform {
+            _ if platform != NATIVE => "would start",
+            "linux_amd64" => "ran under Terragrunt",
+            _ => "only started",
+        };
+        let smoke = release.output_for("smoke", &json!({ "platform": platform }));
+        assert!(smoke.contains(proof), "{smoke}");
     }
-    assert!(fs::read_to_string(runner.desk.path("summary")).unwrap().contains("No provenance attestation was made"));
+
+    let other_files = fork.act.dispatch("publish.yml", json!({ "version": VERSION, "digest": "0".repeat(64) }));
+    other_files.failed_in("publish", "not the files that were reviewed").skipped(&["choose", "verify"]);
+    assert!(is_draft(&fork, draft));
+
+    let publish = fork.publish_as_told(&release).succeeded();
+    let publish = publish.printed("verify", "the published release").printed("verify", "ran under Terragrunt");
+    assert_eq!(fork.desk.repo.latest().as_deref(), Some(VERSION));
+    assert_eq!(publish.count("compiled xtask"), 1);
+    assert!(publish.summary().contains("engine {"), "{}", publish.summary());
 }
 
 #[test]
-fn a_hotfix_is_released_only_from_its_own_branch() {
-    const HOTFIX: &str = "hotfix/1.2";
-    let mut runner = Runner::new(VERSION, true);
-    runner.desk.draft();
-    runner.desk.repo.keep_on_branch(&runner.desk.commit, HOTFIX);
-    // git allows the second name, which must stay text.
-    for branch in ["main", "-a$(false)\";b"] {
-        runner.context["github"]["ref_name"] = branch.into();
-        runner.run(&workflow("release.yml"));
-        assert!(runner.log.contains(&format!("{branch:?}")) || runner.log.contains(branch), "{}", runner.log);
-        assert_eq!([runner.result("validate"), runner.result("fill")], ["failure", "skipped"]);
-        runner.ended.retain(|job, _| job == "toolchain");
-    }
+fn a_private_repository_releases_a_product_with_a_signing_command_and_the_input_that_skips_notarizing() {
+    let mut platforms = vec!["darwin_amd64", NATIVE];
+    platforms.dedup();
+    let (mut desk, keyring) = (desk_for(&platforms), Keyring::holding(&TRUSTED.secret));
+    desk.unset("GW_ENGINE_GPG_KEY");
+    desk.set("ATTESTATION_FAILS", "1");
+    desk.flags.clear();
+    let mut fork = Hosted::new(desk, FORK);
+    let command = r#"gpg --homedir "$RELEASE_SIGN_CREDENTIAL" --detach-sign"#;
+    fork.act.variables.insert("RELEASE_SIGN_COMMAND".into(), command.into());
+    fork.act.secrets.insert("RELEASE_SIGN_CREDENTIAL".into(), keyring.path().display().to_string());
+    fork.act.is_private = true;
+    let repo = fork.desk.repo.clone();
+    repo.make_private();
+    repo.publish(repo.create_draft(VERSION, &fork.desk.commit));
+    let draft = repo.create_draft(PRODUCT_TAG, &fork.desk.commit);
 
-    runner.context["github"]["ref_name"] = HOTFIX.into();
-    runner.run(&workflow("release.yml"));
-    assert_eq!(runner.result("fill"), "success", "{}", runner.log);
-    let summary = fs::read_to_string(runner.desk.path("summary")).unwrap();
-    let command = summary.lines().find(|line| line.contains("publish") && line.contains("--expect"));
-    assert!(command.is_some_and(|line| line.contains("--reachable-from") && line.contains(HOTFIX)), "{summary}");
+    fork.release(PRODUCT_TAG).failed_in("validate", "notarization needs these secrets").skipped(&["build"]);
+    let release = fork.act.dispatch("release.yml", json!({ "version": PRODUCT_TAG, "skip_notarize": "true" }));
+    let release = release.succeeded().warned("No provenance attestation was made");
+    release.warned(&format!("gh variable set SKIP_NOTARIZE --body true --repo {FORK}"));
+    assert_eq!(assets_after("tfmesh_0.4.0_", &fork, draft), whole(&platforms));
+
+    let no_digest = json!({ "version": PRODUCT_TAG, "digest": "" });
+    fork.act.dispatch("publish.yml", no_digest.clone()).failed_in("publish", "Developer ID");
+    fork.act.variables.insert("SKIP_NOTARIZE".into(), "true".into());
+    fork.act.dispatch("publish.yml", no_digest).succeeded().printed("verify", &format!("Verified: {PRODUCT_TAG}"));
+    assert!(!is_draft(&fork, draft));
+    assert_eq!(repo.latest().as_deref(), Some(VERSION));
+}
+
+/// No platform is macOS, so the project needs neither Apple's secrets nor SKIP_NOTARIZE.
+#[test]
+fn a_build_job_that_dies_leaves_the_draft_empty_and_a_later_run_fills_it() {
+    let platforms = ["linux_amd64", "windows_386"];
+    let mut desk = desk_for(&platforms);
+    desk.flags.clear();
+    let mut fork = Hosted::new(desk, FORK);
+    let draft = fork.desk.draft();
+
+    fork.act.environment.insert("KILL_XTASK_IN".into(), "--platform windows_386".into());
+    fork.release(VERSION).failed_in("build", "downloaded toolchain").skipped(&["smoke", "fill", "attest"]);
+    assert!(fork.desk.writes().is_empty() && engine_assets(&fork, draft).is_empty());
+
+    // The branch has moved on by now, so a shallow checkout lacks the draft's target.
+    fork.desk.git(&["commit", "--quiet", "--allow-empty", "--message", "Later"]);
+    fork.act.environment.insert("KILL_XTASK_IN".into(), "".into());
+    let rerun = fork.release(VERSION).succeeded().skipped(&["notarize"]);
+    let rerun = rerun.warned(&format!("No provenance attestation: the draft targets {}", fork.desk.commit));
+    assert_eq!(engine_assets(&fork, draft), whole(&platforms));
+    assert_eq!((rerun.count("compiled xtask"), rerun.count("attested ")), (2, 0));
 }
 
 #[test]
-fn a_variable_raises_the_wait_for_apple_and_the_jobs_limit_with_it() {
-    let release = workflow("release.yml");
-    let validate_with = |variable: &str| {
-        let mut runner = Runner::new(VERSION, false);
-        runner.desk.draft();
-        runner.context["vars"]["NOTARIZE_TIMEOUT"] = variable.into();
-        runner.run_job(&release, "validate");
-        runner
-    };
-    let job = &release["jobs"]["notarize"];
-    let step = job["steps"].as_array().unwrap().iter().find(|step| step["run"].to_string().contains("xtask notarize"));
-    for (variable, seconds, minutes) in [("", "3600", "90"), ("14401", "14401", "271"), ("19800", "19800", "360")] {
-        let mut runner = validate_with(variable);
-        assert_eq!(runner.result("validate"), "success", "{}", runner.log);
-        runner.context["needs"]["validate"] = runner.ended["validate"].clone();
-        let limits = [&step.unwrap()["env"]["NOTARIZE_TIMEOUT"], &job["timeout-minutes"]];
-        assert_eq!(limits.map(|limit| runner.text(limit)), [seconds, minutes]);
-    }
-    for (variable, cause) in [("19801", "Set it to 19800 or less"), ("5h", "must be a number of seconds")] {
-        let runner = validate_with(variable);
-        assert!(runner.result("validate") == "failure" && runner.log.contains(cause), "{}", runner.log);
-    }
+fn a_target_that_is_not_on_the_branch_is_released_and_published_only_from_its_own() {
+    // git allows this name, which must stay text.
+    const HOTFIX: &str = "-a/$(false)\";b";
+    let mut fork = Hosted::new(desk_for(&[NATIVE]), FORK);
+    fork.desk.git(&["update-ref", &format!("refs/heads/{HOTFIX}"), "HEAD"]);
+    fork.desk.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    let draft = fork.desk.draft();
+
+    fork.release(VERSION).failed_in("validate", "is not in the history of").skipped(&["test", "build", "fill"]);
+    assert!(fork.desk.writes().is_empty());
+
+    // In a public repository, a failed attestation fails the run.
+    fork.act.environment.insert("ATTESTATION_FAILS".into(), "1".into());
+    fork.act.branch = HOTFIX.into();
+    let release = fork.release(VERSION).failed_in("attest", "downloaded assets");
+    assert_eq!(engine_assets(&fork, draft), whole(&[NATIVE]));
+
+    fork.act.branch = "main".into();
+    fork.act.dispatch("publish.yml", json!({ "version": VERSION })).failed_in("publish", "is not in the history of");
+    assert!(is_draft(&fork, draft));
+    fork.publish_as_told(&release).succeeded();
+    assert_eq!(fork.desk.repo.tag_commit(VERSION).as_ref(), Some(&fork.desk.commit));
 }
 
-/// In the repository that the desk's dist folder was made for.
-fn runner_with_a_dist_folder() -> Runner {
-    let mut desk = Desk::signed();
+#[test]
+fn a_wait_for_apple_that_no_job_can_last_is_refused_before_any_build() {
+    let mut desk = Desk::new();
     desk.become_a_mac();
-    let mut runner = Runner::at(desk, VERSION, true);
-    runner.desk.repo = runner.desk.github.repo(REPOSITORY);
-    runner.desk.set("GITHUB_REPOSITORY", REPOSITORY);
-    runner.context["github"]["token"] = fake_github::READ_TOKEN.into();
-    runner
+    let mut fork = Hosted::new(desk, FORK);
+    fork.desk.draft();
+    for (seconds, cause) in [("19801", "Set it to 19800 or less"), ("5h", "must be a number of seconds")] {
+        fork.act.variables.insert("NOTARIZE_TIMEOUT".into(), seconds.into());
+        fork.release(VERSION).failed_in("validate", cause).skipped(&["build"]);
+    }
 }
 
-/// Runs the Verify workflow, and returns the results of its two jobs.
-fn verify_on(runner: &mut Runner, event: Value) -> [String; 2] {
-    runner.context["github"]["event"] = event;
-    runner.ended.clear();
-    runner.log.clear();
-    runner.run(&workflow("verify.yml"));
-    ["choose", "verify"].map(|job| runner.result(job).to_owned())
+#[test]
+fn without_a_forks_certificate_the_workflow_trusts_the_one_inside_terragrunt() {
+    let mut desk = Desk::new();
+    desk.unset("RELEASE_CERT");
+    let official = Hosted::new(desk, OFFICIAL);
+    official.desk.draft();
+    let run = official.release(VERSION).printed("compile", "(Terragrunt's key)");
+    run.failed_in("validate", "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C").skipped(&["build"]);
 }
 
-fn weekly() -> Value {
-    json!({ "schedule": workflow("verify.yml")["on"]["schedule"][0]["cron"].as_str().unwrap() })
+#[test]
+fn a_variable_names_the_key_that_must_sign() {
+    let mut fork = Hosted::new(Desk::new(), FORK);
+    fork.desk.draft();
+    fork.act.variables.insert("RELEASE_SIGN_WITH".into(), STRANGER.fingerprint.clone());
+    fork.release(VERSION).failed_in("validate", &STRANGER.fingerprint).skipped(&["build"]);
 }
 
-fn edit_of(tag: &str, is_draft: bool) -> Value {
+/// In the repository that the desk's dist folder was made for. The Verify workflow's token can only read.
+fn with_a_dist_folder() -> Hosted {
+    let mut hosted = Hosted::new(Desk::signed(), REPOSITORY);
+    hosted.act.secrets.insert("GITHUB_TOKEN".into(), READ_TOKEN.into());
+    hosted
+}
+
+fn weekly(hosted: &Hosted) -> Run {
+    let cron = workflow("verify.yml")["on"]["schedule"][0]["cron"].as_str().unwrap().to_owned();
+    hosted.act.run("verify.yml", "schedule", json!({ "schedule": cron }))
+}
+
+fn after_an_edit(hosted: &Hosted, tag: &str, is_draft: bool) -> Run {
     assert!(workflow("verify.yml")["on"]["release"]["types"].as_array().unwrap().contains(&json!("edited")));
-    json!({ "action": "edited", "release": { "tag_name": tag, "draft": is_draft } })
+    let payload = json!({ "action": "edited", "release": { "tag_name": tag, "draft": is_draft } });
+    hosted.act.run("verify.yml", "release", payload)
 }
 
 #[test]
 fn an_edited_release_is_verified_again_and_so_is_the_latest_engine_each_week() {
-    let mut runner = runner_with_a_dist_folder();
-    runner.desk.repo.allow_changes();
-    let engine = runner.desk.filled_draft();
-    assert_eq!(verify_on(&mut runner, edit_of(VERSION, true)), ["skipped", "skipped"]);
+    let hosted = with_a_dist_folder();
+    let (repo, engine) = (&hosted.desk.repo, hosted.desk.filled_draft());
+    repo.allow_changes();
+    after_an_edit(&hosted, VERSION, true).succeeded().skipped(&["choose", "verify"]);
 
-    runner.desk.repo.publish(engine);
+    repo.publish(engine);
     // A newer release, which is empty and so cannot pass.
-    runner.desk.repo.publish(runner.desk.repo.create_draft(PRODUCT_TAG, &runner.desk.commit));
-    runner.desk.repo.edit(engine, |release| release.latest = true);
-    for event in [edit_of(VERSION, false), weekly()] {
-        assert_eq!(verify_on(&mut runner, event), ["success", "success"], "{}", runner.log);
-        assert!(runner.log.contains(&format!("Verified: {VERSION}")), "{}", runner.log);
+    repo.publish(repo.create_draft(PRODUCT_TAG, &hosted.desk.commit));
+    repo.edit(engine, |release| release.latest = true);
+    for run in [after_an_edit(&hosted, VERSION, false), weekly(&hosted)] {
+        run.succeeded().printed("verify", &format!("Verified: {VERSION}"));
     }
-    assert_eq!(verify_on(&mut runner, edit_of(PRODUCT_TAG, false)), ["success", "failure"]);
-    assert!(runner.log.contains("tfmesh_0.4.0_SHA256SUMS"), "{}", runner.log);
+    after_an_edit(&hosted, PRODUCT_TAG, false).failed_in("verify", "tfmesh_0.4.0_SHA256SUMS");
 
-    runner.desk.repo.remove_asset(engine, &asset(SIGNATURE));
-    for event in [edit_of(VERSION, false), weekly()] {
-        assert_eq!(verify_on(&mut runner, event), ["success", "failure"], "{}", runner.log);
+    repo.remove_asset(engine, &asset(SIGNATURE));
+    for run in [after_an_edit(&hosted, VERSION, false), weekly(&hosted)] {
+        run.failed_in("verify", &asset(SIGNATURE));
     }
 }
 
 #[test]
 fn the_weekly_run_tells_no_release_from_no_answer() {
-    let mut runner = runner_with_a_dist_folder();
-    runner.desk.filled_draft();
-    assert_eq!(verify_on(&mut runner, weekly()), ["success", "skipped"], "{}", runner.log);
-    assert!(fs::read_to_string(runner.desk.path("summary")).unwrap().contains("Nothing was verified"));
+    let hosted = with_a_dist_folder();
+    hosted.desk.filled_draft();
+    weekly(&hosted).succeeded().warned("Nothing was verified").skipped(&["verify"]);
 
-    runner.desk.github.inject(Route::GetRelease, When::Always, Fault::Html(502));
-    assert_eq!(verify_on(&mut runner, weekly()), ["failure", "skipped"], "{}", runner.log);
-}
-
-#[test]
-fn a_job_with_a_secret_or_a_write_permission_compiles_and_runs_nothing() {
-    let files = fs::read_dir(workspace_root().join(".github/workflows")).unwrap();
-    for file in files.map(|file| workflow(file.unwrap().file_name().to_str().unwrap())) {
-        assert_eq!(file["permissions"], json!({}));
-        assert!(!file["env"].to_string().contains("secrets"));
-        for (name, job) in file["jobs"].as_object().unwrap() {
-            let steps = job["steps"].as_array().unwrap();
-            let scripts = String::from_iter(steps.iter().filter_map(|step| step["run"].as_str()));
-            assert!(!scripts.contains("${{"), "{name} puts an expression into a script");
-            let risky = ["cargo ", "make ", ".ci/", "xtask build", "xtask test", "xtask smoke", "--run", "--rebuild"];
-            let is_privileged =
-                ["secrets", "\"write", "\"environment\""].iter().any(|word| job.to_string().contains(word));
-            assert!(!(is_privileged && risky.iter().any(|word| scripts.contains(word))), "{name}");
-        }
-    }
+    hosted.desk.github.inject(Route::GetRelease, When::Always, Fault::Html(502));
+    weekly(&hosted).failed_in("choose", "cannot ask GitHub for the latest release").skipped(&["verify"]);
 }
