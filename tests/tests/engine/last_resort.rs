@@ -86,7 +86,7 @@ fn a_killed_engines_plan_ends_terragrunt_only_after_the_other_units_child() {
     let stack = stack_of(&["dies", "slow"]);
     stack.replace_terraform(
         r#"case $PWD in
-          */dies/*) until [ -e $SANDBOX/started ]; do sleep 0.05; done; kill -KILL $PPID; touch $SANDBOX/killed ;;
+          */dies/*) until [ -e $SANDBOX/started ]; do sleep 0.05; done; touch $SANDBOX/killed; kill -KILL $PPID ;;
           *) trap 'echo interrupted >>$SANDBOX/events' INT; touch $SANDBOX/started
              until [ -e $SANDBOX/killed ]; do sleep 0.05; done; sleep 2; echo finished >>$SANDBOX/events ;;
         esac"#,
