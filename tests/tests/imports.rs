@@ -13,7 +13,7 @@ const ORDERS: &[(&str, &str)] = &[
     ("crates/fake-github", "api"),
     ("crates/tf-config", "hcl cli_config lock_file terragrunt providers"),
     ("crates/tf-install", "http vendor"),
-    ("crates/tfmesh", "address staging pin lookup scan decision lock commands"),
+    ("crates/tfmesh", "output address pin settings workspace remote resolve write report commands"),
     ("engine", "process settings choice run plugin cli"),
     ("xtask", "system output plan artifact signing build smoke github verify steps"),
 ];

@@ -6,24 +6,13 @@
 mod address;
 #[path = "../../../crates/tfmesh/src/pin/mod.rs"]
 mod pin;
-#[path = "../../../crates/tfmesh/src/source.rs"]
-mod source;
-#[path = "../../../crates/tfmesh/src/usage.rs"]
-mod usage;
-#[path = "../../../crates/tfmesh/src/variables.rs"]
-mod variables;
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use pin::{Pin, Scanned, Written};
-use source::Source;
+use pin::{Pin, Scanned, Source, TerragruntRegistry, Written};
 use tf_config::File;
 use tf_config::terragrunt::Configs;
-use tf_versions::Tool;
-use variables::Variables;
-
-static VARIABLES: LazyLock<Variables> = LazyLock::new(|| Variables::new([].iter()).unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     address::redacted(&String::from_utf8_lossy(bytes));
@@ -87,7 +76,7 @@ fn check_pin(pin: &Pin, file: &File) {
     pin.is_remote();
     let _ = pin.version().map(|version| version.to_string());
     let _ = pin.comment.constraint(pin.rules());
-    if let Ok(Source::Git(repository)) = Source::of(pin, Tool::Terraform, &VARIABLES) {
+    if let Ok(Source::Git(repository)) = Source::of(pin, &TerragruntRegistry::default()) {
         address::redacted(&repository);
     }
 }

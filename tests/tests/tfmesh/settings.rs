@@ -99,3 +99,61 @@ fn a_switchs_variable_takes_the_originals_words() {
     }
     assert_eq!(world.run_with("get modules", &[("TFMESH_JSON", "s3cret")]).printed("true or false").code, Some(2));
 }
+
+#[test]
+fn get_and_set_take_the_files_switches_as_flags() {
+    let world = World::new(SAMPLE);
+    world.unit.write(".tfmesh.toml", "exclude-prerelease = true\nignore-constraints = true\n");
+    assert_eq!(world.get("get provider azurerm versions"), "2.0.0 1.9.0");
+    assert_eq!(world.get("get provider azurerm versions --exclude-prerelease=false --top 1"), "3.0.0-beta1");
+    world.run("set provider azurerm version 3.0.0-beta1").refused("`exclude-prerelease` in .tfmesh.toml is set");
+    world.run("set module consul version 0.11.0 --ignore-constraints=false").refused("constraint comment");
+    assert_eq!(world.read("main.tf"), SAMPLE);
+    world.run("set provider azurerm version 3.0.0-beta1 --exclude-prerelease=false").succeeded();
+    world.run("set module consul version 0.11.0").succeeded();
+}
+
+#[test]
+fn get_and_set_obey_a_rules_constraint_as_plan_does() {
+    let world = World::new(SAMPLE);
+    world.unit.write(".tfmesh.toml", "[[rule]]\nsource = '*/aws'\nconstraint = '>= 0.5, < 3.73'\n");
+    assert!(moves(&world, "--ignore-constraints", &[]).contains("aws=3.72.0"));
+    assert_eq!(world.get("get provider aws versions --allowed"), "3.72.0 3.71.0 3.9.0");
+    assert_eq!(world.get("get provider aws constraint"), "~>3.0, >= 0.5, < 3.73");
+    assert_eq!(world.get("get provider azurerm constraint"), "");
+    assert_eq!(world.get("get module consul lower_constraint"), "0.5");
+    assert_eq!(world.get("get module consul upper_constraint"), "0.6.0");
+    for flag in ["--what-if", "--ignore-constraints"] {
+        let refusal = world.run(&format!("set provider aws version 3.73.0 {flag}"));
+        refusal.refused("3.73.0 is outside `>= 0.5, < 3.73`").printed(".tfmesh.toml:1");
+    }
+    assert_eq!(world.read("main.tf"), SAMPLE);
+    world.run("set provider aws version 3.72.0").succeeded();
+    world.run("set provider aws version 3.73.0 --force").succeeded();
+}
+
+#[test]
+fn a_source_pattern_may_name_the_host_that_a_pin_leaves_out() {
+    let world = World::new(&SAMPLE.replace("hashicorp/consul/aws", "hashicorp/consul/aws//sub"));
+    world.unit.write("terragrunt.hcl", "terraform {\n  source = \"tfr:///hashicorp/consul/aws?version=0.5.1\"\n}\n");
+    world
+        .unit
+        .write(".tfmesh.toml", "[[rule]]\nsource = 'registry.terraform.io/hashicorp/aws'\nconstraint = '< 3.73'\n");
+    assert_eq!(moves(&world, "--target provider aws", &[]), "aws=3.72.0");
+    assert_eq!(moves(&world, "--source Registry.terraform.io/hashicorp/consul/aws", &[]), "consul=0.5.1 unit=0.11.0");
+    assert_eq!(moves(&world, "--source registry.terraform.io/*//sub", &[]), "consul=0.5.1");
+    // The implied host is the tool's own, and only a pattern that names a host sees it.
+    world.run("plan --source registry.opentofu.org/*").refused("no pin has a source");
+    assert_eq!(moves(&world, "--source *terraform*", &[]), "terraform=1.1.4");
+}
+
+#[test]
+fn a_bad_value_is_named_with_the_place_that_set_it() {
+    let world = World::new(SAMPLE);
+    world.unit.write(".tfmesh.toml", "platform = 'linux'\n");
+    let bad_step = [("TFMESH_PLAN_MAX_BUMP", "tiny")];
+    assert_eq!(world.run("lock").printed("bad value for `platform` in .tfmesh.toml").code, Some(2));
+    assert_eq!(world.run_with("plan", &bad_step).printed("bad value for TFMESH_PLAN_MAX_BUMP").code, Some(2));
+    assert_eq!(world.run_with("plan --max-bump huge", &bad_step).printed("bad value for --max-bump").code, Some(2));
+    world.run_with("get modules", &[("TFMESH_MAX_BUMP", "tiny"), ("TF_ENGINE_MIRROR", "?")]).succeeded();
+}

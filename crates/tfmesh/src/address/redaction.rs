@@ -46,7 +46,8 @@ fn without_secret_value(text: &str) -> Option<String> {
 /// The text up to the first space or quote. Each `${…}` is replaced by underscores, so that a space or quote inside it
 /// does not end the URL.
 fn leading_url(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
+    let mut plain = String::new();
+    let mut rest = text;
     while let Some(start) = rest.find("${")
         && let Some(last) = rest[start..].find('}')
     {

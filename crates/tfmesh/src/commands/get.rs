@@ -8,81 +8,52 @@ use serde_json::json;
 use tf_versions::{Clause, Constraint, Operator};
 
 use crate::address::redacted;
-use crate::decision::is_allowed;
-use crate::escape;
-use crate::lookup::Answers;
-use crate::options::Options;
-use crate::pin::{Pin, Target};
-use crate::report;
-use crate::scan::{self, Scan};
-use crate::usage::WrongUsage;
+use crate::output::{self, escape};
+use crate::pin::Pin;
+use crate::remote::Remote;
+use crate::resolve::is_allowed;
+use crate::settings::{Attribute, Bound, Get, Policies, Policy, Query, VersionsQuery};
+use crate::workspace::{self, Scan};
 
-pub const ATTRIBUTES: [&str; 13] = [
-    "target",
-    "filepath",
-    "filename",
-    "code",
-    "name",
-    "source",
-    "version",
-    "versions",
-    "constraint",
-    "lower_constraint_operator",
-    "lower_constraint",
-    "upper_constraint_operator",
-    "upper_constraint",
-];
-
-pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
-    let target = Target::named(what).context("no such command")?;
-    let values = if what.ends_with('s') {
-        let pins = Scan::run(options)?.whole()?;
-        let tracked = pins.iter().filter(|pin| pin.target == target && pin.version_text().is_some());
-        distinct(tracked.map(|pin| pin.name.clone()))
-    } else {
-        let hint = || WrongUsage(format!("name an attribute: {}", ATTRIBUTES.join(", ")));
-        let (attribute, pins) = (options.argument("attribute").with_context(hint)?, Scan::run(options)?.whole()?);
-        let pins = scan::named(&pins, target, options.argument("name"))?;
-        match attribute {
-            "versions" => versions(&pins, options)?,
-            "code" => code(&pins)?,
-            _ => pins
-                .iter()
-                .map(|pin| value(pin, attribute).map(|value| redacted(&value)).with_context(|| pin.title()))
-                .collect::<Result<_>>()?,
+pub fn run(settings: &Get) -> Result<ExitCode> {
+    let all = Scan::run(&settings.selection)?.whole()?;
+    let named = || workspace::named(&all, &settings.pins);
+    let values = match &settings.query {
+        Query::Names => {
+            let tracked = all.iter().filter(|pin| settings.pins.matches(pin) && pin.version_text().is_some());
+            distinct(tracked.map(|pin| pin.name.clone()))
+        }
+        Query::Versions(query) => versions(&named()?, query, &settings.policies)?,
+        Query::Code => code(&named()?)?,
+        Query::Attribute(attribute) => {
+            let value_of = |pin: &Pin| value(pin, *attribute, &settings.policies).with_context(|| pin.title());
+            named()?.into_iter().map(|pin| Ok(redacted(&value_of(pin)?))).collect::<Result<_>>()?
         }
     };
-    if options.switch("json")? {
-        report::json(&json!({ "ok": true, "values": values }))?;
+    if settings.as_json {
+        output::json(&json!({ "ok": true, "values": values }))?;
     } else {
-        let is_code = !what.ends_with('s') && options.argument("attribute") == Some("code");
-        let escaped = if is_code { escape::lines } else { escape::line };
-        report::print(&String::from_iter(values.iter().map(|value| escaped(value) + "\n")), false)?;
+        let escaped = if matches!(settings.query, Query::Code) { escape::lines } else { escape::line };
+        output::print(&String::from_iter(values.iter().map(|value| escaped(value) + "\n")), false)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn value(pin: &Pin, attribute: &str) -> Result<String> {
+fn value(pin: &Pin, attribute: Attribute, policies: &Policies) -> Result<String> {
+    let constraints = || constraints(pin, &policies.of(pin));
     Ok(match attribute {
-        "target" => pin.target.to_string(),
-        "filepath" => std::path::absolute(&pin.file.path)?.to_string_lossy().into(),
-        "filename" => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
-        "name" => pin.name.clone(),
-        "source" => pin.source.clone().unwrap_or_default(),
-        "version" => {
+        Attribute::Target => pin.target.to_string(),
+        Attribute::FilePath => std::path::absolute(&pin.file.path)?.to_string_lossy().into(),
+        Attribute::FileName => pin.file.path.file_name().unwrap_or_default().to_string_lossy().into(),
+        Attribute::Name => pin.name.clone(),
+        Attribute::Source => pin.source.clone().unwrap_or_default(),
+        Attribute::Version => {
             let cause = || pin.obstacle.clone().unwrap_or_else(|| "the pin names no version".into());
             pin.version_text().with_context(cause)?.into()
         }
-        "constraint" => constraint(pin)?.map(|(text, _)| text.into()).unwrap_or_default(),
-        _ => {
-            let constraint = constraint(pin)?;
-            let clause = constraint.as_ref().and_then(|(_, all)| bound(all, attribute.starts_with("upper")));
-            let part = |clause: &Clause| match attribute.ends_with("operator") {
-                true => clause.operator.symbol().into(),
-                false => clause.version.as_str().into(),
-            };
-            clause.map(part).unwrap_or_default()
-        }
+        Attribute::Constraint => Vec::from_iter(constraints()?.into_iter().map(|(text, _)| text)).join(", "),
+        Attribute::BoundOperator(side) => bound(&constraints()?, side).map_or("", |it| it.operator.symbol()).into(),
+        Attribute::BoundVersion(side) => bound(&constraints()?, side).map_or("", |it| it.version.as_str()).into(),
     })
 }
 
@@ -97,35 +68,44 @@ fn code(pins: &[&Pin]) -> Result<Vec<String>> {
     Ok(blocks)
 }
 
-/// The pin's constraint comment with its text. Without such a comment, the range in the pin's `version`, if it has one.
-fn constraint(pin: &Pin) -> Result<Option<(&str, Constraint)>> {
-    let commented = pin.comment.constraint(pin.rules()).map_err(|unclear| anyhow!(unclear))?;
-    let native = || {
+/// Each constraint on the pin with its text: the constraint comment or else the pin's own range, and then the rules'.
+fn constraints<'a>(pin: &'a Pin, policy: &Policy<'a>) -> Result<Vec<(&'a str, Constraint)>> {
+    let commented = pin.comment.constraint(pin.rules()).map_err(anyhow::Error::msg)?;
+    let range = || {
         let text = pin.version_text().filter(|_| pin.version().is_err())?;
         Some((text, Constraint::parse(text, pin.rules()).ok().filter(|_| text.contains(['<', '>', '=']))?))
     };
-    Ok(pin.comment.candidate.as_ref().map(|comment| comment.text.as_str()).zip(commented).or_else(native))
+    let own = pin.comment.candidate.as_ref().map(|comment| comment.text.as_str()).zip(commented).or_else(range);
+    let of_rules = policy.rule_constraints(pin).map_err(anyhow::Error::msg)?;
+    Ok(own.into_iter().chain(of_rules.into_iter().map(|rule| (rule.text, rule.constraint))).collect())
 }
 
-fn bound(constraint: &Constraint, is_upper: bool) -> Option<&Clause> {
-    let is_wanted = |clause: &&Clause| matches!(clause.operator, Operator::Less | Operator::LessOrEqual) == is_upper;
-    constraint.clauses().iter().filter(is_wanted).min_by_key(|clause| clause.operator == Operator::NotEqual)
+/// The tightest of the constraints' bounds. A `!=` stands in for the lower bound if there is no other.
+fn bound<'a>(constraints: &'a [(&str, Constraint)], side: Bound) -> Option<&'a Clause> {
+    let is_upper = |clause: &Clause| matches!(clause.operator, Operator::Less | Operator::LessOrEqual);
+    let is_exclusion = |clause: &&Clause| clause.operator == Operator::NotEqual;
+    let bounds = constraints.iter().filter_map(|(_, constraint)| {
+        constraint.clauses().iter().filter(|clause| is_upper(clause) == (side == Bound::Upper)).min_by_key(is_exclusion)
+    });
+    match side {
+        Bound::Upper => bounds.min_by_key(|clause| &clause.version),
+        Bound::Lower => bounds.max_by_key(|clause| (!is_exclusion(clause), &clause.version)),
+    }
 }
 
-fn versions(pins: &[&Pin], options: &Options<'_>) -> Result<Vec<String>> {
-    let (only_allowed, only_releases) = (options.switch("allowed")?, options.switch("exclude-prerelease")?);
-    let (top, mut all) = (options.value("top")?.unwrap_or(usize::MAX), Vec::new());
-    for (pin, answer) in pins.iter().zip(Answers::ask(pins, options)?.iter()) {
-        let mut choices =
-            answer.map_err(|cause| anyhow!("{}: {cause}", pin.title()))?.choices(pin.version().ok().as_ref());
-        let constraint = if only_allowed { constraint(pin)?.map(|(_, constraint)| constraint) } else { None };
-        choices.retain(|choice| {
-            is_allowed(choice, constraint.as_ref()) && !(only_releases && choice.version.is_prerelease())
-        });
-        all.extend(choices);
+fn versions(pins: &[&Pin], query: &VersionsQuery, policies: &Policies) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    for (pin, answer) in pins.iter().zip(Remote::new(&query.network).published_for(pins)) {
+        let published = answer.map_err(|cause| anyhow!("{}: {cause}", pin.title()))?;
+        let policy = policies.of(pin);
+        let constraints = if query.only_allowed { constraints(pin, &policy)? } else { Vec::new() };
+        all.extend(published.choices(pin.version().ok().as_ref()).into_iter().filter(|choice| {
+            constraints.iter().all(|(_, constraint)| is_allowed(choice, constraint))
+                && (policy.prereleases_excluded_by.is_none() || !choice.version.is_prerelease())
+        }));
     }
     all.sort_by(|one, other| other.version.cmp(&one.version));
-    Ok(distinct(all.iter().map(ToString::to_string)).into_iter().take(top).collect())
+    Ok(distinct(all.iter().map(ToString::to_string)).into_iter().take(query.top.unwrap_or(usize::MAX)).collect())
 }
 
 fn distinct(values: impl Iterator<Item = String>) -> Vec<String> {

@@ -2,18 +2,17 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::config::FILE_NAME;
-use crate::escape;
-use crate::options::Options;
-use crate::report;
+use crate::output::{self, escape};
+use crate::settings::FILE_NAME;
 
-pub fn run(options: &Options<'_>) -> Result<ExitCode> {
-    let path = options.folder().join(FILE_NAME);
+pub fn run(folder: &Path, as_json: bool) -> Result<ExitCode> {
+    let path = folder.join(FILE_NAME);
     let shown = path.strip_prefix(".").unwrap_or(&path).display().to_string();
     ensure!(
         path.symlink_metadata().is_err(),
@@ -22,10 +21,10 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     );
     let written = File::create_new(&path).and_then(|mut file| file.write_all(include_bytes!("init.toml")));
     written.with_context(|| format!("cannot write {shown}"))?;
-    if options.switch("json")? {
-        report::json(&json!({ "ok": true, "file": shown }))?;
+    if as_json {
+        output::json(&json!({ "ok": true, "file": shown }))?;
     } else {
-        report::print(&format!("Wrote {}. Run `tfmesh plan` to see what is due.\n", escape::line(&shown)), false)?;
+        output::print(&format!("Wrote {}. Run `tfmesh plan` to see what is due.\n", escape::line(&shown)), false)?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::{report, stamp};
+use crate::output::{self, stamp};
 
 const NOTICE: &str = include_str!("../../licenses.txt");
 
 pub fn run() -> Result<ExitCode> {
-    report::print(&format!("tfmesh {}\n\n{NOTICE}", stamp::version()), false).map(|()| ExitCode::SUCCESS)
+    output::print(&format!("tfmesh {}\n\n{NOTICE}", stamp::version()), false).map(|()| ExitCode::SUCCESS)
 }

@@ -5,36 +5,42 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::lock::{Moves, Outcomes, with_locks};
-use crate::options::Options;
-use crate::report;
-use crate::scan::Folders;
-use crate::staging::Staging;
+use super::locks::{self, Locks, Moves};
+use crate::remote::Remote;
+use crate::resolve::lock::Outcomes;
+use crate::settings::Lock;
+use crate::workspace::Folders;
+use crate::write::Staging;
+use crate::{output, report};
 
-pub fn run(options: &Options<'_>) -> Result<ExitCode> {
-    let (is_check, as_json) = (options.switch("check")?, options.switch("json")?);
-    let Folders { folders, leftovers } = Folders::of(options)?;
+pub fn run(settings: &Lock) -> Result<ExitCode> {
+    let Lock { ref selection, ref locking, ref network, is_check, as_json } = *settings;
+    let Folders { folders, leftovers } = Folders::of(selection)?;
+    let remote = Remote::new(network);
     let outcomes =
-        with_locks(folders, options, !is_check, |locks| Ok(locks.judge(Moves::default(), &Outcomes::default())))?;
+        Locks::read(folders, selection.tool, locking, &remote, !is_check).judge(Moves::default(), &Outcomes::default());
     if !is_check {
-        let mut staging = Staging::new(&options.folder(), &leftovers)?;
-        outcomes.stage(&mut staging)?;
+        let mut staging = Staging::new(&selection.folder, &leftovers)?;
+        locks::stage(&outcomes, &mut staging)?;
         staging.commit()?;
     }
 
-    let (errors, is_due) = (outcomes.errors(), is_check && outcomes.stale_count() > 0);
+    let errors = outcomes.errors();
+    let is_due = is_check && outcomes.stale_count() > 0;
     let is_ok = errors.is_empty() && !is_due && outcomes.left_count() == 0;
     if as_json {
-        report::json(&json!({ "ok": is_ok, "applied": !is_check, "locks": outcomes.json(), "errors": errors }))?;
+        output::json(
+            &json!({ "ok": is_ok, "applied": !is_check, "locks": report::locks::json(&outcomes), "errors": errors }),
+        )?;
     } else {
-        let summary = outcomes.summary(if is_check { "out of date" } else { "updated" });
-        report::print(&format!("{}{summary}\n", outcomes.text()), false)?;
+        let summary = report::locks::summary(&outcomes, if is_check { "out of date" } else { "updated" });
+        output::print(&format!("{}{summary}\n", report::locks::text(&outcomes)), false)?;
     }
-    errors.iter().for_each(|error| report::note(&format!("error: {error}")));
+    errors.iter().for_each(|error| output::note(&format!("error: {error}")));
     if is_due {
-        report::note("Run `tfmesh lock` to update the lock files.");
+        output::note("Run `tfmesh lock` to update the lock files.");
     } else if outcomes.is_empty() {
-        report::note(
+        output::note(
             "No lock file was found. tfmesh only updates existing lock files: create one with \
              `terraform init` or `tofu init`, or pass --recursive to look in subfolders.",
         );

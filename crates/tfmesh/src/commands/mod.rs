@@ -1,14 +1,40 @@
 //! One module for each command. `plan` and `apply` share `update`.
 
-pub mod get;
-pub mod init;
-pub mod licenses;
-mod listing;
-pub mod lock;
-mod markdown;
-pub mod set;
-pub mod update;
+mod get;
+mod init;
+mod licenses;
+mod lock;
+mod lock_hashes;
+mod locks;
+mod set;
+mod update;
 
-/// A changed provider no longer matches the lock file, and a plain `terraform init` fails on that.
-const LOCK_FILE_NOTE: &str =
-    "A provider has changed. To update .terraform.lock.hcl, run `tfmesh lock` or `terraform init -upgrade`.";
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap_complete::Shell;
+
+use crate::settings::{Command, cli};
+use crate::{output, write};
+
+pub fn run(command: Command) -> Result<ExitCode> {
+    if matches!(command, Command::Set(_) | Command::Apply { .. } | Command::Lock(_)) {
+        write::report_interrupts()?;
+    }
+    match command {
+        Command::Get(settings) => get::run(&settings),
+        Command::Set(settings) => set::run(&settings),
+        Command::Plan { update, is_check } => update::plan(&update, is_check),
+        Command::Apply { update, is_approved } => update::apply(&update, is_approved),
+        Command::Lock(settings) => lock::run(&settings),
+        Command::Init { folder, as_json } => init::run(&folder, as_json),
+        Command::Licenses => licenses::run(),
+        Command::Completions(shell) => print_completions(shell),
+    }
+}
+
+fn print_completions(shell: Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli::command(), "tfmesh", &mut script);
+    output::print(&String::from_utf8_lossy(&script), false).map(|()| ExitCode::SUCCESS)
+}

@@ -3,52 +3,52 @@
 use std::collections::HashSet;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 use tf_versions::{Constraint, Tool, Version};
 
-use super::LOCK_FILE_NOTE;
-use crate::edit::{Batch, Edit};
-use crate::escape;
-use crate::lookup::{Answers, Published};
-use crate::options::Options;
+use crate::output::{self, escape};
 use crate::pin::{Pin, Spelled, Target, Written};
-use crate::report;
-use crate::scan::{self, Scan};
-use crate::staging::Staging;
+use crate::remote::{Answer, Remote};
+use crate::report::LOCK_FILE_NOTE;
+use crate::settings::{Policy, Set, SetAttribute};
+use crate::workspace::{self, Scan};
+use crate::write::{Batch, Edit, Staging};
 
-pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
-    let (attribute, value) = options.argument("attribute").zip(options.argument("value")).context("no value")?;
-    let target = Target::named(what).context("no such command")?;
-    let mut scan = Scan::run(options)?;
+pub fn run(settings: &Set) -> Result<ExitCode> {
+    let mut scan = Scan::run(&settings.selection)?;
     let leftovers = std::mem::take(&mut scan.leftovers);
     let all = scan.whole()?;
-    let mut pins = scan::named(&all, target, options.argument("name"))?;
+    let mut pins = workspace::named(&all, &settings.pins)?;
     if pins.iter().any(|pin| pin.version_text().is_some()) {
         // A version file that cannot be read may hold a version too.
         pins.retain(|pin| pin.version_text().is_some() || pin.is_version_file);
     }
-    let (value, is_version, is_trial) = (value.trim(), attribute == "version", options.switch("what-if")?);
+    let attribute = settings.attribute.name();
+    let is_version = settings.attribute == SetAttribute::Version;
     if is_version {
-        pins = with_those_that_share(of_one_tool(pins, options)?, &all);
+        pins = with_those_that_share(of_one_tool(pins, settings.selection.tool)?, &all);
     }
-    let values = match () {
-        () if options.switch("force")? => vec![value.to_owned(); pins.len()],
-        () if is_version => checked_versions(&pins, value, options)?,
-        () => pins
-            .iter()
-            .map(|pin| checked_constraint(pin, value).with_context(|| refusal(pin)))
-            .collect::<Result<_>>()?,
+    let values = match settings.attribute {
+        _ if settings.is_forced => vec![settings.value.clone(); pins.len()],
+        SetAttribute::Version => checked_versions(&pins, settings)?,
+        SetAttribute::Constraint => {
+            let checked = |pin: &&Pin| checked_constraint(pin, &settings.value).with_context(|| refusal(pin));
+            pins.iter().map(checked).collect::<Result<_>>()?
+        }
     };
 
-    let (mut edits, mut changes, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+    let mut edits = Vec::new();
+    let mut changes = Vec::new();
+    let mut lines = Vec::new();
     for (pin, new) in pins.iter().zip(&values) {
         let is_plain = pin.comment.constraint(pin.rules()).is_ok();
         let constraint = pin.comment.candidate.as_ref().filter(|_| is_plain).map(|comment| comment.text.as_str());
         let old = if is_version { pin.version_text() } else { constraint }.unwrap_or_default();
         let edit = if is_version { Edit::version(pin, new) } else { Edit::constraint(pin, new) };
-        let (edit, file) = (edit.with_context(|| refusal(pin))?, pin.file.path.display().to_string());
-        let verb = if is_trial { "would change" } else { "changed" };
+        let edit = edit.with_context(|| refusal(pin))?;
+        let file = pin.file.path.display().to_string();
+        let verb = if settings.is_dry_run { "would change" } else { "changed" };
         if old == new {
             lines.push(format!("{file}: the {attribute} of {} is {new:?} already", pin.title()));
         } else {
@@ -58,26 +58,26 @@ pub fn run(what: &str, options: &Options<'_>) -> Result<ExitCode> {
         }
     }
     let batch = Batch::new(&edits)?;
-    if !is_trial {
-        let mut staging = Staging::new(&options.folder(), &leftovers)?;
+    if !settings.is_dry_run {
+        let mut staging = Staging::new(&settings.selection.folder, &leftovers)?;
         batch.stage(&mut staging)?;
         staging.commit()?;
-        if is_version && target == Target::Provider && !edits.is_empty() {
+        if is_version && settings.pins.target == Target::Provider && !edits.is_empty() {
             lines.push(LOCK_FILE_NOTE.into());
         }
     }
-    match options.switch("json")? {
-        true => report::json(&json!({ "ok": true, "applied": !is_trial, "changes": changes }))?,
-        false => report::print(&String::from_iter(lines.iter().map(|line| escape::line(line) + "\n")), false)?,
+    match settings.as_json {
+        true => output::json(&json!({ "ok": true, "applied": !settings.is_dry_run, "changes": changes }))?,
+        false => output::print(&String::from_iter(lines.iter().map(|line| escape::line(line) + "\n")), false)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Keeps only one tool's pins. If some files are only for Terraform and others only for OpenTofu, `--tool` must choose.
-fn of_one_tool<'a>(mut pins: Vec<&'a Pin>, options: &Options<'_>) -> Result<Vec<&'a Pin>> {
+fn of_one_tool(mut pins: Vec<&Pin>, chosen: Option<Tool>) -> Result<Vec<&Pin>> {
     let has = |tool| pins.iter().any(|pin| pin.target == Target::Terraform && pin.tool == Some(tool));
     if Tool::BOTH.into_iter().all(has) {
-        match options.value::<Tool>("tool")? {
+        match chosen {
             Some(chosen) => pins.retain(|pin| pin.tool.is_none_or(|tool| tool == chosen)),
             // A version file that cannot be read stands for both tools. It is refused later, with its own fault.
             None => ensure!(
@@ -104,10 +104,11 @@ fn refusal(pin: &Pin) -> String {
     format!("nothing was changed, because tfmesh cannot set {} in {}", pin.title(), pin.file.path.display())
 }
 
-fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result<Vec<String>> {
-    let wanted = pins.iter().map(|pin| allowed_version(pin, value, options).with_context(|| refusal(pin)));
+fn checked_versions(pins: &[&Pin], settings: &Set) -> Result<Vec<String>> {
+    let allowed = |pin| allowed_version(pin, &settings.value, &settings.policies.of(pin)).with_context(|| refusal(pin));
+    let wanted = pins.iter().copied().map(allowed);
     let wanted: Vec<Spelled> = wanted.collect::<Result<_>>()?;
-    let published = |wanted: &Spelled, answer: Result<&Published, &String>| {
+    let published = |wanted: &Spelled, answer: Answer| {
         let choices = answer.map_err(|cause| anyhow!("{cause}"))?.choices(Some(wanted));
         let newest = choices.first().map_or("none".into(), ToString::to_string);
         let is_as_typed = |choice: &&Spelled| choice.version.as_str() == wanted.version.as_str();
@@ -116,13 +117,13 @@ fn checked_versions(pins: &[&Pin], value: &str, options: &Options<'_>) -> Result
             format!("{wanted} is not published; the newest version is {newest}. Pass --force to set {wanted} anyway")
         })
     };
-    let answers = Answers::ask(pins, options)?;
-    let each = pins.iter().zip(&wanted).zip(answers.iter());
+    let answers = Remote::new(&settings.network).published_for(pins);
+    let each = pins.iter().zip(&wanted).zip(answers);
     each.map(|((pin, wanted), answer)| published(wanted, answer).with_context(|| refusal(pin))).collect()
 }
 
 /// Makes the checks that need no network.
-fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spelled> {
+fn allowed_version(pin: &Pin, value: &str, policy: &Policy<'_>) -> Result<Spelled> {
     let current = pin
         .version()
         .map_err(|reason| anyhow!("{reason}. If the value is plain text, pass --force to replace it anyway"))?;
@@ -132,16 +133,26 @@ fn allowed_version(pin: &Pin, value: &str, options: &Options<'_>) -> Result<Spel
     let version: Version =
         value.strip_prefix(&current.prefix).unwrap_or(value).parse().with_context(|| format!("{value:?}"))?;
     if version.is_prerelease() {
-        ensure!(!options.switch("exclude-prerelease")?, "{value} is a prerelease, and --exclude-prerelease is set");
+        if let Some(origin) = policy.prereleases_excluded_by {
+            bail!("{value} is a prerelease, and {origin} is set; pass --exclude-prerelease=false to allow it");
+        }
         ensure!(pin.target != Target::Terraform, "required_version cannot name a prerelease");
     }
-    if !options.switch("ignore-constraints")?
+    if !policy.ignore_constraints
         && let Some(constraint) = pin.comment.constraint(pin.rules()).map_err(|unclear| anyhow!(unclear))?
     {
         ensure!(
             constraint.allows(&version),
             "{value} is outside `{constraint}`, the pin's constraint comment; change the comment, or pass \
              --ignore-constraints"
+        );
+    }
+    for rule in policy.rule_constraints(pin).map_err(anyhow::Error::msg)? {
+        ensure!(
+            rule.constraint.allows(&version),
+            "{value} is outside `{}`, the constraint of the rule at {}; change the rule, or pass --force",
+            rule.text,
+            rule.place
         );
     }
     Ok(current.with(&version))
@@ -153,7 +164,7 @@ fn checked_constraint(pin: &Pin, value: &str) -> Result<String> {
     }
     let constraint = Constraint::parse(value, pin.rules()).with_context(|| format!("{value:?}"))?;
     if let Some(current) = pin.version().ok().filter(|current| !constraint.allows(&current.version)) {
-        report::note(&format!(
+        output::note(&format!(
             "note: {} is at {current}, which `{value}` does not allow; run `tfmesh apply` to move the pin",
             pin.title()
         ));

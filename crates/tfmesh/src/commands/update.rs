@@ -4,100 +4,80 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
-use super::LOCK_FILE_NOTE;
-use super::listing::Listing;
-use crate::decision::{self, Action, Limits};
-use crate::edit::Batch;
-use crate::lock::{Moves, Outcomes, ProviderMove, with_locks};
-use crate::options::Options;
-use crate::pin::{Pin, Target};
-use crate::policy::Policies;
-use crate::report;
-use crate::scan::{self, Folders, Scan};
-use crate::staging::Staging;
-use crate::usage::WrongUsage;
+use super::locks::{self, Locks, Moves, ProviderMove};
+use crate::output;
+use crate::pin::Pin;
+use crate::remote::Remote;
+use crate::report::{self, LOCK_FILE_NOTE, Plan};
+use crate::resolve::lock::Outcomes;
+use crate::resolve::{Action, Candidate, Limits, Movable, Resolver};
+use crate::settings::{Format, Update};
+use crate::workspace::{self, Folders, Scan};
+use crate::write::{Batch, Staging};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-}
-
-impl Format {
-    fn of(options: &Options<'_>) -> Result<Self> {
-        match (options.switch("json")?, options.switch("markdown")?) {
-            (true, true) => bail!(WrongUsage("--markdown and --json cannot be used together; choose one".into())),
-            (true, false) => Ok(Self::Json),
-            (false, true) => Ok(Self::Markdown),
-            (false, false) => Ok(Self::Text),
-        }
-    }
-}
-
-pub fn plan(options: &Options<'_>) -> Result<ExitCode> {
-    let (format, is_check) = (Format::of(options)?, options.switch("check")?);
-    let scan = Scan::run(options)?;
-    let listing = decide_with_locks(&scan, options, false)?;
-    let is_due =
-        is_check && (listing.changes().next().is_some() || listing.stale_locks() > 0 || listing.needs_init_upgrade());
-    match format {
-        Format::Text => listing.print(options)?,
-        Format::Json => report::json(&listing.json(!is_due, false))?,
-        Format::Markdown => report::print(&listing.markdown(), false)?,
+pub fn plan(settings: &Update, is_check: bool) -> Result<ExitCode> {
+    let scan = Scan::run(&settings.selection)?;
+    let plan = decide(&scan, settings, false)?;
+    let is_due = is_check && (plan.changes().next().is_some() || plan.stale_locks() > 0 || plan.needs_init_upgrade());
+    match settings.format {
+        Format::Text { is_verbose, may_be_coloured } => plan.print(is_verbose, may_be_coloured)?,
+        Format::Json => output::json(&plan.json(!is_due, false))?,
+        Format::Markdown => output::print(&plan.markdown(), false)?,
     }
     if is_due {
-        report::note("Updates are due: run `tfmesh apply`.");
+        output::note("Updates are due: run `tfmesh apply`.");
     }
-    Ok(if listing.report_errors() || is_due { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if plan.report_errors() || is_due { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-pub fn apply(options: &Options<'_>) -> Result<ExitCode> {
-    let (format, is_approved, scan) = (Format::of(options)?, options.switch("auto-approve")?, Scan::run(options)?);
-    let listing = decide_with_locks(&scan, options, true)?;
-    let edits = listing.edits()?;
-    let has_changes = !edits.is_empty() || listing.stale_locks() > 0;
-    if format == Format::Text {
-        listing.print(options)?;
+pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
+    let format = settings.format;
+    let scan = Scan::run(&settings.selection)?;
+    let plan = decide(&scan, settings, true)?;
+    let edits = plan.edits()?;
+    let has_changes = !edits.is_empty() || plan.stale_locks() > 0;
+    if let Format::Text { is_verbose, may_be_coloured } = format {
+        plan.print(is_verbose, may_be_coloured)?;
     }
-    let has_failures = listing.report_errors();
+    let has_failures = plan.report_errors();
     if has_changes && !is_approved {
-        if format != Format::Text {
-            listing.text(false, false).lines().for_each(report::note);
+        if !matches!(format, Format::Text { .. }) {
+            plan.text(false, false).lines().for_each(output::note);
         }
         ask()?;
     }
     let batch = Batch::new(&edits).context("nothing was changed")?;
     let mut staging = Staging::new(&scan.folder, &scan.leftovers)?;
     batch.stage(&mut staging)?;
-    listing.locks.iter().try_for_each(|locks| locks.stage(&mut staging))?;
+    plan.locks.iter().try_for_each(|outcomes| locks::stage(outcomes, &mut staging))?;
     staging.commit()?;
 
     if format == Format::Json {
-        report::json(&listing.json(true, true))?;
+        output::json(&plan.json(true, true))?;
     } else if format == Format::Markdown {
-        report::print(&listing.markdown(), false)?;
+        output::print(&plan.markdown(), false)?;
     } else if has_changes {
         let mut text = format!(
             "\nApply complete: {} upgraded, {} downgraded\n",
-            listing.count(Action::Upgrade),
-            listing.count(Action::Downgrade)
+            plan.count(Action::Upgrade),
+            plan.count(Action::Downgrade)
         );
-        match &listing.locks {
-            Some(locks) if !locks.is_empty() => text += &format!("{}\n", locks.summary("updated")),
-            None if listing.needs_init_upgrade() => text += &format!("{LOCK_FILE_NOTE}\n"),
+        match &plan.locks {
+            Some(locks) if !locks.is_empty() => text += &format!("{}\n", report::locks::summary(locks, "updated")),
+            None if plan.needs_init_upgrade() => text += &format!("{LOCK_FILE_NOTE}\n"),
             _ => {}
         }
-        report::print(&text, false)?;
+        output::print(&text, false)?;
     }
     Ok(if has_failures { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn ask() -> Result<()> {
-    report::note("");
-    report::note("Make these changes? Type `yes` to confirm. Any other answer changes nothing.");
+    output::note("");
+    output::note("Make these changes? Type `yes` to confirm. Any other answer changes nothing.");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     ensure!(answer.trim().eq_ignore_ascii_case("yes"), "nothing was changed; answer `yes`, or pass --auto-approve");
@@ -106,27 +86,30 @@ fn ask() -> Result<()> {
 
 /// If a lock file fails, the pins in its folder must stay. That can change the plans of other folders, so this decides
 /// again until no further folder is held back.
-fn decide_with_locks<'a>(scan: &'a Scan, options: &Options<'_>, will_write: bool) -> Result<Listing<'a>> {
-    if !options.switch_or("lock", options.config.settings.lock)? {
-        return decide(scan, &Limits::default(), options);
-    }
-    with_locks(Folders::of(options)?.folders, options, will_write, |locks| {
-        let (mut limits, mut outcomes) = (locks.limits(), Outcomes::default());
-        loop {
-            let mut listing = decide(scan, &limits, options)?;
-            outcomes = locks.judge(moves_of(&listing)?, &outcomes);
-            let held = outcomes.held();
-            if held.len() == limits.held.len() {
-                listing.locks = Some(outcomes);
-                return Ok(listing);
-            }
-            limits.held = held;
+fn decide<'a>(scan: &'a Scan, settings: &Update, will_write: bool) -> Result<Plan<'a>> {
+    let remote = Remote::new(&settings.network);
+    let resolver = Resolver::new(candidates(scan, settings, &remote)?);
+    let plan_within = |limits: &Limits| Plan::new(resolver.decide(scan, limits), &scan.errors);
+    let Some(locking) = &settings.locking else { return Ok(plan_within(&Limits::default())) };
+
+    let selection = &settings.selection;
+    let locks = Locks::read(Folders::of(selection)?.folders, selection.tool, locking, &remote, will_write);
+    let mut limits = locks.limits();
+    let mut outcomes = Outcomes::default();
+    loop {
+        let mut plan = plan_within(&limits);
+        outcomes = locks.judge(moves_of(&plan)?, &outcomes);
+        let held = outcomes.held();
+        if held.len() == limits.held.len() {
+            plan.locks = Some(outcomes);
+            return Ok(plan);
         }
-    })
+        limits.held = held;
+    }
 }
 
-fn moves_of(listing: &Listing<'_>) -> Result<Moves> {
-    let providers = listing.provider_moves().map(|(pin, version)| {
+fn moves_of(plan: &Plan<'_>) -> Result<Moves> {
+    let providers = plan.provider_moves().map(|(pin, version)| {
         let folders = pin.units.iter().map(PathBuf::as_path).chain([pin.file.folder()]);
         ProviderMove {
             source: pin.source.clone().unwrap_or_else(|| pin.name.clone()),
@@ -134,36 +117,30 @@ fn moves_of(listing: &Listing<'_>) -> Result<Moves> {
             version: version.clone(),
         }
     });
-    Ok(Moves { files: Batch::new(&listing.edits()?)?.new_bytes()?, providers: providers.collect() })
+    Ok(Moves { files: Batch::new(&plan.edits()?)?.new_bytes()?, providers: providers.collect() })
 }
 
-fn decide<'a>(scan: &'a Scan, limits: &Limits, options: &Options<'_>) -> Result<Listing<'a>> {
-    let (policies, is_targeted) = (Policies::new(options)?, targets(scan, options)?);
-    let is_selected = Vec::from_iter(scan.pins.iter().map(|pin| is_targeted(pin) && policies.selects(pin)));
-    let is_unmatched = !is_selected.contains(&true) && !scan.pins.is_empty() && scan.errors.is_empty();
-    ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
-    let decisions = decision::decide(scan, &is_selected, &policies, limits, options)?;
-    Ok(Listing::new(decisions, &scan.errors))
-}
-
-/// Returns a function that tells whether `--target` selects a pin.
-fn targets(scan: &Scan, options: &Options<'_>) -> Result<impl Fn(&Pin) -> bool> {
-    let mut targets = Vec::new();
-    for words in options.targets() {
-        let (target, name) = match (words.first().and_then(|word| Target::named(word)), words.get(1).copied()) {
-            (Some(target), name) if target.has_names() => (target, name),
-            // The original tfmesh needs two words, as in `--target terraform terraform`.
-            (Some(target), name) if name.is_none_or(|name| Target::named(name) == Some(target)) => (target, None),
-            _ => bail!(WrongUsage("each --target takes one of terraform, provider NAME, module NAME or engine".into())),
-        };
-        // The target may be in a file that could not be read. That file is already reported as an error.
-        if scan.errors.is_empty() {
-            scan::named(&scan.pins, target, name)?;
-        }
-        targets.push((target, name));
+/// Looks up the source of each selected pin that may move.
+fn candidates<'a>(scan: &'a Scan, settings: &Update, remote: &Remote<'_>) -> Result<Vec<(&'a Pin, Candidate)>> {
+    let Update { targets, policies, .. } = settings;
+    // A target may be in a file that could not be read. That file is already reported as an error.
+    for target in targets.iter().filter(|_| scan.errors.is_empty()) {
+        workspace::named(&scan.pins, target)?;
     }
-    Ok(move |pin: &Pin| {
-        targets.is_empty()
-            || targets.iter().any(|(target, name)| pin.target == *target && name.is_none_or(|name| pin.name == name))
-    })
+    let movable = |pin: &Pin| {
+        let is_targeted = targets.is_empty() || targets.iter().any(|target| target.matches(pin));
+        (is_targeted && policies.selects(pin)).then(|| Movable::of(pin, &policies.of(pin)))
+    };
+    let movables: Vec<_> = scan.pins.par_iter().map(movable).collect();
+    let is_unmatched = movables.iter().all(Option::is_none) && !scan.pins.is_empty() && scan.errors.is_empty();
+    ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
+
+    let asked = scan.pins.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
+    let mut answers = remote.published_for(&Vec::from_iter(asked.map(|(pin, _)| pin))).into_iter();
+    let candidate = |(pin, movable)| match movable {
+        None => Ok((pin, Candidate::Unselected)),
+        Some(Err(reason)) => Ok((pin, Candidate::LeftAlone(reason))),
+        Some(Ok(movable)) => Ok((pin, Candidate::LookedUp(movable, answers.next().context("no answer")?))),
+    };
+    scan.pins.iter().zip(movables).map(candidate).collect()
 }

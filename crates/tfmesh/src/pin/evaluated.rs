@@ -36,7 +36,8 @@ impl Pin {
             _ => (&finding.file, finding.holder.clone()),
         };
         let is_in_the_block = Arc::ptr_eq(file, &finding.file) && finding.code.contains(&value.start);
-        let (mut lines, (scanned, is_covered)) = (Lines::of(file), locate(file));
+        let mut lines = Lines::of(file);
+        let (scanned, is_covered) = locate(file);
         let code =
             if is_in_the_block { finding.code.clone() } else { lines.around(value.start).unwrap_or(value.clone()) };
         let comment = Comment::of(value.end, if is_in_the_block { code.end } else { value.end }, file);

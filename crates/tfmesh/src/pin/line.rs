@@ -47,7 +47,8 @@ impl<'a> Lines<'a> {
 
     /// The span of the line at `offset`, or None if the line may not be shown.
     pub fn around(&self, offset: usize) -> Option<Range<usize>> {
-        let (from, to) = (offset.saturating_sub(LONGEST_SHOWN + 1), self.bytes.len().min(offset + LONGEST_SHOWN + 1));
+        let from = offset.saturating_sub(LONGEST_SHOWN + 1);
+        let to = self.bytes.len().min(offset + LONGEST_SHOWN + 1);
         let start = memrchr(b'\n', &self.bytes[from..offset]).map_or(from, |at| from + at + 1);
         let end = memchr(b'\n', &self.bytes[offset..to]).map_or(to, |at| offset + at);
         (!self.is_json && end - start <= LONGEST_SHOWN).then_some(start..end)
@@ -56,7 +57,9 @@ impl<'a> Lines<'a> {
 
 /// Whether the line sets more than the pin, as `{ ref = "v1.0.0", password = "…" }` does. Another value may be a secret.
 fn has_other_values(line: &str) -> bool {
-    let (mut keys, mut is_in_string, mut rest) = (Vec::new(), false, line.char_indices());
+    let mut keys = Vec::new();
+    let mut is_in_string = false;
+    let mut rest = line.char_indices();
     while let Some((at, each)) = rest.next() {
         match each {
             // A string with line ends, such as the `contents` of a `generate` block, holds a whole file.

@@ -3,6 +3,7 @@
 pub mod comment;
 mod evaluated;
 mod line;
+mod source;
 mod spelling;
 mod version_file;
 
@@ -19,6 +20,7 @@ use tf_versions::{Rules, Tool};
 
 use self::comment::Comment;
 use self::line::{Line, Lines};
+pub use self::source::{Address, Service, Source, TerragruntRegistry};
 pub use self::spelling::Spelled;
 use crate::address;
 
@@ -60,7 +62,7 @@ pub struct Pin {
     pub line: Line,
     /// Set where the file itself decides the tool.
     pub tool: Option<Tool>,
-    /// The tool of the pin's folder or units. It applies if neither the file nor `--tool` decides.
+    /// The tool from `--tool`, or else that of the pin's folder or units.
     pub folder_tool: Tool,
     /// Whether the pin selects the tool's version, as .terraform-version does, and is not just a constraint.
     pub is_version_file: bool,
@@ -104,8 +106,10 @@ impl Pin {
     }
 
     fn of_kinds(file: &File, is_wanted: fn(Kind) -> bool, scanned: impl FnOnce() -> Arc<Scanned>) -> Result<Vec<Self>> {
-        let (scanned, unit) = (LazyCell::new(scanned), LazyCell::new(|| unit_name(&file.path)));
-        let (mut pins, mut lines) = (Vec::new(), Lines::of(file));
+        let scanned = LazyCell::new(scanned);
+        let unit = LazyCell::new(|| unit_name(&file.path));
+        let mut pins = Vec::new();
+        let mut lines = Lines::of(file);
         file.each_pin(|mut found| {
             if is_wanted(found.kind) && pins.len() <= MAX_PINS {
                 if found.kind == Kind::UnitSource {
@@ -236,6 +240,11 @@ impl Pin {
             Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("the ref is a branch or a commit"),
             Written::Text { text, .. } => Spelled::plain(text).ok_or("the value is a range, or is not a version"),
         }
+    }
+
+    /// The tool by whose releases and registry the pin is judged.
+    pub fn tool_in_use(&self) -> Tool {
+        self.tool.unwrap_or(self.folder_tool)
     }
 
     /// The rules by which the pin's constraint comment is interpreted.

@@ -24,7 +24,8 @@ impl Pin {
 fn of_entry(entry: Result<VersionEntry, Error>, file: &File, scanned: Arc<Scanned>) -> Pin {
     let mut lines = Lines::of(file);
     let mut pin_at = |offset: usize, shown: &str| {
-        let (code, line) = (lines.around(offset).unwrap_or(offset..offset), lines.at(offset, shown));
+        let code = lines.around(offset).unwrap_or(offset..offset);
+        let line = lines.at(offset, shown);
         Pin::new(Target::Terraform, Target::Terraform.to_string(), scanned.clone(), code, line)
     };
     let VersionEntry { request, span, .. } = match entry {

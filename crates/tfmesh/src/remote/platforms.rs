@@ -1,0 +1,89 @@
+//! Finds the platforms that a lock file is for. The file does not name them, so its `h1:` hashes are compared with each
+//! platform's zip.
+
+use std::collections::BTreeSet;
+use std::env::consts;
+
+use anyhow::{Context, Result, ensure};
+use tf_config::lock_file::{Entry, Provider};
+use tf_versions::Tool;
+
+use super::packages::{Packages, Release};
+use super::threads::side_by_side;
+use crate::settings::parse_platform;
+
+/// The most common platforms come first, because each guess costs a download.
+const USUAL: [&str; 5] = ["linux_amd64", "darwin_arm64", "darwin_amd64", "linux_arm64", "windows_amd64"];
+pub const DOWNLOADS_AT_ONCE: usize = 4;
+
+/// This machine's platform, with Go's names for the system and the architecture.
+pub fn of_this_machine() -> String {
+    let arch = match consts::ARCH {
+        "x86_64" => "amd64",
+        "x86" => "386",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    format!("{}_{arch}", consts::OS.replace("macos", "darwin"))
+}
+
+/// The platforms whose hashes the entry has. This downloads the locked version's zips until every hash is matched.
+pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry: &Entry) -> Result<BTreeSet<String>> {
+    let hashes = entry.content_hashes();
+    if hashes.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let release = Release { provider: provider.clone(), version: entry.version.clone() };
+    let matched = || {
+        let offered = offered(packages, tool, &release)?;
+        let mut known: Vec<Option<String>> = offered.iter().map(|(_, zip)| packages.cached_hash(*zip)).collect();
+        loop {
+            let unmatched =
+                Vec::from_iter(hashes.iter().filter(|hash| !known.iter().flatten().any(|known| known == *hash)));
+            let Some(first) = unmatched.first() else { break };
+            let guesses =
+                Vec::from_iter((0..known.len()).filter(|index| known[*index].is_none()).take(unmatched.len()));
+            ensure!(!guesses.is_empty(), "the hash {first} matches no platform's zip");
+            let download =
+                |index: &usize| packages.content_hash(&*packages.package(tool, &release, &offered[*index].0)?);
+            for (guess, hash) in guesses.iter().zip(side_by_side(&guesses, DOWNLOADS_AT_ONCE, download)) {
+                // Several platforms may share one zip.
+                let hash = hash?;
+                let twins = known.iter_mut().zip(&offered).filter(|(_, (_, zip))| *zip == offered[*guess].1);
+                twins.for_each(|(known, _)| *known = Some(hash.clone()));
+            }
+        }
+        let is_locked = |known: &Option<String>| known.as_deref().is_some_and(|hash| hashes.contains(hash));
+        Ok(offered
+            .into_iter()
+            .zip(known)
+            .filter(|(_, known)| is_locked(known))
+            .map(|((platform, _), _)| platform)
+            .collect())
+    };
+    matched().with_context(|| {
+        format!("cannot tell which platforms {} is locked for, so name them with --platform", entry.version)
+    })
+}
+
+/// Each platform in the release's signed sums, with the digest of its zip.
+fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Vec<(String, signed_sums::Digest)>> {
+    let versions = packages.versions(tool, &release.provider)?;
+    let listed = versions
+        .iter()
+        .find(|listed| listed.version == release.version)
+        .context("the registry no longer lists that version")?;
+    let likeliest = Vec::from_iter([of_this_machine()].into_iter().chain(USUAL.map(String::from)));
+    let rank = |platform: &str| likeliest.iter().position(|each| each == platform).unwrap_or(usize::MAX);
+    let any = listed.platforms.iter().min_by_key(|platform| rank(platform)).map_or(USUAL[0], String::as_str);
+
+    let sums = &packages.package(tool, release, any)?.sums.sums;
+    let named = sums.names().filter_map(|name| {
+        let mut words = name.strip_suffix(".zip")?.rsplit('_');
+        let (arch, os) = words.next().zip(words.next())?;
+        parse_platform(&format!("{os}_{arch}")).ok().zip(sums.get(name))
+    });
+    let mut offered = Vec::from_iter(named);
+    offered.sort_by_key(|(platform, _)| rank(platform));
+    Ok(offered)
+}

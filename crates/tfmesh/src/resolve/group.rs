@@ -1,0 +1,176 @@
+//! Pins that take their version from one place in one file. For example, many units can take theirs from one local.
+
+use std::collections::HashMap;
+
+use tf_versions::{Tool, Version};
+
+use super::movable::{Judged, Step};
+use super::offer::Offer;
+use super::outcome::{Decision, Outcome, Status};
+use crate::pin::{Pin, Written};
+
+pub struct Member<'a> {
+    /// The pin's index among all pins.
+    pub index: usize,
+    pub pin: &'a Pin,
+    pub standing: Standing,
+    pub latest: Option<String>,
+}
+
+pub enum Standing {
+    Unselected,
+    Stays(Outcome),
+    MayMove(Box<Judged>),
+}
+
+impl Member<'_> {
+    fn judged(&self) -> Option<&Judged> {
+        match &self.standing {
+            Standing::MayMove(judged) => Some(judged),
+            _ => None,
+        }
+    }
+}
+
+pub struct PinGroup<'m, 'a> {
+    /// Never empty.
+    members: Vec<&'m Member<'a>>,
+    /// None if the text stays.
+    step: Option<Step>,
+    held_back: Option<String>,
+    /// Whether the group stays because something could not be judged, and not because it already has the newest allowed
+    /// version.
+    is_left_alone: bool,
+}
+
+impl<'m, 'a> PinGroup<'m, 'a> {
+    /// Each group starts with the newest version that suits all its pins.
+    pub fn all(members: &'m [Member<'a>]) -> Vec<Self> {
+        let mut places = HashMap::with_capacity(members.len());
+        let mut groups = Vec::<Vec<&'m Member<'a>>>::new();
+        for member in members {
+            let pin = member.pin;
+            let next = groups.len();
+            let file = pin.file.path.canonicalize().unwrap_or_else(|_| pin.file.path.clone());
+            let group = match &pin.written {
+                Written::Text { span, .. } => *places.entry((file, span)).or_insert(next),
+                _ => next,
+            };
+            match groups.get_mut(group) {
+                Some(group) => group.push(member),
+                None => groups.push(vec![member]),
+            }
+        }
+        groups.into_iter().map(Self::new).collect()
+    }
+
+    fn new(members: Vec<&'m Member<'a>>) -> Self {
+        let mut group = Self { members, step: None, held_back: None, is_left_alone: false };
+        if let Some(fixed) = group.members.iter().find(|member| member.judged().is_none()) {
+            if group.members.len() > 1 {
+                let why =
+                    if matches!(fixed.standing, Standing::Unselected) { "this run leaves out" } else { "cannot move" };
+                group.leave_alone(format!("the pin shares its version with {}, which {why}", fixed.pin.title()));
+            }
+        } else if let Some(lowest) = group.judged().min_by_key(|judged| &judged.best.version) {
+            let step = match group.members.len() {
+                1 => Some(lowest.best.clone()),
+                _ => lowest.offer.up_to(&lowest.best.version).iter().find_map(|choice| group.suiting(&choice.version)),
+            };
+            group.step = step.filter(|step| lowest.is_change(step));
+            let count = group.members.len();
+            group.held_back =
+                (count > 1).then(|| format!("{count} pins share this version, and the new version must suit them all"));
+        }
+        group
+    }
+
+    fn judged(&self) -> impl Iterator<Item = &Judged> {
+        self.members.iter().filter_map(|member| member.judged())
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = &'a Pin> {
+        self.members.iter().map(|member| member.pin)
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        self.step.as_ref()
+    }
+
+    pub fn tool(&self) -> Option<Tool> {
+        self.members.first().filter(|member| member.judged().is_some()).map(|member| member.pin.tool_in_use())
+    }
+
+    pub fn offer(&self) -> Option<&Offer> {
+        self.judged().next().map(|judged| &*judged.offer)
+    }
+
+    /// The step to this version, or None unless all the group's pins may take it.
+    pub fn suiting(&self, version: &Version) -> Option<Step> {
+        let mut steps = self.members.iter().map(|it| Some((it.pin, it.judged()?.step_to(version)?)));
+        let (first_pin, first) = steps.next()??;
+        let is_the_same = |(pin, step): (&Pin, Step)| in_place(pin, &step.text) == in_place(first_pin, &first.text);
+        steps.all(|step| step.is_some_and(is_the_same)).then_some(first)
+    }
+
+    /// The text that is written here now, and the text after the step.
+    pub fn edit<'s>(&'s self, step: &'s Step) -> Option<(&'s str, &'s str)> {
+        let pin = self.pins().next()?;
+        Some((in_place(pin, pin.version_text()?)?, in_place(pin, &step.text)?))
+    }
+
+    /// Replaces the planned step with a smaller step, or with none.
+    pub fn hold_back(&mut self, step: Option<Step>, reason: String) {
+        self.step = step.filter(|step| self.judged().any(|judged| judged.is_change(step)));
+        self.held_back = Some(reason);
+    }
+
+    pub fn leave_alone(&mut self, reason: String) {
+        (self.step, self.held_back, self.is_left_alone) = (None, Some(reason), true);
+    }
+
+    /// Returns each decision with its pin's index.
+    pub fn decisions(&self) -> Vec<(usize, Decision<'a>)> {
+        let Self { members, step, held_back, is_left_alone } = self;
+        let mut decisions = Vec::<(usize, Decision<'a>)>::new();
+        let mut firsts = Vec::<(Status, usize)>::new();
+        for &&Member { index, pin, ref standing, ref latest } in members {
+            let outcome = match (standing, held_back) {
+                (Standing::MayMove(judged), Some(reason)) if *is_left_alone && judged.is_change(&judged.best) => {
+                    Outcome::LeftAlone(reason.clone())
+                }
+                (Standing::MayMove(judged), reason) => {
+                    let own = step.as_ref().and_then(|step| judged.step_to(&step.version));
+                    judged.outcome(own.as_ref(), reason.as_deref())
+                }
+                (Standing::Stays(outcome), _) => outcome.clone(),
+                (Standing::Unselected, _) => continue,
+            };
+            // One edit is one change, even if it is the latest version for only some of its pins.
+            let first = firsts.iter().find(|(status, _)| step.is_some() || *status == outcome.status());
+            let is_repeat = first.is_some();
+            match first {
+                Some((_, first)) => decisions[*first].1.users += 1,
+                None => firsts.push((outcome.status(), decisions.len())),
+            }
+            decisions.push((
+                index,
+                Decision {
+                    pin,
+                    outcome,
+                    latest: latest.clone(),
+                    moves_for: step.as_ref().map(|step| step.version.clone()),
+                    is_repeat,
+                    users: 1,
+                },
+            ));
+        }
+        decisions
+    }
+}
+
+/// A pin's new text without any prefix that is written elsewhere, such as the `v` in `v${local.version}`.
+fn in_place<'t>(pin: &Pin, new: &'t str) -> Option<&'t str> {
+    let Written::Text { text, span, .. } = &pin.written else { return None };
+    new.get(text.len().saturating_sub(span.len())..)
+}

@@ -1,0 +1,64 @@
+//! Decides each pin's new version: first for the pin alone, and then together with the pins that it must agree with.
+
+mod group;
+pub mod lock;
+mod movable;
+mod offer;
+mod outcome;
+mod range;
+mod together;
+
+use self::group::{Member, PinGroup, Standing};
+pub use self::movable::{Movable, is_allowed};
+use self::offer::Offers;
+pub use self::outcome::{Action, Decision, Outcome, Status};
+pub use self::together::{Limits, ProviderLimit};
+use crate::pin::Pin;
+use crate::remote::Answer;
+use crate::workspace::Scan;
+
+/// What is known about one pin once its source has been asked.
+pub enum Candidate {
+    /// The run leaves the pin out. It stays, and may hold other pins back.
+    Unselected,
+    LeftAlone(String),
+    LookedUp(Movable, Answer),
+}
+
+/// Each pin with the version that it would take on its own.
+pub struct Resolver<'a> {
+    members: Vec<Member<'a>>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(candidates: Vec<(&'a Pin, Candidate)>) -> Self {
+        let mut offers = Offers::default();
+        let mut members = Vec::with_capacity(candidates.len());
+        for (index, (pin, candidate)) in candidates.into_iter().enumerate() {
+            let mut latest = None;
+            let standing = match candidate {
+                Candidate::Unselected => Standing::Unselected,
+                Candidate::LeftAlone(reason) => Standing::Stays(Outcome::LeftAlone(reason)),
+                Candidate::LookedUp(movable, Err(cause)) => Standing::Stays(movable.without_answer(&cause)),
+                Candidate::LookedUp(movable, Ok(published)) => {
+                    let offer = offers.of(&published, movable.exact());
+                    latest = movable.latest(&offer).map(ToString::to_string);
+                    movable.judge(&published, offer).map_or_else(Standing::Stays, |it| Standing::MayMove(it.into()))
+                }
+            };
+            members.push(Member { index, pin, standing, latest });
+        }
+        Self { members }
+    }
+
+    /// One decision for each selected pin, in the pins' order.
+    pub fn decide(&self, scan: &Scan, limits: &Limits) -> Vec<Decision<'a>> {
+        let mut groups = PinGroup::all(&self.members);
+        together::settle(&mut groups, scan, limits);
+        let mut decisions = Vec::from_iter(self.members.iter().map(|_| None));
+        for (index, decision) in groups.iter().flat_map(PinGroup::decisions) {
+            decisions[index] = Some(decision);
+        }
+        decisions.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! How far each pin may move. In order of precedence, this comes from the flags, the variables, the rules in
+//! `.tfmesh.toml` and that file's top-level keys.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tf_versions::Constraint;
+
+use super::options::{Options, Origin};
+use super::patterns::{SourceGlob, SourceNames};
+use super::rules::Rules;
+use super::values::{MaxBump, Ranges};
+use crate::pin::{Pin, TerragruntRegistry};
+
+/// The limits on one pin.
+#[derive(Clone)]
+pub struct Policy<'a> {
+    /// Where the user said to leave prereleases out.
+    pub prereleases_excluded_by: Option<&'a Origin>,
+    /// Whether to ignore constraint comments. A rule's constraint still applies.
+    pub ignore_constraints: bool,
+    pub max_bump: MaxBump,
+    /// None leaves a range alone without looking its source up. `--recursive` implies `Keep`.
+    pub ranges: Option<Ranges>,
+    /// The constraints from rules, each with its rule's `FILE:LINE`. They apply in addition to any constraint comment.
+    constraints: BTreeMap<&'a str, &'a str>,
+    /// The `FILE:LINE` of a rule that says to ignore the pin.
+    pub ignored_by: Option<&'a str>,
+}
+
+pub struct RuleConstraint<'a> {
+    pub constraint: Constraint,
+    pub text: &'a str,
+    /// The rule's `FILE:LINE`.
+    pub place: &'a str,
+}
+
+pub struct Policies {
+    prereleases_excluded_by: Option<Origin>,
+    ignore_constraints: bool,
+    /// From a flag or a variable, which beat the rules.
+    above_rules: Steps,
+    rules: Arc<Rules>,
+    /// From the file's top-level keys, which the rules beat.
+    below_rules: Steps,
+    /// Empty selects every source.
+    sources: Vec<SourceGlob>,
+    terragrunt_registry: TerragruntRegistry,
+}
+
+#[derive(Default)]
+struct Steps {
+    max_bump: Option<MaxBump>,
+    ranges: Option<Ranges>,
+}
+
+impl Policies {
+    /// For `get` and `set`, which check a version and choose none.
+    pub(super) fn for_checks(options: &Options<'_>) -> Result<Self> {
+        let keys = &options.file.keys;
+        Ok(Self {
+            prereleases_excluded_by: options.turned_on("exclude-prerelease", keys.exclude_prerelease)?,
+            ignore_constraints: options.turned_on("ignore-constraints", keys.ignore_constraints)?.is_some(),
+            above_rules: Steps::default(),
+            rules: options.file.rules.clone(),
+            below_rules: Steps::default(),
+            sources: Vec::new(),
+            terragrunt_registry: options.variables.terragrunt_registry(),
+        })
+    }
+
+    pub(super) fn for_updates(options: &Options<'_>, is_recursive: bool) -> Result<Self> {
+        let keys = &options.file.keys;
+        let ranges = keys.ranges.or(is_recursive.then_some(Ranges::Keep));
+        Ok(Self {
+            above_rules: Steps { max_bump: options.parsed("max-bump")?, ranges: options.parsed("ranges")? },
+            below_rules: Steps { max_bump: keys.max_bump, ranges },
+            sources: options.list("source", &keys.source).parse_each(SourceGlob::new)?,
+            ..Self::for_checks(options)?
+        })
+    }
+
+    /// Whether the pin matches `--source`.
+    pub fn selects(&self, pin: &Pin) -> bool {
+        if self.sources.is_empty() {
+            return true;
+        }
+        let names = SourceNames::of(pin, &self.terragrunt_registry);
+        self.sources.iter().any(|glob| glob.matches(&names))
+    }
+
+    /// A rule's `path` may match the pin's file, or a unit that uses the pin. If the units get different policies, the
+    /// strictest applies.
+    pub fn of(&self, pin: &Pin) -> Policy<'_> {
+        let mut policy = self.without_rules();
+        if !self.rules.is_empty() {
+            let names = SourceNames::of(pin, &self.terragrunt_registry);
+            let file = self.rules.relative(&pin.file.path);
+            let by_the_rules =
+                |unit: Option<PathBuf>| self.by_the_rules(&names, &Vec::from_iter(file.iter().cloned().chain(unit)));
+            let units = pin.units.iter().map(|unit| self.rules.relative(&unit.join("terragrunt.hcl")));
+            policy = units.map(by_the_rules).reduce(Policy::strictest).unwrap_or_else(|| by_the_rules(None));
+        }
+        policy.max_bump = self.above_rules.max_bump.unwrap_or(policy.max_bump);
+        policy.ranges = self.above_rules.ranges.or(policy.ranges);
+        policy
+    }
+
+    fn without_rules(&self) -> Policy<'_> {
+        Policy {
+            prereleases_excluded_by: self.prereleases_excluded_by.as_ref(),
+            ignore_constraints: self.ignore_constraints,
+            max_bump: self.below_rules.max_bump.unwrap_or_default(),
+            ranges: self.below_rules.ranges,
+            constraints: BTreeMap::new(),
+            ignored_by: None,
+        }
+    }
+
+    fn by_the_rules(&self, names: &SourceNames, paths: &[PathBuf]) -> Policy<'_> {
+        let mut policy = self.without_rules();
+        for rule in self.rules.matching(names, paths) {
+            policy.max_bump = rule.max_bump.unwrap_or(policy.max_bump);
+            policy.ranges = rule.ranges.or(policy.ranges);
+            if let Some(text) = &rule.constraint {
+                policy.constraints = BTreeMap::from([(text.as_str(), rule.place.as_str())]);
+            }
+            policy.ignored_by = rule.ignore.map_or(policy.ignored_by, |ignore| ignore.then_some(&rule.place));
+        }
+        policy
+    }
+}
+
+impl<'a> Policy<'a> {
+    /// The rules' constraints, read as this kind of pin reads a constraint.
+    pub fn rule_constraints(&self, pin: &Pin) -> Result<Vec<RuleConstraint<'a>>, String> {
+        let parse = |(&text, &place): (&&'a str, &&'a str)| match Constraint::parse(text, pin.rules()) {
+            Ok(constraint) => Ok(RuleConstraint { constraint, text, place }),
+            Err(cause) => Err(format!("a rule's constraint is not valid for this kind of pin: {cause}")),
+        };
+        self.constraints.iter().map(parse).collect()
+    }
+
+    fn strictest(mut self, other: Self) -> Self {
+        self.constraints.extend(other.constraints);
+        self.max_bump = self.max_bump.min(other.max_bump);
+        self.ranges = self.ranges.min(other.ranges);
+        self.ignored_by = self.ignored_by.or(other.ignored_by);
+        self
+    }
+}
