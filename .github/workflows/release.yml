@@ -370,6 +370,7 @@ jobs:
         run: |
           why="The macOS binaries are not notarized, so the Publish and Verify workflows will refuse them."
           why="$why To accept them, run: gh variable set SKIP_NOTARIZE --body true --repo $GITHUB_REPOSITORY"
+          why="$why (no release is notarized until you delete that variable again)"
           echo "::warning::$why"
           echo "$why" >>"$GITHUB_STEP_SUMMARY"
       - id: upload

@@ -28,6 +28,12 @@ pub fn workspace_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
 }
 
+/// The version of the program in this folder of the workspace.
+pub fn version_of(folder: &str) -> String {
+    let manifest = std::fs::read_to_string(workspace_root().join(folder).join("Cargo.toml")).unwrap();
+    manifest.lines().find_map(|line| line.strip_prefix("version = ")).unwrap().trim_matches('"').to_owned()
+}
+
 /// The code blocks of one language in a file of the repository.
 pub fn code_blocks(document: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(workspace_root().join(document)).unwrap();

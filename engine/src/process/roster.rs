@@ -82,7 +82,7 @@ impl Roster {
         let entries = self.folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
         let engines = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX));
         let mut files: Vec<PathBuf> =
-            engines.filter(|entry| Self::has_our_owner(entry)).map(|entry| self.file(&entry.path(), name)).collect();
+            engines.filter(Self::has_our_owner).map(|entry| self.file(&entry.path(), name)).collect();
         files.sort();
         files.into_iter()
     }

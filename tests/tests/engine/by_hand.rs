@@ -20,7 +20,7 @@ fn engine(arguments: &[&str], cookie: &str) -> Outcome {
 fn the_version_says_that_this_is_no_release_whatever_the_cookie() {
     for cookie in ["", "terragrunt"] {
         let version = engine(&["--version"], cookie).succeeded().stdout;
-        assert_eq!(version, format!("{ENGINE} {} (not a release build)\n", env!("CARGO_PKG_VERSION")));
+        assert_eq!(version, format!("{ENGINE} {} (not a release build)\n", end_to_end::version_of("engine")));
     }
 }
 

@@ -96,6 +96,18 @@ fn a_signer_that_lacks_the_newest_subkey_says_so() {
 }
 
 #[test]
+fn a_new_subkey_that_the_certificate_lacks_is_warned_of() {
+    let keyring = Keyring::new();
+    let (old, new) = (keyring.generate_old("ed25519", "sign"), keyring.add_subkey("ed25519", "20210101"));
+    let mut desk = desk_with(&keyring);
+    desk.set("RELEASE_CERT", &old.certificate);
+    for signer in [EXPORTED, GPG] {
+        let warned = desk.xtask(&[&["validate", "key"], signer].concat()).succeeded().stderr;
+        assert!(warned.lines().any(|line| line.starts_with("warning: ") && line.contains(&new)), "{warned}");
+    }
+}
+
+#[test]
 fn the_text_names_the_key_and_a_bad_signature_names_none() {
     let (keyring, _, subkey) = rotated();
     let (desk, named) = (desk_with(&keyring), format!("by subkey {subkey}"));

@@ -181,3 +181,11 @@ fn a_commands_help_shows_only_its_own_flags_but_it_accepts_all() {
     let arguments = ["--json", "validate", "--gpg", "version", VERSION, "--dist", "x", "--allow-extra", "y"];
     assert_eq!(desk.xtask(&arguments).succeeded().json()["ok"], true);
 }
+
+#[test]
+fn skipping_notarization_although_apples_secrets_are_set_is_warned_of() {
+    let mut desk = Desk::new();
+    desk.xtask(&["validate", "apple"]).succeeded().never_printed("warning");
+    desk.become_a_mac();
+    desk.xtask(&["validate", "apple", "--skip-notarize"]).succeeded().printed("warning: Apple's secrets are set");
+}

@@ -56,7 +56,7 @@ fn mistakes_get_hints() {
     ] {
         assert_eq!(world.run(line).printed(hint).code, Some(code), "{line}");
     }
-    world.run("--version").succeeded().printed(env!("CARGO_PKG_VERSION"));
+    world.run("--version").succeeded().printed(&end_to_end::version_of("crates/tfmesh"));
     world.run("--help").succeeded().printed("Example:");
 }
 

@@ -91,7 +91,10 @@ impl<'a> Candidates<'a> {
             progress::warn(format!("{obstacle}. {instead}"));
         }
         for unknown in held.iter().filter(|key| !self.trusted.contains(key)) {
-            progress::note(format!("{holder} also has {unknown}, which the trusted certificate does not let sign"));
+            progress::warn(format!(
+                "{holder} also has {unknown}, which the trusted certificate does not let sign. If that key is new, \
+                 export the certificate again for RELEASE_CERT or --cert. {instead}"
+            ));
         }
         Ok(chosen.clone())
     }

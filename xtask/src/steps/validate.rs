@@ -66,6 +66,12 @@ pub fn apple(flags: &Flags) -> Result<Outcome> {
     let project = Project::find()?;
     let (only, declared) = (flags.platforms()?, &Project::require(project.as_ref())?.manifest.platforms);
     let has_macos = declared.keys().any(|each| each.os == Os::Darwin && (only.is_empty() || only.contains(each)));
+    if flags.skip_notarize && has_macos && secrets::apple().is_ok() {
+        progress::warn(
+            "Apple's secrets are set, but notarization is skipped. To notarize, remove --skip-notarize. In a \
+             workflow, delete the variable SKIP_NOTARIZE",
+        );
+    }
     if flags.skip_notarize || !has_macos {
         return Ok(Outcome::success(
             "there is nothing to notarize, so no secret is needed",
