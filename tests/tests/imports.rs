@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 /// Each crate that has folders, with its folders from the lowest to the highest.
 const ORDERS: &[(&str, &str)] = &[
     ("crates/fake-github", "api"),
-    ("crates/tf-config", "hcl cli_config lock_file terragrunt providers"),
+    ("crates/tf-config", "syntax files address formats module terragrunt root"),
     ("crates/tf-install", "http vendor"),
     ("crates/tfmesh", "output address pin settings workspace remote resolve write report commands"),
     ("engine", "process settings choice run plugin cli"),

@@ -1,36 +1,34 @@
-//! Finds version pins in configuration files, and the version of Terraform or OpenTofu that a folder asks for.
+//! Reads Terraform's, OpenTofu's and Terragrunt's files. [`Loader::load`] returns a [`Root`]: all that `init` would
+//! load for one folder, as plain data.
 //!
-//! A file is read as bytes and is never regenerated from a syntax tree. Every value comes with its span, so that an
-//! edit can change those bytes and no others.
+//! - A file is read as bytes and is never regenerated from a syntax tree. Every value comes with its span, so that an
+//!   edit can change those bytes and no others.
+//! - What cannot be read or evaluated becomes an [`Unknown`]. It is never dropped, and never taken for empty.
+//! - This crate runs no command and never uses the network.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
-mod cli_config;
-mod code_file;
+mod address;
 mod error;
-mod file;
-mod hcl;
-mod json;
-pub mod lock_file;
-mod mise;
-mod modules;
-mod pins;
+mod files;
+mod formats;
+mod legacy;
+mod module;
 mod place;
-mod providers;
-mod repository;
+mod root;
+mod syntax;
 pub mod terragrunt;
-mod tree;
-mod version_entry;
-mod version_file;
-mod wanted;
 
-pub use cli_config::CliConfig;
-pub use code_file::{CodeFile, local_module_path};
+pub use address::{BadProviderSource, ModuleSource, Package, Provider};
 pub use error::Error;
-pub use file::File;
-pub use lock_file::{LOCK_FILE, lock_file_writer};
-pub use pins::{Kind, Pin, Value};
-pub use place::Place;
-pub use providers::{Need, Providers, providers};
-pub use version_entry::VersionEntry;
-pub use version_file::{VERSION_FILES, version_file, version_file_behind_links, version_in};
-pub use wanted::{Wanted, wanted};
+pub use files::Files;
+pub use files::paths::clean_path;
+pub use formats::cli_config::CliConfig;
+pub use formats::lock_file::{self, LOCK_FILE};
+pub use formats::version_file::{VersionEntry, VersionFile};
+pub use legacy::*;
+pub use module::{Affects, Call, Cause, CodeFile, Kind, Module, Origin, Part, Pin, Requirement, Unknown, Value};
+pub use place::{Place, Span};
+pub use root::{
+    Evidence, Fetched, Inputs, Loader, Location, Lock, Remote, RemoteState, Root, Sign, Survey, Wanted, roots,
+};
+pub use syntax::{File, Piece, Text};

@@ -2,9 +2,15 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 use std::fs;
+use std::path::Path;
 
-use tf_config::terragrunt::Configs;
+use tf_config::{Inputs, Loader, Location, Part, Root, Wanted};
+use tf_versions::Request;
 use tf_versions::Tool::{self, OpenTofu, Terraform};
+
+fn load(tool: Tool, folder: &Path) -> Root {
+    Loader::new(Inputs::default()).load(&Location::of_folder(folder), |_| tool)
+}
 
 /// Asks for the folder `unit`. `@X` in a file stands for a block that requires X.
 fn ask(tool: Tool, files: &[(&str, &str)]) -> String {
@@ -16,10 +22,15 @@ fn ask(tool: Tool, files: &[(&str, &str)]) -> String {
         fs::create_dir_all(unit.join(name).parent().unwrap()).unwrap();
         fs::write(unit.join(name), block.as_deref().unwrap_or(text)).unwrap();
     }
-    match tf_config::wanted(tool, &unit, &unit, Configs::default().unit(&unit), &drop) {
-        Ok(wanted) => wanted.map_or("nothing".into(), |wanted| wanted.request.to_string()),
-        Err(error) => error.to_string().replace(unit.to_str().unwrap(), "").replace('\\', "/"),
-    }
+    let root = load(tool, &unit);
+    let unknown = root.unknowns().find(|unknown| [Part::VersionFile, Part::File].contains(&unknown.part));
+    let answer = match (root.wanted(), unknown) {
+        (Ok(Some(Wanted { request: Request::Exact(exact), .. })), _) => exact.to_string(),
+        (_, Some(unknown)) => unknown.to_string(),
+        (Ok(wanted), None) => wanted.map_or("nothing".into(), |wanted| wanted.request.to_string()),
+        (Err(error), None) => error.to_string(),
+    };
+    answer.replace(unit.to_str().unwrap(), "").replace('\\', "/")
 }
 
 #[test]
@@ -136,7 +147,7 @@ fn a_broken_file_is_named_with_its_line_unless_a_version_file_decides() {
 }
 
 #[test]
-fn mise_counts_last_and_only_inside_the_repository() {
+fn mise_counts_last_in_its_folder_and_only_inside_the_repository() {
     for (text, expected) in [
         ("\u{feff}[tools]\r\nterraform = '1.8.2' # ours\r\n", "1.8.2"),
         ("tools.terraform = [\"1.8\", \"1.7.0\"]", "latest, ~> 1.8.0"),
@@ -148,7 +159,8 @@ fn mise_counts_last_and_only_inside_the_repository() {
         assert_eq!(ask(Terraform, &[("mise.toml", text)]), expected, "{text}");
     }
     let mise = "[tools]\nterraform = \"1.8.2\"";
-    assert_eq!(ask(Terraform, &[("mise.toml", mise), ("../.tool-versions", "terraform 1.5.7")]), "1.5.7");
+    assert_eq!(ask(Terraform, &[("mise.toml", mise), ("../.tool-versions", "terraform 1.5.7")]), "1.8.2");
+    assert_eq!(ask(Terraform, &[("mise.toml", mise), (".tool-versions", "terraform 1.5.7")]), "1.5.7");
     assert_eq!(ask(Terraform, &[("../mise.toml", mise), ("../.git", ""), ("main.tf", "")]), "1.8.2");
     assert_eq!(ask(Terraform, &[("../mise.toml", mise), (".git", "")]), "nothing");
 }
@@ -162,7 +174,8 @@ fn a_version_files_entry_has_the_span_of_the_version() {
     ] {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join(name), text).unwrap();
-        assert_eq!(&text[tf_config::version_file(folder.path(), Terraform).unwrap().unwrap().span], "1.8.2");
+        let file = load(Terraform, folder.path()).version_file.unwrap();
+        assert_eq!(&text[file.entry().unwrap().span.clone()], "1.8.2");
     }
 }
 
@@ -185,46 +198,4 @@ fn thousands_of_clauses_are_combined_up_to_the_limit() {
     assert_eq!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.9000")]), "1.0.9000");
     assert!(ask(Terraform, &[("a.tf", &exclusions(9_000)), ("b.tf", "@= 1.0.70")]).contains("`!= 1.0.70` at /a.tf:71"));
     assert!(ask(Terraform, &[("a.tf", &exclusions(10_001))]).contains("over the limit of 10000 clauses"));
-}
-
-/// The version and the warnings for a unit with this terragrunt.hcl, beside a root.hcl with these bytes.
-fn with_warnings(config: &str, root: &[u8]) -> (String, String) {
-    let folder = tempfile::tempdir().unwrap();
-    let (unit, warnings) = (folder.path(), std::cell::RefCell::new(String::new()));
-    fs::write(unit.join("terragrunt.hcl"), config).unwrap();
-    fs::write(unit.join("root.hcl"), root).unwrap();
-    let config = Configs::default().unit(unit);
-    let wanted = tf_config::wanted(Terraform, unit, unit, config, &|text| warnings.borrow_mut().push_str(&text));
-    (wanted.unwrap().map_or("nothing".into(), |wanted| wanted.request.to_string()), warnings.into_inner())
-}
-
-#[test]
-fn a_generate_attribute_counts_or_is_warned_of() {
-    let file = |version: &str| {
-        format!("{{\npath = \"v.tf\"\ncontents = <<E\nterraform {{ required_version = \"{version}\" }}\nE\n}}\n")
-    };
-    let (attribute, block) =
-        (format!("generate = {{\nv = {}}}\n", file("< 1.6")), format!("generate \"v\" {}", file("< 1.5")));
-    let (include, borrowed) =
-        ("include { path = \"root.hcl\" }\n", "generate = read_terragrunt_config(\"root.hcl\").generate");
-    for (config, root, expected) in [
-        (attribute.as_str(), "", "< 1.6"),
-        (include, attribute.as_str(), "< 1.6"),
-        (format!("{include}{attribute}").as_str(), block.as_str(), "< 1.6"),
-        (borrowed, attribute.as_str(), "< 1.6"),
-        (borrowed, block.as_str(), "< 1.5"),
-        ("generate = null", "", "nothing"),
-    ] {
-        assert_eq!(with_warnings(config, root.as_bytes()), (expected.into(), String::new()), "{config}");
-    }
-    let (_, warnings) = with_warnings("generate = merge({})", b"");
-    assert!(warnings.contains("terragrunt.hcl:1: the `generate` attribute is computed"), "{warnings}");
-}
-
-#[test]
-fn a_plain_string_is_suggested_only_for_a_computed_value() {
-    let (_, warnings) = with_warnings("include { path = \"root.hcl\" }", b"\xff\xfea\0");
-    assert!(warnings.contains("save it as UTF-8") && !warnings.contains("plain string"), "{warnings}");
-    let (_, warnings) = with_warnings("terraform_version_constraint = get_env(\"V\")", b"");
-    assert!(warnings.contains("Write it as a plain string"), "{warnings}");
 }

@@ -36,6 +36,12 @@ impl Tool {
         }
     }
 
+    /// The tool of a program such as `tofu`, `C:\bin\terraform.exe` or `/opt/terraform_v1.5.7`.
+    pub fn of_program(path: &str) -> Option<Self> {
+        let name = path.rsplit(['/', '\\']).next()?.split('.').next()?;
+        name.trim_end_matches(|character: char| !character.is_alphabetic() || character == 'v').parse().ok()
+    }
+
     pub fn other(self) -> Self {
         match self {
             Self::Terraform => Self::OpenTofu,

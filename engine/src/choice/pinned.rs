@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use tf_config::terragrunt::Configs;
-use tf_config::{Error, Place, Wanted};
+use tf_config::{Cause, Inputs, Loader, Location, Part, Place, Wanted};
 use tf_versions::{Request, Tool};
 
 use super::question::{Choice, Question, is_this_program};
@@ -33,48 +32,37 @@ impl Question<'_> {
     }
 
     fn wanted(&self, tool: Tool) -> Result<Option<Wanted>> {
-        let configs = Configs::default();
+        let loader = Loader::new(Inputs::default());
         let warn = |warning: String| {
             if WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
                 (self.progress)(format!("warning: {warning}"));
             }
         };
-        let ask = |unit: &Path| -> Result<Option<Wanted>> {
-            let wanted = tf_config::wanted(tool, unit, unit, configs.unit(unit), &warn)?;
-            if let Some(Wanted { request, unread_source: Some(place), .. }) = &wanted
-                && !matches!(request, Request::Exact(_))
-            {
-                warn(format!(
-                    "until a dependency has a cache, Terragrunt reads its outputs without downloading its `source` at \
-                     {place}. The version is therefore chosen by `{request}` alone. Pin an exact version for the \
-                     dependency, in a version file or in `terraform_version_constraint`"
-                ));
+        let wanted_at = |location: &Location| -> Result<Option<Wanted>> {
+            let root = loader.load(location, |_| tool);
+            let wanted = root.wanted()?;
+            let is_exact = matches!(wanted, Some(Wanted { request: Request::Exact(_), .. }));
+            for unknown in root.unknowns().filter(|unknown| unknown.affects.tool_version()) {
+                match unknown.part {
+                    Part::VersionFile => bail!("{unknown}"),
+                    Part::File if !is_exact => bail!("{unknown}"),
+                    Part::File | Part::Call | Part::RemoteFile => {}
+                    _ if is_exact || unknown.cause == Cause::NotFetched => {}
+                    _ => warn(format!("the version is chosen without a part that cannot be worked out: {unknown}")),
+                }
             }
             Ok(wanted)
         };
+        let ask = |unit: &Path| wanted_at(&Location::of_folder(unit));
         let owners = unit::scratch_owners(self.folder, self.environment)?;
         let Some((first, others)) = owners.split_first() else {
             let unit = unit::own_folder(self.folder, self.environment)?;
-            let config = match unit::other_config(&unit, self.environment)? {
-                Some(file) => configs.unit_of_file(&file).map(Some),
-                None => configs.unit(&unit),
-            };
-            if unit != self.folder && matches!(config, Ok(None)) {
-                warn(format!(
-                    "{} has no terragrunt.hcl, so the version is chosen without any `terraform_version_constraint`. \
-                     If you pass `--config` to Terragrunt, name the file in TG_CONFIG instead, because the engine \
-                     cannot see Terragrunt's flags",
-                    unit.display()
-                ));
+            let config = unit::other_config(&unit, self.environment)?;
+            let working_copy = (unit != self.folder).then(|| self.folder.to_owned());
+            if let Ok(Some(config)) = loader.configs().unit(&unit) {
+                unit::uncached_dependencies(&config, loader.configs()).for_each(|dependency| drop(ask(&dependency)));
             }
-            if let Ok(Some(config)) = &config
-                && unit != self.folder
-            {
-                // Terragrunt hides the engine's log while it reads a dependency's outputs in a scratch folder. So the
-                // warnings for each dependency are repeated here, in the run of the unit that depends on it.
-                unit::uncached_dependencies(config, &configs).for_each(|dependency| drop(ask(&dependency)));
-            }
-            return Ok(tf_config::wanted(tool, &unit, self.folder, config, &warn)?);
+            return wanted_at(&Location { config, working_copy, ..Location::of_folder(unit) });
         };
         let wanted = ask(first)?;
         let request = |wanted: &Option<Wanted>| wanted.as_ref().map(|wanted| wanted.request.to_string());
@@ -96,16 +84,12 @@ impl Question<'_> {
     /// the engine would otherwise install Terraform, the default, for a unit that only OpenTofu has ever run.
     fn refuse_opentofus_unit(&self) -> Result<()> {
         let unit = unit::own_folder(self.folder, self.environment)?;
-        let place = match tf_config::version_file_behind_links(&unit, Tool::OpenTofu) {
-            Ok(Some(entry)) => entry.place,
-            Err(Error::Invalid { place, .. }) => place,
-            Ok(None) | Err(_) => return Ok(()),
-        };
-        if tf_config::version_file_behind_links(&unit, Tool::Terraform)?.is_none() {
+        let evidence = Loader::new(Inputs::default()).evidence(&Location::of_folder(unit));
+        if let Some(sign) = evidence.nearest_version_file().filter(|sign| sign.tool == Tool::OpenTofu) {
             bail!(
                 "{} names a version of OpenTofu, but the default tool is Terraform, and no version file names a \
                  version of Terraform. Set `tool` (TF_ENGINE_TOOL, --tool) to opentofu or to terraform",
-                self.shown(&place)
+                self.shown(&sign.place)
             );
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The input is a CLI configuration such as `.terraformrc`, in HCL 1 or JSON.
 #![no_main]
 
-#[path = "../../../crates/tf-config/src/cli_config/hcl1.rs"]
+#[path = "../../../crates/tf-config/src/formats/cli_config/hcl1.rs"]
 mod hcl1;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

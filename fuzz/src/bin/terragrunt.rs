@@ -6,8 +6,8 @@ use std::fs;
 use std::sync::{Arc, LazyLock};
 
 use tempfile::TempDir;
-use tf_config::File;
-use tf_config::terragrunt::{Configs, Text};
+use tf_config::terragrunt::Configs;
+use tf_config::{File, Inputs, Loader, Location, Text};
 use tf_versions::Tool;
 
 const PATHS: [&str; 3] = ["app/terragrunt.hcl", "root.hcl", "terragrunt.stack.hcl"];
@@ -39,10 +39,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(Some(unit)) = configs.unit(&folder) {
         let _ = (unit.state_key(), unit.knows_its_dependencies(), unit.hook_suppresses_stdout("hook"));
         unit.attribute("terraform_version_constraint").into_iter().flatten().for_each(|it| check_origins(&it.text));
-        // These two would read the folder that `source` names, which may be above the temporary folder.
+        // This would read the folder that `source` names, which may be above the temporary folder.
         if matches!(unit.in_block("terraform", "source"), Ok(None)) {
-            let _ = tf_config::wanted(Tool::Terraform, &folder, &folder, Ok(Some(unit)), &drop);
-            let _ = tf_config::providers(&folder, Tool::Terraform, &configs);
+            let root = Loader::new(Inputs::default()).load(&Location::of_folder(&folder), |_| Tool::Terraform);
+            let _ = (root.wanted(), root.providers());
         }
     }
 });

@@ -1,21 +1,26 @@
 //! One Terragrunt file, as the spans of its expressions, and a cache of the files that have been read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use super::finding::Finding;
-use super::paths;
-use crate::tree::Item;
-use crate::{Error, File};
+use crate::files::memo::Memo;
+use crate::files::paths;
+use crate::syntax::hcl;
+use crate::syntax::tree::Item;
+use crate::{Error, File, Files};
 
 /// The limit on locals, attributes and blocks in one file.
 const MAX_NAMES: usize = 10_000;
 const BLOCKS: [&str; 6] = ["include", "terraform", "remote_state", "generate", "dependency", "engine"];
 const HOOKS: [&str; 3] = ["before_hook", "after_hook", "error_hook"];
 /// The attributes that are kept of a stack's `unit` or `stack` block.
-const OF_MEMBERS: [&str; 4] = ["source", "path", "values", "no_dot_terragrunt_stack"];
+const OF_MEMBERS: [&str; 5] = ["source", "path", "values", "no_dot_terragrunt_stack", "autoinclude"];
+
+/// Gives the value of an environment variable, which may be empty.
+pub type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// Reads each file once, however many units include it. Clones share the files, also between threads.
 #[derive(Clone, Default)]
@@ -23,49 +28,59 @@ pub struct Configs(Arc<Known>);
 
 #[derive(Default)]
 struct Known {
-    files: Mutex<HashMap<PathBuf, Arc<Config>>>,
-    /// The planned contents of files that are about to be edited, by each file's real path.
-    new_bytes: HashMap<PathBuf, Vec<u8>>,
+    files: Files,
+    variables: Option<Variables>,
+    configs: Memo<PathBuf, Result<Arc<Config>, Error>>,
+    /// The files that `file()` has read.
+    texts: Memo<PathBuf, Result<Arc<File>, Error>>,
     /// By the folder and the name that was searched for.
-    nearest: Mutex<HashMap<(PathBuf, String), Option<PathBuf>>>,
+    nearest: Memo<(PathBuf, String), Option<PathBuf>>,
 }
 
 impl Configs {
-    /// Reads the given bytes in place of these files' contents on disk. The keys are real paths.
-    pub fn with_new_bytes(new_bytes: HashMap<PathBuf, Vec<u8>>) -> Self {
-        Self(Arc::new(Known { new_bytes, ..Known::default() }))
+    /// Without `variables`, `get_env()` is not evaluated.
+    pub fn new(files: Files, variables: Option<Variables>) -> Self {
+        Self(Arc::new(Known { files, variables, ..Known::default() }))
     }
 
-    pub(crate) fn read(&self, path: &Path) -> Result<File, Error> {
-        let real = (!self.0.new_bytes.is_empty()).then(|| path.canonicalize().ok()).flatten();
-        match real.and_then(|real| self.0.new_bytes.get(&real)) {
-            Some(bytes) => Ok(File { path: path.to_owned(), bytes: bytes.clone() }),
-            None => File::read(path),
-        }
+    pub fn files(&self) -> &Files {
+        &self.0.files
+    }
+
+    pub(super) fn variables(&self) -> Option<&Variables> {
+        self.0.variables.as_ref()
+    }
+
+    /// For a file that only one unit reads.
+    pub(super) fn unshared(&self, path: &Path) -> Result<Config, Error> {
+        Config::of(Arc::new(self.files().read(path)?))
     }
 
     pub(super) fn shared(&self, path: &Path) -> Result<Arc<Config>, Error> {
-        let known = || self.0.files.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(config) = known().get(path) {
-            return Ok(config.clone());
-        }
-        let config = Arc::new(Config::of(Arc::new(self.read(path)?))?);
-        Ok(known().entry(path.into()).or_insert(config).clone())
+        self.0.configs.get_or(path.into(), || self.unshared(path).map(Arc::new))
+    }
+
+    pub(super) fn text_file(&self, path: &Path) -> Result<Arc<File>, Error> {
+        self.0.texts.get_or(path.into(), || self.files().read_small(path).map(Arc::new))
     }
 
     /// The file of that name in `folder`, or else in the nearest folder above it. The answer is cached, so sibling
     /// folders share it.
     pub(super) fn nearest(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let known = || self.0.nearest.lock().unwrap_or_else(PoisonError::into_inner);
-        let question = (folder.to_owned(), name.to_owned());
-        if let Some(answer) = known().get(&question) {
-            return answer.clone();
-        }
-        let here = Some(paths::resolve(folder, name)).filter(|path| path.exists());
-        let answer = here.or_else(|| self.nearest(folder.parent()?, name));
-        known().insert(question, answer.clone());
-        answer
+        self.0.nearest.get_or((folder.to_owned(), name.to_owned()), || {
+            let here = Some(paths::resolve(folder, name)).filter(|path| self.files().exists(path));
+            here.or_else(|| self.nearest(folder.parent()?, name))
+        })
     }
+}
+
+/// An object's members, which are evaluated only when they are asked for.
+pub struct Object {
+    /// With the braces.
+    pub span: Range<usize>,
+    pub members: Spans,
+    /// False if the object is a `for` expression, or has a computed key.
+    pub is_complete: bool,
 }
 
 /// The findings of a block or an attribute, if they are the same for every unit.
@@ -83,6 +98,8 @@ pub struct Config {
     pub hooks: Vec<Block>,
     pub has_module_syntax: bool,
     pub shared_constraint: OnceLock<Shared>,
+    /// By their offsets. Thousands of units may each read one key of the same large map.
+    pub objects: Memo<usize, Arc<Object>>,
     folder: PathBuf,
 }
 
@@ -93,7 +110,8 @@ pub struct Block {
     pub label: String,
     pub span: Range<usize>,
     pub attributes: Spans,
-    pub shared: OnceLock<Shared>,
+    /// Clones of the block share this.
+    pub shared: Arc<OnceLock<Shared>>,
 }
 
 impl Block {
@@ -101,16 +119,30 @@ impl Block {
         let label = item.labels.first().map_or("", |label| label);
         let attributes = item.child("suppress_stdout").map(|child| (child.name.into(), child.value.span));
         let (kind, attributes) = (item.name.to_string(), attributes.into_iter().collect());
-        Self { kind, label: label.into(), span: item.span.clone(), attributes, shared: OnceLock::new() }
+        Self { kind, label: label.into(), span: item.span.clone(), attributes, shared: Arc::default() }
     }
 }
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        Self::of(Arc::new(File::read(path)?))
+    pub fn of(file: Arc<File>) -> Result<Self, Error> {
+        Self::of_items(&file, |visit| file.each_item(visit))
     }
 
-    pub fn of(file: Arc<File>) -> Result<Self, Error> {
+    /// The body of a block as a file of its own. `braces` is the span of that body, with its braces.
+    pub fn of_block(file: &Arc<File>, braces: Range<usize>) -> Result<Self, Error> {
+        if file.bytes.get(braces.start) != Some(&b'{') {
+            return Err(file.invalid(braces.start, "expected a block"));
+        }
+        Self::of_items(file, |visit| {
+            let read = hcl::body(&file.bytes, braces.start + 1..braces.end - 1, visit);
+            read.map_err(|error| file.invalid(error.offset, error.problem))
+        })
+    }
+
+    fn of_items<'a>(
+        file: &'a Arc<File>,
+        each_item: impl FnOnce(&mut dyn FnMut(Item<'a>)) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
         let (mut names, mut has_module_syntax) = (0, false);
         let mut hooks = Vec::new();
@@ -139,13 +171,13 @@ impl Config {
                 _ if !has_room() => {}
                 "locals" => locals.extend(inside),
                 _ if is_block => {
-                    let (span, shared) = (item.span.clone(), OnceLock::new());
+                    let (span, shared) = (item.span.clone(), Arc::default());
                     blocks.push(Block { kind: kind.into(), label: label.into(), span, attributes: inside, shared });
                 }
                 _ => drop(attributes.insert(kind.into(), item.value.span.clone())),
             }
         };
-        file.each_item(|item| match &item.labels[..] {
+        each_item(&mut |item| match &item.labels[..] {
             // In JSON, an include's label is a nested object.
             [] if item.name == "include" && item.child("path").is_none() => item.each_child(|inner| {
                 let label = inner.name.clone();
@@ -154,12 +186,20 @@ impl Config {
             labels => add(&item, labels.first().map_or("", |label| label)),
         })?;
         if names > MAX_NAMES {
-            return Err(
-                file.invalid(0, format!("the file is over the limit of {MAX_NAMES} locals, attributes and blocks"))
-            );
+            let problem = format!("the file is over the limit of {MAX_NAMES} locals, attributes and blocks");
+            return Err(Error::Unevaluated { place: file.place(0), problem });
         }
-        let (folder, shared_constraint) = (paths::parent(&file.path).to_owned(), OnceLock::new());
-        Ok(Self { file, attributes, locals, blocks, hooks, has_module_syntax, shared_constraint, folder })
+        Ok(Self {
+            file: file.clone(),
+            attributes,
+            locals,
+            blocks,
+            hooks,
+            has_module_syntax,
+            shared_constraint: OnceLock::new(),
+            objects: Memo::default(),
+            folder: paths::parent(&file.path).to_owned(),
+        })
     }
 
     /// Treats the file as if it were in `folder`, as it will be once a stack has copied it there.

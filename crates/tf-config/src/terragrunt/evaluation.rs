@@ -1,16 +1,15 @@
 //! Evaluates one expression directly from its tokens. Only the locals that the expression needs are evaluated.
 
 use std::ops::Range;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::config::{Block, Config, Configs};
-use super::paths;
-use super::scope::{Scope, arguments, inside, member_span, next};
-use super::text::Text;
-use crate::hcl::tokens::{Kind, Token, Tokens};
-use crate::tree::MAX_TEXT;
-use crate::{Error, repository};
+use super::config::{Block, Config, Configs, Object};
+use super::scope::{Scope, arguments, inside, next, object};
+use crate::files::paths;
+use crate::syntax::hcl::tokens::{Kind, Token, Tokens};
+use crate::syntax::tree::MAX_TEXT;
+use crate::{Error, Text};
 
 const MAX_DEPTH: usize = 50;
 /// The limit on the bytes of expressions that one evaluation reads. Without it, locals that each use the previous one
@@ -22,8 +21,7 @@ const LEAST_WORK: usize = 256;
 pub enum Value {
     Null,
     Text(Text),
-    /// An object's members are evaluated only when they are asked for.
-    Object(Scope, Range<usize>),
+    Object(Scope, Arc<Object>),
     Locals(Scope),
     Includes(Scope),
     /// An exposed include, or what `read_terragrunt_config` gives.
@@ -31,7 +29,7 @@ pub enum Value {
 }
 
 pub struct Evaluation<'a> {
-    configs: &'a Configs,
+    pub(super) configs: &'a Configs,
     /// The unit's folder. If this is None, any expression that could differ between units fails.
     unit: Option<&'a Path>,
     /// If true, an expression that fails inside a template becomes a gap in the text, and the template does not fail.
@@ -63,7 +61,7 @@ impl<'a> Evaluation<'a> {
     pub fn pinned_member(&mut self, scope: &Scope, span: Range<usize>, name: &str) -> Option<Text> {
         let is_named = |scope: &Scope, span: Range<usize>| memchr::memmem::find(&scope.bytes()[span], name.as_bytes());
         match self.value(scope, span.clone()) {
-            Ok(Value::Object(own, object)) => self.pinned(&own, member_span(&own, object, name).ok()??),
+            Ok(Value::Object(own, object)) => self.pinned(&own, object.members.get(name)?.clone()),
             Err(error) => is_named(scope, span).map(|_| Text::failed(name.as_bytes(), &error)),
             Ok(other) => as_text(self.member(other, name, scope, span.start).ok()?, scope, span.start).ok(),
         }
@@ -91,7 +89,7 @@ impl<'a> Evaluation<'a> {
         self.work += span.len().max(LEAST_WORK);
         if self.work > MAX_WORK || self.open.len() >= MAX_DEPTH {
             let limits = format!("{MAX_DEPTH} levels or {} MiB of expressions", MAX_WORK >> 20);
-            return scope.fail(span.start, format!("this value is over the limit of {limits}"));
+            return scope.skip(span.start, format!("this value is over the limit of {limits}"));
         }
         self.open.push((scope.config.clone(), span.start));
         let value = self.expression(scope, span);
@@ -113,7 +111,7 @@ impl<'a> Evaluation<'a> {
         };
         let path = self.text(scope, path.clone())?;
         let config = self.configs.shared(&paths::resolve(scope.config.folder(), path.as_str()))?;
-        let included = Scope { config, main: scope.main.clone(), values: scope.values.clone() };
+        let included = Scope { config, ..scope.clone() };
         self.included.push((scope.clone(), start, included.clone()));
         Ok(included)
     }
@@ -124,7 +122,26 @@ impl<'a> Evaluation<'a> {
         strategy.is_none_or(|text| text.as_str() != "no_merge").then(|| self.include(scope, block)).transpose()
     }
 
-    fn unit(&self, scope: &Scope, offset: usize) -> Result<&'a Path, Error> {
+    pub fn has_a_unit(&self) -> bool {
+        self.unit.is_some()
+    }
+
+    pub(super) fn count_work(&mut self, bytes: usize) {
+        self.work += bytes;
+    }
+
+    /// Evaluates a part of a string. If that fails and gaps are allowed, the gap's text is `written`.
+    pub(super) fn interpolated(&mut self, scope: &Scope, span: Range<usize>, written: &[u8]) -> Result<Text, Error> {
+        let part = self.value(scope, span.clone()).and_then(|value| as_text(value, scope, span.start));
+        part.or_else(|error| self.gap(error, scope, span, written))
+    }
+
+    fn gap(&self, error: Error, scope: &Scope, span: Range<usize>, written: &[u8]) -> Result<Text, Error> {
+        let is_allowed = self.leaves_gaps && self.work <= MAX_WORK;
+        if is_allowed { Ok(Text::failed_at(written, &error, &scope.config.file, span)) } else { Err(error) }
+    }
+
+    pub(super) fn unit(&self, scope: &Scope, offset: usize) -> Result<&'a Path, Error> {
         self.unit.map_or_else(|| scope.fail(offset, "this depends on the unit"), Ok)
     }
 
@@ -164,7 +181,8 @@ impl<'a> Evaluation<'a> {
         match token.kind {
             Kind::Text | Kind::Heredoc | Kind::Template => self.template(scope, token).map(Value::Text),
             Kind::Open(b'(') => self.value(scope, inside(scope, tokens, token)?),
-            Kind::Open(b'{') => Ok(Value::Object(scope.clone(), token.start..inside(scope, tokens, token)?.end + 1)),
+            Kind::Open(b'{') => Ok(Value::Object(scope.clone(), object(scope, tokens, token)?)),
+            Kind::Word if scope.bytes()[token.start].is_ascii_digit() => number(scope, tokens, token),
             Kind::Word => match (&*tokens.text(token).0, next(scope, &mut tokens.clone())?.kind) {
                 (name, Kind::Open(b'(')) => {
                     let open = next(scope, tokens)?;
@@ -173,7 +191,8 @@ impl<'a> Evaluation<'a> {
                 }
                 ("null", _) => Ok(Value::Null),
                 ("true" | "false", _) => Ok(Value::Text(Text::computed(tokens.text(token).0))),
-                ("local", _) => Ok(Value::Locals(scope.clone())),
+                ("local", _) => Ok(Value::Locals(scope.stack.as_deref().unwrap_or(scope).clone())),
+                ("values", _) if let Some(stack) = &scope.stack => self.values(stack, token.start),
                 ("values", _) => self.values(scope, token.start),
                 ("include", _) => match scope.config.blocks("include").find(|block| block.label.is_empty()) {
                     Some(bare) => self.include(scope, bare).map(Value::Config),
@@ -196,7 +215,13 @@ impl<'a> Evaluation<'a> {
                 Some(block) => return self.include(&own, block).map(Value::Config),
                 None => None,
             },
-            other => place_of(&other, name)?,
+            Value::Object(_, object) if !object.members.contains_key(name) => {
+                return match object.is_complete {
+                    true => Err(Error::NoSuchKey { place: scope.config.file.place(offset), key: name.into() }),
+                    false => scope.skip(offset, "an object's computed keys are not evaluated"),
+                };
+            }
+            other => place_of(&other, name),
         };
         match found {
             Some((own, span)) => self.value(&own, span),
@@ -216,18 +241,13 @@ impl<'a> Evaluation<'a> {
                 [sign @ (b'$' | b'%'), b'{', ..] => {
                     let open = Token { kind: Kind::Open(b'{'), start: at + 1, end: at + 2 };
                     let inner = inside(scope, &mut Tokens::new(bytes, open.end), open)?;
-                    let part = match sign {
-                        b'$' => self.value(scope, inner.clone()).and_then(|value| as_text(value, scope, inner.start)),
-                        _ => {
-                            self.work += LEAST_WORK;
-                            scope.skip(at, "a template's `%{…}` is not evaluated")
-                        }
-                    };
-                    let part = match part {
-                        Err(error) if self.leaves_gaps && self.work <= MAX_WORK => {
-                            Text::failed(&bytes[at..=inner.end], &error).written_at(&scope.config.file, inner.clone())
-                        }
-                        part => part?,
+                    let written = &bytes[at..=inner.end];
+                    let part = if sign == b'$' {
+                        self.interpolated(scope, inner.clone(), written)?
+                    } else {
+                        self.work += LEAST_WORK;
+                        let skipped = scope.skip(at, "a template's `%{…}` is not evaluated");
+                        skipped.or_else(|error| self.gap(error, scope, inner.clone(), written))?
                     };
                     (part, inner.end + 1 - at)
                 }
@@ -250,84 +270,37 @@ impl<'a> Evaluation<'a> {
             literal_from = at;
         }
         if at < end {
-            return scope.fail(token.start, format!("this string is over the limit of {} MiB", MAX_TEXT >> 20));
+            return scope.skip(token.start, format!("this string is over the limit of {} MiB", MAX_TEXT >> 20));
         }
         text.append_written(file, literal_from..end, token.end);
         Ok(text)
-    }
-
-    fn call(&mut self, name: &str, arguments: &[Range<usize>], scope: &Scope, offset: usize) -> Result<Value, Error> {
-        let (here, unit) = (scope.main.folder(), self.unit(scope, offset)?);
-        let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
-        let repository =
-            || repository::root(here).map_or_else(|| scope.fail(offset, "this file is not in a git repository"), Ok);
-        let path = match (name, arguments.len()) {
-            ("get_terragrunt_dir", 0) => here.to_owned(),
-            ("get_original_terragrunt_dir", 0) => unit.to_owned(),
-            ("get_repo_root", 0) => repository()?.to_owned(),
-            ("get_path_to_repo_root", 0) => paths::relative(here, repository()?),
-            ("get_path_from_repo_root", 0) => paths::relative(repository()?, here),
-            ("get_parent_terragrunt_dir" | "path_relative_to_include" | "path_relative_from_include", 0 | 1) => {
-                let label = argument(0)?;
-                let parent = self.parent(scope, label.as_ref().map(Text::as_str))?;
-                match name {
-                    "path_relative_to_include" => paths::relative(parent.folder(), here),
-                    "path_relative_from_include" => paths::relative(here, parent.folder()),
-                    _ => parent.folder().to_owned(),
-                }
-            }
-            ("find_in_parent_folders", 0..=2) => {
-                let wanted = argument(0)?.unwrap_or_else(|| Text::computed("terragrunt.hcl"));
-                let found = here.parent().and_then(|above| self.configs.nearest(above, wanted.as_str()));
-                match (found, arguments.get(1)) {
-                    (Some(found), _) => found,
-                    (None, Some(fallback)) => return self.value(scope, fallback.clone()),
-                    (None, None) => {
-                        return scope
-                            .fail(offset, "`find_in_parent_folders()` finds no such file in any parent folder");
-                    }
-                }
-            }
-            ("dirname" | "basename" | "abspath" | "read_terragrunt_config", 1..) => {
-                let given = argument(0)?.unwrap_or_default();
-                let (given, resolved) = (Path::new(given.as_str()), paths::resolve(here, given.as_str()));
-                match (name, arguments.get(1)) {
-                    ("dirname", _) => paths::parent(given).to_owned(),
-                    ("basename", _) => given.file_name().map_or(given, Path::new).to_owned(),
-                    ("abspath", _) => resolved,
-                    (_, Some(fallback)) if !resolved.exists() => return self.value(scope, fallback.clone()),
-                    _ => {
-                        let path = if resolved.is_dir() { resolved.join("terragrunt.hcl") } else { resolved };
-                        return Ok(Value::Config(Scope::of(self.configs.shared(&path)?)));
-                    }
-                }
-            }
-            _ => return scope.skip(offset, format!("`{name:.80}()` is not evaluated")),
-        };
-        Ok(Value::Text(Text::computed(path.to_string_lossy().replace(MAIN_SEPARATOR, "/"))))
-    }
-
-    /// The included file that a function such as `path_relative_to_include` refers to. If there is no include, this is
-    /// the file itself.
-    fn parent(&mut self, scope: &Scope, label: Option<&str>) -> Result<Arc<Config>, Error> {
-        let mut includes = scope.config.blocks("include");
-        match includes.find(|block| label.is_none_or(|label| block.label == label)) {
-            Some(block) => Ok(self.include(scope, block)?.config),
-            None => Ok(scope.config.clone()),
-        }
     }
 }
 
 /// The expression that defines a member. Returns None if there is none, as when the member is a whole file or all of a
 /// file's locals.
-pub fn place_of(holder: &Value, name: &str) -> Result<Option<(Scope, Range<usize>)>, Error> {
+pub fn place_of(holder: &Value, name: &str) -> Option<(Scope, Range<usize>)> {
     let (own, span) = match holder {
         Value::Config(own) => (own, own.config.attributes.get(name).cloned()),
         Value::Locals(own) => (own, own.config.locals.get(name).cloned()),
-        Value::Object(own, span) => (own, member_span(own, span.clone(), name)?),
-        Value::Includes(_) | Value::Null | Value::Text(_) => return Ok(None),
+        Value::Object(own, object) => (own, object.members.get(name).cloned()),
+        Value::Includes(_) | Value::Null | Value::Text(_) => return None,
     };
-    Ok(span.map(|span| (own.clone(), span)))
+    span.map(|span| (own.clone(), span))
+}
+
+/// A number becomes the string that Terragrunt would make of it, so 1.10 gives "1.1".
+fn number(scope: &Scope, tokens: &mut Tokens<'_>, first: Token) -> Result<Value, Error> {
+    let rest = &scope.bytes()[first.start..];
+    let length = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    match str::from_utf8(&rest[..length]).unwrap_or_default().parse::<f64>() {
+        // An f64 holds 15 digits exactly.
+        Ok(number) if length <= 15 && first.end <= first.start + length => {
+            tokens.jump_to(first.start + length);
+            Ok(Value::Text(Text::computed(number.to_string())))
+        }
+        _ => scope.skip(first.start, "this number is not evaluated"),
+    }
 }
 
 pub fn as_text(value: Value, scope: &Scope, offset: usize) -> Result<Text, Error> {
@@ -340,7 +313,7 @@ fn with_its_failure(value: Result<Value, Error>, scope: &Scope, span: Range<usiz
     }
     let written = if span.len() <= MAX_TEXT { &scope.bytes()[span.clone()] } else { "…".as_bytes() };
     let text = value.and_then(|value| as_text(value, scope, span.start));
-    Some(text.unwrap_or_else(|error| Text::failed(written, &error).written_at(&scope.config.file, span)))
+    Some(text.unwrap_or_else(|error| Text::failed_at(written, &error, &scope.config.file, span)))
 }
 
 /// The span of a string without its quotes, or of a heredoc without its first and last lines.

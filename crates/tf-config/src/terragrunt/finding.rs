@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use tf_versions::Tool;
 
-use super::text::Text;
-use crate::{File, Kind};
+use crate::{File, Kind, Text};
 
 #[derive(Clone)]
 pub struct Finding {

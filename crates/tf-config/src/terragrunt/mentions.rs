@@ -48,8 +48,13 @@ pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
 /// finds references inside templates.
 fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
     let is_in_a_reference = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let code = bytes.get(span.clone()).unwrap_or_default();
+    // A large map of plain strings is passed over quickly.
+    if !ROOTS.iter().any(|root| memchr::memmem::find(code, root).is_some()) {
+        return Vec::new();
+    }
     let (mut found, mut at) = (Vec::new(), span.start);
-    for run in bytes.get(span).unwrap_or_default().split(|byte| !is_in_a_reference(byte)) {
+    for run in code.split(|byte| !is_in_a_reference(byte)) {
         let words = run.split(|byte| *byte == b'.').map(|word| {
             at += word.len() + 1;
             at - word.len() - 1..at - 1
@@ -66,7 +71,10 @@ fn places(evaluation: &mut Evaluation<'_>, scope: &Scope, words: &[Range<usize>]
     for word in &words[1..] {
         let Some(holder) = value else { break };
         let name = String::from_utf8_lossy(&scope.config.file.bytes[word.clone()]);
-        last = place_of(&holder, &name).ok().flatten().or(last);
+        if matches!(&holder, Value::Object(_, object) if object.is_complete && !object.members.contains_key(&*name)) {
+            return Vec::new();
+        }
+        last = place_of(&holder, &name).or(last);
         value = evaluation.member(holder, &name, scope, word.start).ok();
     }
     match value {

@@ -1,24 +1,27 @@
-//! Evaluates Terragrunt's files: literals, templates, locals, includes, `values` and the path functions.
+//! Evaluates Terragrunt's files: literals, templates, locals, includes, `values`, `format()`, `file()` and the path
+//! functions. `get_env()` is evaluated only if the caller gives variables.
 //!
-//! No command is run, and no environment variable is read. Any other expression gives an error with its place and the
-//! reason.
+//! No command is run. Any other expression gives an error with its place and the reason.
 
+pub(crate) mod cache;
 mod config;
 mod evaluation;
 mod finding;
-mod generated;
+mod functions;
+mod generate;
+mod generated_pins;
 mod mentions;
-mod outline;
-mod paths;
 mod pins;
 mod scope;
-mod text;
+mod stack;
 mod unit;
 mod unit_pins;
 
-pub use self::config::Configs;
+pub use self::config::{Configs, Variables};
 pub use self::finding::Finding;
-pub use self::paths::clean_path;
+pub(crate) use self::generate::{Effect, Generated};
 pub use self::pins::Pins;
-pub use self::text::{Piece, Text};
-pub use self::unit::{Attribute, Unit, is_unit};
+pub(crate) use self::stack::{Budget, Member};
+pub(crate) use self::unit::unit_file;
+pub use self::unit::{Attribute, STACK_FILE, Unit, is_unit};
+pub use crate::{Piece, Text, clean_path};

@@ -1,22 +1,18 @@
 //! Every pin that one of Terragrunt's files leads to: a unit's, or those of a stack and its local units.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tf_versions::Tool;
 
-use super::config::{Block, Config, Configs};
-use super::evaluation::Evaluation;
+use super::config::{Config, Configs};
 use super::finding::Finding;
+use super::mentions;
 use super::scope::Scope;
-use super::text::Text;
-use super::unit_pins::{Search, attribute};
-use super::{mentions, paths};
-use crate::{Error, File, Kind};
-
-/// The limit on the units and stacks that one stack leads to, including those of nested stacks.
-const MAX_MEMBERS: usize = 20_000;
-const MAX_NESTING: usize = 20;
+use super::stack::{Budget, Member};
+use super::unit::{Unit, is_main_file};
+use super::unit_pins::Search;
+use crate::{Error, File, Kind, Text};
 
 #[derive(Default)]
 pub struct Pins {
@@ -36,53 +32,56 @@ impl Configs {
     /// `file` must have an absolute path. A value that cannot be evaluated is not an error here; [`Text::problem`]
     /// gives the reason.
     pub fn pins(&self, file: &Arc<File>) -> Result<Pins, Error> {
-        let scope = Scope::of(Arc::new(Config::of(file.clone())?));
-        let mut walk = Walk { configs: self, findings: Vec::new(), members: 0 };
-        let tool = walk.file(&scope, 0)?;
-        Ok(Pins { findings: walk.findings, tool, has_module_syntax: scope.config.has_module_syntax })
+        let autoinclude = is_main_file(&file.path).then(|| self.autoinclude_beside(&file.path)).flatten();
+        let unit = Unit::new(self, autoinclude, Scope::of(Arc::new(Config::of(file.clone())?)));
+        let mut walk = Walk { configs: self, findings: Vec::new(), budget: Budget::default() };
+        walk.unit(&unit, 0)?;
+        let tool = unit.engine_tool().or_else(|| unit.binary().ok()?).map(|(tool, _)| tool);
+        Ok(Pins { findings: walk.findings, tool, has_module_syntax: unit.own.config.has_module_syntax })
     }
 }
 
 struct Walk<'a> {
     configs: &'a Configs,
     findings: Vec<Arc<Finding>>,
-    members: usize,
+    budget: Budget,
 }
 
 impl Walk<'_> {
-    fn file(&mut self, scope: &Scope, nesting: usize) -> Result<Option<Tool>, Error> {
-        let (mut evaluation, before) = (Evaluation::new(self.configs, scope.config.folder()), self.findings.len());
-        let tool = Search::run(&mut evaluation, scope, &mut self.findings);
-        self.findings[before..].iter_mut().for_each(|finding| mentions::add(finding, self.configs, scope));
-        for block in scope.config.blocks("unit").chain(scope.config.blocks("stack")) {
-            self.members += 1;
-            if self.members > MAX_MEMBERS || nesting > MAX_NESTING {
-                let problem = format!("this stack is over the limit of {MAX_MEMBERS} units or {MAX_NESTING} levels");
-                return Err(scope.config.file.invalid(block.span.start, problem));
-            }
-            self.member(scope, block, nesting)?;
+    fn unit(&mut self, unit: &Unit, nesting: usize) -> Result<(), Error> {
+        let before = self.findings.len();
+        Search::run(unit, &mut self.findings);
+        self.findings[before..].iter_mut().for_each(|finding| mentions::add(finding, self.configs, &unit.own));
+        for member in unit.members() {
+            self.budget.admit(&member, nesting)?;
+            self.member(&member, nesting)?;
         }
-        Ok(tool)
+        Ok(())
     }
 
-    /// A stack's `unit` or `stack` block.
-    fn member(&mut self, scope: &Scope, block: &Block, nesting: usize) -> Result<(), Error> {
-        let mut evaluation = Evaluation::new(self.configs, scope.config.folder());
-        let Some((place, source)) = attribute(&mut evaluation, scope, block, "source", Kind::StackSource) else {
-            return Ok(());
-        };
-        let place = Finding { name: block.label.clone(), ..place };
+    fn member(&mut self, member: &Member, nesting: usize) -> Result<(), Error> {
+        let Member { scope, block, source, .. } = member;
+        let Some(holder) = block.attributes.get("source").filter(|_| source.is_some()) else { return Ok(()) };
         let values = block.attributes.get("values");
-        let version = values.and_then(|span| evaluation.pinned_member(scope, span.clone(), "version"));
-        let (before, mut own) = (self.findings.len(), Finding { source: Some(source), ..place });
+        let version =
+            values.and_then(|span| member.evaluation(self.configs).pinned_member(scope, span.clone(), "version"));
+        let mut own = Finding {
+            name: block.label.clone(),
+            source: source.clone(),
+            ..Finding::new(Kind::StackSource, &scope.config.file, block.span.clone(), holder.clone())
+        };
 
-        if let Some(config) = own.source.as_ref().and_then(|source| local_config(source, scope, block)) {
-            let config = config.moved_to(generated_folder(&mut evaluation, scope, block));
-            let values = values.map(|span| Arc::new((scope.clone(), span.clone())));
-            self.file(&Scope { values, ..Scope::of(Arc::new(config)) }, nesting + 1)?;
-            for finding in self.findings[before..].iter_mut().filter(|finding| !finding.is_shared) {
-                Arc::make_mut(finding).sites.extend_from_slice(&own.sites);
-            }
+        // A broken file is reported when it is read on its own.
+        let local = member.local_template().and_then(|template| member.open(self.configs, &template).ok());
+        let is_local = local.is_some();
+        let before = self.findings.len();
+        if is_local || block.attributes.contains_key("autoinclude") {
+            self.unit(&local.map_or_else(|| member.open_without_its_file(self.configs), Ok)?, nesting + 1)?;
+        }
+        for finding in self.findings[before..].iter_mut().filter(|finding| !finding.is_shared) {
+            Arc::make_mut(finding).sites.extend_from_slice(&own.sites);
+        }
+        if is_local {
             own.source = None;
         } else {
             let mut finding = Arc::new(own.clone());
@@ -100,22 +99,4 @@ impl Walk<'_> {
         }
         Ok(())
     }
-}
-
-/// The file of a unit or stack whose source is a local folder. A broken file gives None here, and is reported when it
-/// is read on its own.
-fn local_config(source: &Text, scope: &Scope, block: &Block) -> Option<Config> {
-    let is_remote = source.problem().is_some() || ["?", "::", "://"].iter().any(|sign| source.as_str().contains(sign));
-    let name = if block.kind == "unit" { "terragrunt.hcl" } else { "terragrunt.stack.hcl" };
-    let folder = paths::parent(&scope.config.file.path);
-    (!is_remote).then(|| Config::read(&paths::resolve(folder, source.as_str()).join(name)).ok())?
-}
-
-/// The folder in which `terragrunt stack generate` puts the unit. The unit's path functions start from that folder.
-fn generated_folder(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -> PathBuf {
-    let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
-    let is_beside = text_of("no_dot_terragrunt_stack").is_some_and(|text| text.as_str() == "true");
-    let folder: &Path = scope.config.folder();
-    let folder = if is_beside { folder.to_owned() } else { folder.join(".terragrunt-stack") };
-    paths::resolve(&folder, text_of("path").as_ref().map_or(&block.label, Text::as_str))
 }

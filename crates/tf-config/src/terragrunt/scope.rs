@@ -4,10 +4,13 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::config::Config;
-use crate::hcl::tokens::{Kind, Token, Tokens};
-use crate::tree::Parsed;
-use crate::{Error, hcl};
+use super::config::{Config, Object, Spans};
+use crate::Error;
+use crate::syntax::hcl;
+use crate::syntax::hcl::tokens::{Kind, Token, Tokens};
+use crate::syntax::tree::Parsed;
+
+const MAX_ARGUMENTS: usize = 100;
 
 /// `config` is the file that holds an expression, and `main` is the file that is being evaluated. They differ for an
 /// expression in an included file.
@@ -17,11 +20,13 @@ pub struct Scope {
     pub main: Arc<Config>,
     /// The expression in a stack that gives `values`.
     pub values: Option<Arc<(Scope, Range<usize>)>>,
+    /// In a stack's `autoinclude` block, `local` and `values` are those of the stack.
+    pub stack: Option<Arc<Scope>>,
 }
 
 impl Scope {
     pub fn of(config: Arc<Config>) -> Self {
-        Self { main: config.clone(), config, values: None }
+        Self { main: config.clone(), config, values: None, stack: None }
     }
 
     pub fn fail<T>(&self, offset: usize, problem: impl Display) -> Result<T, Error> {
@@ -42,14 +47,21 @@ impl Scope {
     }
 }
 
-pub fn member_span(scope: &Scope, object: Range<usize>, name: &str) -> Result<Option<Range<usize>>, Error> {
-    let mut found = None;
-    scope.parsed(hcl::members(scope.bytes(), object, &mut |member| {
-        if member.name == name {
-            found = Some(member.value.span);
-        }
+/// Reads the object that `open` starts, and skips past its end.
+pub fn object(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Arc<Object>, Error> {
+    if let Some(known) = scope.config.objects.get(&open.start) {
+        tokens.jump_to(known.span.end);
+        return Ok(known);
+    }
+    let first = next(scope, &mut tokens.clone())?;
+    let is_a_loop = first.kind == Kind::Word && tokens.text(first).0 == "for";
+    let span = open.start..inside(scope, tokens, open)?.end + 1;
+    let mut members = Spans::new();
+    scope.parsed(hcl::members(scope.bytes(), span.clone(), &mut |member| {
+        members.insert(member.name.into(), member.value.span);
     }))?;
-    Ok(found)
+    let is_complete = !is_a_loop && !members.contains_key("");
+    Ok(scope.config.objects.keep(open.start, Arc::new(Object { span, members, is_complete })))
 }
 
 pub fn next(scope: &Scope, tokens: &mut Tokens<'_>) -> Result<Token, Error> {
@@ -66,7 +78,7 @@ pub fn inside(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Ran
     Ok(open.end..scope.parsed(tokens.skip_brackets(open))?.0 - 1)
 }
 
-/// The spans of a call's arguments. At most three are read, which is more than any supported function takes.
+/// The spans of a call's arguments.
 pub fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Error> {
     let (mut tokens, mut found, mut start) = (Tokens::new(&scope.bytes()[..span.end], span.start), Vec::new(), None);
     loop {
@@ -78,7 +90,9 @@ pub fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>,
         match token.kind {
             Kind::Open(_) => _ = inside(scope, &mut tokens, token)?,
             Kind::End => return Ok(found),
-            _ if found.len() == 3 => return Ok(found),
+            _ if found.len() == MAX_ARGUMENTS => {
+                return scope.skip(span.start, format!("this call is over the limit of {MAX_ARGUMENTS} arguments"));
+            }
             _ => {}
         }
     }

@@ -3,44 +3,36 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use tf_versions::Tool;
-
 use super::config::{Block, Config, Shared};
-use super::evaluation::{Evaluation, as_text};
+use super::evaluation::Evaluation;
 use super::finding::Finding;
-use super::generated;
+use super::generated_pins;
 use super::scope::Scope;
-use super::text::Text;
-use crate::Kind;
+use super::unit::Unit;
+use crate::{Kind, Text};
 
-pub struct Search<'a, 'e> {
-    evaluation: &'a mut Evaluation<'e>,
+pub struct Search<'a> {
+    evaluation: Evaluation<'a>,
     found: &'a mut Vec<Arc<Finding>>,
 }
 
-impl<'a, 'e> Search<'a, 'e> {
-    /// Adds the unit's pins to `found`, and returns the tool that the unit names.
-    pub fn run(evaluation: &'a mut Evaluation<'e>, own: &Scope, found: &'a mut Vec<Arc<Finding>>) -> Option<Tool> {
-        let (mut scopes, mut missing) = (vec![own.clone()], None);
-        for block in own.config.blocks("include").rev() {
-            match evaluation.merged_include(own, block) {
-                Ok(scope) => scopes.extend(scope),
-                Err(error) => missing = Some((block, Text::failed(b"path", &error))),
-            }
-        }
-        let mut search = Self { evaluation, found };
+impl<'a> Search<'a> {
+    /// Adds the unit's pins to `found`.
+    pub fn run(unit: &'a Unit, found: &'a mut Vec<Arc<Finding>>) {
+        let scopes = Vec::from_iter(unit.scopes().flatten().cloned());
+        let mut search = Self { evaluation: unit.evaluation(), found };
         let has_source = search.module(&scopes);
         // The include of a stack's template may exist only in the generated folder. So a missing include is not
         // reported if the unit has its own source.
-        if let Some((block, path)) = missing.filter(|(_, path)| !has_source || path.is_unevaluated()) {
+        let mut bad_includes = unit.layers.iter().filter_map(|layer| layer.as_ref().err());
+        if let Some(bad) = bad_includes.rfind(|bad| !has_source || bad.error.is_beyond_this_crate()) {
             let what = if has_source { "constraints" } else { "source" };
-            let problem = format!("the unit's {what} may be in an include, but {}", path.problem().unwrap_or_default());
-            search.unknown(own, block.span.clone(), Text::unknown(b"path", &problem, path.is_unevaluated()));
+            let problem = format!("the unit's {what} may be in an include, but {}", bad.error.problem());
+            search.unknown(&bad.scope, bad.block.clone(), Text::failed(b"path", &bad.error).explained(&problem));
         }
         search.constraint(&scopes);
         search.engine(&scopes);
-        search.generated(&scopes);
-        search.tool(&scopes)
+        search.generated(unit);
     }
 
     fn unknown(&mut self, scope: &Scope, code: Range<usize>, text: Text) {
@@ -57,7 +49,7 @@ impl<'a, 'e> Search<'a, 'e> {
         };
         match (!Arc::ptr_eq(&scope.config, &scope.main)).then(|| shared.get_or_init(for_every_unit)) {
             Some(Some(found)) => self.found.extend(found.iter().cloned()),
-            _ => self.found.extend(find(self.evaluation).into_iter().map(Arc::new)),
+            _ => self.found.extend(find(&mut self.evaluation).into_iter().map(Arc::new)),
         }
     }
 
@@ -85,7 +77,7 @@ impl<'a, 'e> Search<'a, 'e> {
             Some((scope, block)) if version.is_none_or(|(_, other)| std::ptr::eq(block, other)) => {
                 self.add(scope, &block.shared, find);
             }
-            _ => self.found.extend(find(self.evaluation).into_iter().map(Arc::new)),
+            _ => self.found.extend(find(&mut self.evaluation).into_iter().map(Arc::new)),
         }
         source.is_some()
     }
@@ -118,48 +110,16 @@ impl<'a, 'e> Search<'a, 'e> {
         });
     }
 
-    /// A block replaces an included one of the same label.
-    fn generated(&mut self, scopes: &[Scope]) {
-        for (index, scope) in scopes.iter().enumerate() {
-            let is_replaced = |block: &Block| {
-                scopes[..index].iter().flat_map(|it| it.config.blocks("generate")).any(|it| it.label == block.label)
-            };
-            for block in scope.config.blocks("generate").filter(|block| !is_replaced(block)) {
-                self.add(scope, &block.shared, |evaluation| generated::findings(evaluation, scope, block));
-            }
-            if let Some(span) = scope.config.attributes.get("generate") {
-                self.generated_by_attribute(scope, span.clone());
-            }
+    fn generated(&mut self, unit: &Unit) {
+        let (blocks, computed) = unit.generate_blocks();
+        for (scope, block) in &blocks {
+            self.add(scope, &block.shared, |evaluation| generated_pins::findings(evaluation, scope, block));
         }
-    }
-
-    fn generated_by_attribute(&mut self, scope: &Scope, span: Range<usize>) {
-        match generated::blocks_of_attribute(self.evaluation, scope, span.clone()) {
-            Some((own, blocks)) => {
-                for block in &blocks {
-                    self.found.extend(generated::findings(self.evaluation, &own, block).into_iter().map(Arc::new));
-                }
-            }
-            None => {
-                let problem = "the generated files may hold pins, but this form of `generate` is not evaluated";
-                let text = Text::unknown(b"generate", problem, true).written_at(&scope.config.file, span.clone());
-                self.unknown(scope, span, text);
-            }
+        for (scope, span) in computed {
+            let problem = "the generated files may hold pins, but this form of `generate` is not evaluated";
+            let text = Text::unknown(b"generate", problem, true).written_at(&scope.config.file, span.clone());
+            self.unknown(&scope, span, text);
         }
-    }
-
-    /// The tool that `tool` in the engine's `meta` names, or else the one that `terraform_binary` names.
-    fn tool(&mut self, scopes: &[Scope]) -> Option<Tool> {
-        let of_engine = first_with(scopes, "engine", "meta").and_then(|(scope, block)| {
-            let meta = self.evaluation.value(scope, block.attributes.get("meta")?.clone()).ok()?;
-            as_text(self.evaluation.member(meta, "tool", scope, 0).ok()?, scope, 0).ok()
-        });
-        let name = of_engine.or_else(|| {
-            scopes
-                .iter()
-                .find_map(|it| self.evaluation.pinned(it, it.config.attributes.get("terraform_binary")?.clone()))
-        })?;
-        name.as_str().rsplit(['/', '\\']).next()?.trim_end_matches(".exe").parse().ok()
     }
 }
 
@@ -170,7 +130,7 @@ fn first_with<'a>(scopes: &'a [Scope], kind: &str, name: &str) -> Option<(&'a Sc
 }
 
 /// Evaluates one attribute of a block. Returns a finding with no source or version yet, and the attribute's text.
-pub fn attribute(
+fn attribute(
     evaluation: &mut Evaluation<'_>,
     scope: &Scope,
     block: &Block,

@@ -1,0 +1,126 @@
+//! The disk, with any pending edits in place. Every read of a configuration goes through [`Files`].
+
+pub mod memo;
+pub mod paths;
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::{Error, File};
+
+/// Generated JSON configurations reach some tens of megabytes.
+const MAX_SIZE: u64 = 256 << 20;
+/// The size limit for files that are decoded in one piece, such as mise.toml.
+const MAX_SMALL_SIZE: u64 = 1 << 20;
+
+/// An edit replaces the bytes of a file that exists. No edit adds or removes a file.
+#[derive(Clone, Default)]
+pub struct Files {
+    edits: Arc<HashMap<PathBuf, Vec<u8>>>,
+}
+
+impl Files {
+    /// `edits` has the new bytes of each file, by the file's real path.
+    pub fn with_edits(edits: HashMap<PathBuf, Vec<u8>>) -> Self {
+        Self { edits: Arc::new(edits) }
+    }
+
+    pub fn read(&self, path: &Path) -> Result<File, Error> {
+        self.read_up_to(path, MAX_SIZE)
+    }
+
+    pub(crate) fn read_up_to(&self, path: &Path, limit: u64) -> Result<File, Error> {
+        let real = if self.edits.is_empty() { None } else { self.real(path) };
+        match real.and_then(|real| self.edits.get(&real)) {
+            Some(bytes) => Ok(File { path: path.to_owned(), bytes: bytes.clone() }),
+            None => File::read_up_to(path, limit),
+        }
+    }
+
+    pub(crate) fn read_small(&self, path: &Path) -> Result<File, Error> {
+        self.read_up_to(path, MAX_SMALL_SIZE)
+    }
+
+    pub fn read_small_if_present(&self, path: &Path) -> Result<Option<File>, Error> {
+        if_present(self.read_small(path))
+    }
+
+    pub(crate) fn names_in(&self, folder: &Path) -> Result<BTreeSet<OsString>, Error> {
+        let names = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+        names.map_err(|cause| Error::read(folder, cause))
+    }
+
+    /// The paths in a folder, in order. A folder that cannot be listed has none.
+    pub(crate) fn paths_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.names_in(folder).unwrap_or_default().iter().map(|name| folder.join(name)).collect()
+    }
+
+    /// The path without links or `..`. Returns None if nothing is there.
+    pub(crate) fn real(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok()
+    }
+
+    pub(crate) fn exists(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        path.is_dir()
+    }
+
+    pub(crate) fn is_link(&self, path: &Path) -> bool {
+        path.is_symlink()
+    }
+
+    /// The top of the git repository that holds `folder`. In a worktree or a submodule, `.git` is a file.
+    pub(crate) fn repository<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
+        folder.ancestors().find(|folder| self.exists(&folder.join(".git")))
+    }
+}
+
+/// These read the disk as it is, for files that no pending edit can change.
+impl File {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::read_up_to(path, MAX_SIZE)
+    }
+
+    pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, Error> {
+        if_present(Self::read(path))
+    }
+
+    /// Reads a file of at most 1 MiB. Returns None if the file does not exist.
+    pub fn read_small_if_present(path: &Path) -> Result<Option<Self>, Error> {
+        if_present(Self::read_up_to(path, MAX_SMALL_SIZE))
+    }
+
+    fn read_up_to(path: &Path, limit: u64) -> Result<Self, Error> {
+        let read = || {
+            let file = fs::File::open(path)?;
+            let size = file.metadata()?.len();
+            let mut bytes = Vec::new();
+            if size <= limit {
+                bytes.try_reserve_exact(size as usize + 1)?;
+            }
+            if size > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+                return Err(io::Error::other(format!("the file is over the limit of {} MiB", limit >> 20)));
+            }
+            Ok(bytes)
+        };
+        read().map(|bytes| Self { path: path.to_owned(), bytes }).map_err(|cause| Error::read(path, cause))
+    }
+}
+
+fn if_present(read: Result<File, Error>) -> Result<Option<File>, Error> {
+    match read {
+        Err(error) if error.is_missing_file() => Ok(None),
+        read => read.map(Some),
+    }
+}

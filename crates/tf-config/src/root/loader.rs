@@ -1,0 +1,137 @@
+//! Loads roots. One loader reads each shared file and module once, and may be used from many threads.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tf_versions::Tool;
+
+use super::assembly::Folder;
+use super::evidence::Evidence;
+use super::graph::Graph;
+use super::model::{Location, Lock, Root};
+use super::remotes::Remotes;
+use super::site::Site;
+use super::stacks::Stack;
+use crate::files::memo::Memo;
+use crate::formats::version_file::VersionFiles;
+use crate::lock_file::LockFile;
+use crate::terragrunt::{Configs, Variables};
+use crate::{Affects, Error, Files, Module, Package, Part, Unknown};
+
+#[derive(Clone, Default)]
+pub struct Inputs {
+    pub files: Files,
+    /// Without these, `get_env()` is unknown.
+    pub variables: Option<Variables>,
+    /// The host of a `tfr://` source that names none. The default is the tool's registry.
+    pub terragrunt_registry: Option<String>,
+}
+
+/// A package that the caller has put on disk.
+#[derive(Debug, Clone)]
+pub struct Fetched {
+    /// The top of the package. No path in the package may lead outside this folder.
+    pub folder: PathBuf,
+    /// The `//PATH` of the location that a registry gave, or empty. The caller's own `//PATH` is joined to it.
+    pub inside: String,
+}
+
+#[derive(Clone)]
+pub struct Loader {
+    pub(super) configs: Configs,
+    pub(super) graph: Arc<Graph>,
+    pub(super) version_files: Arc<VersionFiles>,
+    pub(super) terragrunt_registry: Option<String>,
+    pub(super) packages: Arc<HashMap<Package, Fetched>>,
+    pub(super) stacks: Arc<Memo<PathBuf, Arc<Stack>>>,
+}
+
+impl Loader {
+    pub fn new(Inputs { files, variables, terragrunt_registry }: Inputs) -> Self {
+        Self {
+            configs: Configs::new(files.clone(), variables),
+            graph: Arc::new(Graph::new(files)),
+            version_files: Arc::default(),
+            terragrunt_registry,
+            packages: Arc::default(),
+            stacks: Arc::default(),
+        }
+    }
+
+    /// A loader that reads these packages, in preference to any copy that `init` has downloaded. Each key is the
+    /// `source.package` of a [`super::Remote`]. What this loader has read is not read again.
+    #[must_use]
+    pub fn with_packages(&self, packages: HashMap<Package, Fetched>) -> Self {
+        Self { packages: Arc::new(packages), stacks: Arc::default(), ..self.clone() }
+    }
+
+    pub fn files(&self) -> &Files {
+        self.configs.files()
+    }
+
+    /// Terragrunt's files, as this loader reads them.
+    pub fn configs(&self) -> &Configs {
+        &self.configs
+    }
+
+    /// Only the evidence, for a caller that needs no module.
+    pub fn evidence(&self, location: &Location) -> Evidence {
+        Site::read(self, location).evidence(self)
+    }
+
+    /// Gathers the evidence, lets `choose_tool` decide, and then loads the root for that tool. This never fails: what
+    /// cannot be read is among the root's unknowns.
+    pub fn load(&self, location: &Location, choose_tool: impl FnOnce(&Evidence) -> Tool) -> Root {
+        let mut site = Site::read(self, location);
+        let evidence = site.evidence(self);
+        let tool = choose_tool(&evidence);
+
+        let mut remotes = Remotes::new(self, &site, tool);
+        let source = site.remote_source.take().and_then(|source| remotes.unit_source(source));
+        let (module, tests) = self.root_module(&site, source, tool);
+        remotes.follow(&module, false);
+        tests.iter().for_each(|tests| remotes.follow(tests, true));
+
+        let version_file = self.version_files.nearest(&location.folder, tool, self.files()).transpose();
+        let version_file = version_file.unwrap_or_else(|error| {
+            site.unknowns.push(Unknown::of(&error, &location.folder, Part::VersionFile, Affects::ToolVersion));
+            None
+        });
+        site.unknowns.append(&mut remotes.unknowns);
+        Root {
+            location: location.clone(),
+            tool,
+            is_unit: site.is_unit,
+            evidence,
+            version_file,
+            unit_constraint: site.constraint,
+            module,
+            folders: site.folders.into_iter().filter(|it| it.package.is_none()).map(|it| it.path).collect(),
+            tests,
+            remotes: remotes.found,
+            lock: site.lock.map(|(path, file)| self.lock(&path, file.and_then(|file| LockFile::parse(&file)))),
+            damaged_manifests: remotes.damaged_manifests,
+            own_unknowns: site.unknowns,
+        }
+    }
+
+    /// The root module, and the calls of its test files. `source` is the folder of a unit's remote source.
+    pub(super) fn root_module(
+        &self,
+        site: &Site,
+        source: Option<Folder>,
+        tool: Tool,
+    ) -> (Arc<Module>, Option<Arc<Module>>) {
+        let folders = Vec::from_iter(site.folders.iter().cloned().chain(source));
+        let module = match &folders[..] {
+            [only] if site.generated.is_empty() && only.path == site.module_folder => self.graph.module(only, tool),
+            _ => self.graph.unit_module(&site.module_folder, &folders, &site.generated, tool),
+        };
+        (module, self.graph.tests(&site.module_folder, &folders, tool))
+    }
+
+    fn lock(&self, path: &Path, file: Result<LockFile, Error>) -> Lock {
+        Lock { path: path.to_owned(), real_path: self.files().real(path).unwrap_or_else(|| path.to_owned()), file }
+    }
+}

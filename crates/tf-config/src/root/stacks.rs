@@ -1,0 +1,124 @@
+//! The units that a stack generates, including those of its nested stacks.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tf_versions::Tool;
+
+use super::assembly::Folder;
+use super::loader::Loader;
+use super::model::Remote;
+use crate::files::paths;
+use crate::terragrunt::{Budget, Member, Unit};
+use crate::{Affects, Cause, ModuleSource, Part, Unknown};
+
+#[derive(Default)]
+pub struct Stack {
+    /// By the folder that is generated. A nested stack that cannot be read is here too, as a unit with an unknown.
+    pub units: BTreeMap<PathBuf, StackUnit>,
+}
+
+#[derive(Default)]
+pub struct StackUnit {
+    pub unit: Option<Unit>,
+    /// The folder whose files the stack copies.
+    pub template: Option<Folder>,
+    /// The remote sources on the way from the top stack to this unit.
+    pub remotes: Vec<Remote>,
+    pub unknowns: Vec<Unknown>,
+}
+
+struct Walk<'a> {
+    loader: &'a Loader,
+    budget: Budget,
+    found: Stack,
+}
+
+impl Loader {
+    pub(super) fn stack(&self, path: &Path) -> Arc<Stack> {
+        self.stacks.get_or(path.to_owned(), || {
+            let mut walk = Walk { loader: self, budget: Budget::default(), found: Stack::default() };
+            match self.configs.unit_of_file(path) {
+                Ok(stack) => walk.stack(&stack, None, &[], 0),
+                Err(error) => {
+                    walk.add_unknown(paths::parent(path), Unknown::of(&error, path, Part::Source, Affects::Both))
+                }
+            }
+            Arc::new(walk.found)
+        })
+    }
+}
+
+impl Walk<'_> {
+    /// `package` is the download that holds the stack's file.
+    fn stack(&mut self, stack: &Unit, package: Option<&PathBuf>, remotes: &[Remote], nesting: usize) {
+        for (error, place, _) in stack.bad_includes("") {
+            self.add_unknown(stack.folder(), Unknown::at(error, || place, Part::Source, Affects::Both));
+        }
+        for member in stack.members() {
+            if let Err(error) = self.budget.admit(&member, nesting) {
+                return self
+                    .add_unknown(stack.folder(), Unknown::at(&error, || member.place(), Part::Source, Affects::Both));
+            }
+            let mut remotes = remotes.to_vec();
+            let found = match self.open(&member, package, &mut remotes) {
+                Ok((nested, template)) if member.is_stack() => {
+                    self.stack(&nested, template.package.as_ref(), &remotes, nesting + 1);
+                    continue;
+                }
+                Ok((unit, template)) => {
+                    StackUnit { unit: Some(unit), template: Some(template), remotes, unknowns: Vec::new() }
+                }
+                Err(unknown) => {
+                    let unit = member.open_with_nearest_root(&self.loader.configs).ok();
+                    StackUnit { unit, template: None, remotes, unknowns: vec![unknown] }
+                }
+            };
+            self.found.units.insert(member.folder, found);
+        }
+    }
+
+    /// For units that may exist, although not even their folders are known.
+    fn add_unknown(&mut self, stack: &Path, unknown: Unknown) {
+        self.found.units.entry(stack.join(".terragrunt-stack")).or_default().unknowns.push(unknown);
+    }
+
+    fn open(
+        &self,
+        member: &Member,
+        package: Option<&PathBuf>,
+        remotes: &mut Vec<Remote>,
+    ) -> Result<(Unit, Folder), Unknown> {
+        let files = self.loader.files();
+        let unknown = |problem: &str, cause| Unknown {
+            place: member.place(),
+            problem: format!("the source of {:?} {problem}", member.label()),
+            cause,
+            part: Part::Source,
+            affects: Affects::Both,
+        };
+        let source = member.source.as_ref().ok_or_else(|| unknown("is missing", Cause::Broken))?;
+        if let Some(problem) = source.problem() {
+            let cause = if source.is_unevaluated() { Cause::Unevaluated } else { Cause::Broken };
+            return Err(unknown(&format!("is computed: {problem}"), cause));
+        }
+        let template = if let Some(path) = member.local_template() {
+            let base = Folder { path: member.base.clone(), package: package.cloned() };
+            base.join(&path, files).map_err(|problem| unknown(problem, Cause::Broken))?
+        } else {
+            let parsed = ModuleSource::parse_for_terragrunt(source.as_str()).written_in(&member.base);
+            let mut remote = Remote::missing(member.label(), source.as_str(), parsed, member.place());
+            remote.span = source.span_of_end(0..source.as_str().len());
+            // The unit's tool is not known before its file is read, and Terragrunt prefers OpenTofu.
+            let lookup = self.loader.fetched(&mut remote, Tool::OpenTofu);
+            let template = remote.folder_or_unknown(lookup, Part::Source);
+            remotes.push(remote);
+            template?
+        };
+        let checked = template.check_file(&member.file_in(&template.path), files);
+        let unit = checked.and_then(|()| member.open(&self.loader.configs, &template.path));
+        let unit = unit.map_err(|error| Unknown::at(&error, || member.place(), Part::UnitConstraint, Affects::Both))?;
+        Ok((unit, template))
+    }
+}
