@@ -3,11 +3,12 @@
 
 use std::collections::HashMap;
 
+use crate::ancestor;
 use crate::environment::Environment;
 
 /// The flags of Terragrunt that the engine asks about. Each has a variable too, such as TG_WORKING_DIR.
-const FLAGS_WITH_A_VALUE: [&str; 7] =
-    ["config", "download-dir", "filter", "json-out-dir", "log-custom-format", "log-level", "working-dir"];
+const FLAGS_WITH_A_VALUE: [&str; 8] =
+    ["config", "download-dir", "filter", "json-out-dir", "log-custom-format", "log-level", "tf-path", "working-dir"];
 const SWITCHES: [&str; 4] = ["all", "filter-affected", "graph", "log-disable"];
 
 pub struct CommandLine {
@@ -46,6 +47,15 @@ impl CommandLine {
             variables.insert(format!("TG_{}", name.to_uppercase().replace('-', "_")), value.into());
         }
         Self { variables: variables.into(), rest: arguments.map(|_| rest) }
+    }
+
+    /// The variables of a link or a command, with the flags of any Terragrunt that has started it.
+    pub fn variables_below_terragrunt(environment: &Environment) -> Environment {
+        let arguments = ancestor::terragrunt().map(|terragrunt| terragrunt.arguments);
+        // This process runs in another folder than Terragrunt, so its PWD cannot be checked.
+        Self::new(arguments.as_deref(), environment)
+            .variables
+            .with(environment.get("PWD").map(|folder| ("PWD", folder)))
     }
 
     /// Whether the user typed this word or flag. `None` if the command line cannot be seen.

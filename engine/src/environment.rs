@@ -15,7 +15,11 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find_map(|(key, value)| is_same_name(key, name).then_some(value)).filter(|value| !value.is_empty())
+        self.even_if_empty(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn even_if_empty(&self, name: &str) -> Option<&str> {
+        self.iter().find_map(|(key, value)| is_same_name(key, name).then_some(value))
     }
 
     pub fn owned(&self, name: &str) -> Option<String> {

@@ -10,6 +10,7 @@
 //! - No value from the environment is logged.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
+mod ancestor;
 mod caller;
 mod choice;
 mod cli;

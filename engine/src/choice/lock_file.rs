@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use tf_config::LOCK_FILE;
 use tf_versions::Tool;
 
-use super::question::{Choice, Question, setting_for};
+use super::chooser::{Choice, Chooser, setting_for};
 
 /// How the user chose the tool. The advice in a refusal must work there.
 #[derive(Clone, Copy)]
@@ -14,11 +14,15 @@ pub enum ChosenBy {
 }
 
 /// `chosen` may have to start a program, so it is called only if there is a lock file to compare with.
-pub fn refuse_switch(question: &Question<'_>, by: ChosenBy, chosen: impl FnOnce() -> Result<Tool>) -> Result<()> {
-    if question.settings.allow_tool_switch {
+pub fn refuse_switch(chooser: &Chooser<'_>, by: ChosenBy, chosen: impl FnOnce() -> Result<Tool>) -> Result<()> {
+    if chooser.settings.allow_tool_switch {
         return Ok(());
     }
-    let Some(writer) = tf_config::lock_file_writer(question.folder)? else { return Ok(()) };
+    let evidence = chooser.evidence_here();
+    if let Some(error) = evidence.unreadable_lock {
+        return Err(error.into());
+    }
+    let Some(writer) = evidence.lock_file().map(|sign| sign.tool) else { return Ok(()) };
     let chosen = chosen()?;
     if chosen != writer {
         let (from, to) = (writer.registry(), chosen.registry());
@@ -29,19 +33,27 @@ pub fn refuse_switch(question: &Question<'_>, by: ChosenBy, chosen: impl FnOnce(
                 "TF_ENGINE_ALLOW_TOOL_SWITCH=true",
             ),
         };
+        let afterwards = match evidence.lock_header {
+            Some(_) => format!("If the first line of the lock file still names {writer} after that, edit that line"),
+            None => format!(
+                "The file has no header, so only the host {from} shows its writer. If {chosen} wrote it, begin the file \
+                 with the line `# This file is maintained automatically by \"{} init\".`",
+                chosen.program()
+            ),
+        };
         bail!(
             "{LOCK_FILE} was last written by {writer}, but {chosen} would run; nothing was run. Switching tools moves \
              provider addresses from {from} to {to} in the lock file and in the state, and drops the locked \
              checksums. To stay with {writer}, {stay}. To switch, back up the state and set {switch} for one `init`. \
-             If the first line of the lock file still names {writer} after that, edit that line"
+             {afterwards}"
         );
     }
     Ok(())
 }
 
 /// Finds out which tool a wrapper script runs, from the output of `-version`. Terragrunt does the same.
-pub fn ask_wrapper(choice: &Choice, question: &Question<'_>) -> Result<Tool> {
-    let version = choice.ask_version(question.folder, question.environment)?;
+pub fn ask_wrapper(choice: &Choice, chooser: &Chooser<'_>) -> Result<Tool> {
+    let version = choice.ask_version(chooser.folder, chooser.environment)?;
     Tool::BOTH.into_iter().find(|tool| version.contains(&format!("{tool} v"))).with_context(|| {
         let program = choice.program.display();
         format!(

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tf_versions::Tool;
+use tf_versions::{Tool, Version};
 
-use super::question::{Choice, Question, is_this_program, setting_for};
+use super::chooser::{Choice, Chooser, is_this_program, setting_for};
+use crate::stamp::NAME;
 
-impl Question<'_> {
+impl Chooser<'_> {
     /// A bare name is looked up on PATH.
     pub(super) fn executable(&self, name: &Path, reason: &str) -> Result<Choice> {
         let is_bare = name.components().count() == 1;
@@ -46,15 +47,59 @@ impl Question<'_> {
         if let Some(choice) = self.pinned(tool)? {
             return Ok(choice);
         }
-        let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
-        let program = program.with_context(|| {
+        self.next_on_path(tool, "no file names a version")?.with_context(|| {
             let (no_pin, name) = (self.no_pin(tool), tool.program());
             format!(
                 "{no_pin}. `{name}` is a link to the engine, and no other is on PATH. A link reads the TF_ENGINE_ \
                  variables, but cannot read the engine block's `meta`"
             )
-        })?;
-        self.choice_of(program, "no file names a version, and this is the next on PATH after the engine's link".into())
+        })
+    }
+
+    /// The first program on PATH that is not a link to the engine.
+    pub(super) fn next_on_path(&self, tool: Tool, reason: &str) -> Result<Option<Choice>> {
+        let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
+        let reason = format!("{reason}, and this is the next on PATH after the engine's link");
+        program.map(|program| self.choice_of(program, reason)).transpose()
+    }
+
+    /// Fails if the unit's `terraform_version_constraint` rules out a binary that the engine has not installed.
+    pub(super) fn check_against_the_unit(&self, choice: &Choice) -> Result<()> {
+        let is_terragrunts = || {
+            let checked = self.candidates(Path::new(self.command)).next();
+            checked.is_some_and(|checked| same_file::is_same_file(checked, &choice.program).unwrap_or(false))
+        };
+        // Terragrunt has already checked the binary that it would run itself.
+        if choice.version.is_some() || self.purpose.only_asks() || (!self.command.is_empty() && is_terragrunts()) {
+            return Ok(());
+        }
+        let roots = self.roots(choice.tool.unwrap_or(Tool::Terraform)).unwrap_or_default();
+        let [root] = &roots[..] else { return Ok(()) };
+        let Some(constraint) = &root.unit_constraint else { return Ok(()) };
+        let answer = choice.ask_version(self.folder, self.environment)?;
+        let version = Tool::BOTH.into_iter().find_map(|tool| {
+            answer.split_once(&format!("{tool} v"))?.1.split_whitespace().next()?.parse::<Version>().ok()
+        });
+        let problem = match version {
+            Some(version) if constraint.constraint.allows(&version) => return Ok(()),
+            Some(version) => format!("is version {version}"),
+            None => "names no version when it is run with `-version`".into(),
+        };
+        bail!(
+            "`{}` {problem}, but `terraform_version_constraint` at {} is `{}`; nothing was run. Name another binary, or \
+             set `version` (TF_ENGINE_VERSION) to auto to have the engine install one",
+            choice.program.display(),
+            self.shown(&constraint.place),
+            constraint.text
+        )
+    }
+
+    /// The link may lead to another copy of the engine than the one that Terragrunt has downloaded.
+    pub(super) fn command_is_the_link_of(&self, tool: Tool) -> bool {
+        let Some(program) = self.candidates(Path::new(self.command)).next() else { return false };
+        let target = program.canonicalize().unwrap_or_default();
+        let is_an_engine = target.file_name().is_some_and(|name| name.to_string_lossy().starts_with(NAME));
+        Tool::of_program(self.command) == Some(tool) && (is_an_engine || is_this_program(&program))
     }
 
     fn candidates<'a>(&'a self, name: &'a Path) -> impl Iterator<Item = PathBuf> {
@@ -66,13 +111,9 @@ impl Question<'_> {
         let is_empty = cfg!(unix) && program.metadata().is_ok_and(|file| file.len() == 0);
         ensure!(!is_empty, "`{}` is an empty file; install it again", program.display());
         // The name of a link's target counts first, because `terraform` is often a link to OpenTofu.
+        let tool_named = |path: &Path| Tool::of_program(&path.to_string_lossy());
         let by_target = program.canonicalize().ok().and_then(|target| tool_named(&target));
-        Ok(Choice { tool: by_target.or_else(|| tool_named(&program)).or(self.settings.tool), program, reason })
+        let tool = by_target.or_else(|| tool_named(&program)).or(self.settings.tool);
+        Ok(Choice { program, tool, version: None, reason })
     }
-}
-
-/// The tool of a file such as `tofu`, `terraform.exe` or `terraform_v1.5.7`.
-pub fn tool_named(path: &Path) -> Option<Tool> {
-    let name = path.file_stem()?.to_str()?;
-    name.trim_end_matches(|character: char| !character.is_alphabetic() || character == 'v').parse().ok()
 }

@@ -8,7 +8,7 @@ use std::process::{self, Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 
 use super::supervise;
-use crate::choice::{Choice, Question};
+use crate::choice::{Choice, Chooser};
 use crate::run::{ExitRecord, Turn};
 
 /// This variable counts how often the engine has started a program that started the engine again. Only a count can end
@@ -17,7 +17,7 @@ pub const DEPTH: &str = "ENGINE_HAND_OVERS";
 const MAX_DEPTH: u32 = 16;
 
 pub fn to(
-    question: &Question<'_>,
+    chooser: &Chooser<'_>,
     choose: impl FnOnce() -> Result<Choice>,
     arguments: &[OsString],
     record: Option<&Path>,
@@ -32,7 +32,7 @@ pub fn to(
          the version to run",
         program.display()
     );
-    let turn = Turn::wait_for(&choice, arguments, Path::new("."), question.environment, question.progress)?;
+    let turn = Turn::wait_for(&choice, arguments, Path::new("."), chooser.environment, chooser.progress)?;
     let mut command = Command::new(program);
     command.args(arguments).env(DEPTH, (depth + 1).to_string()).envs(turn.as_ref().map(Turn::variable));
     let cannot_start = || format!("cannot start `{}`", program.display());

@@ -8,13 +8,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use tf_versions::{Request, Tool, Version};
 
-use super::{hand_over, report, working_folder};
-use crate::choice::Question;
+use super::{hand_over, purpose_of, report, working_folder};
+use crate::choice::{Chooser, Read};
+use crate::command_line::CommandLine;
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
-
-/// With only these arguments, the tool prints its version or its help, and changes nothing.
-const HARMLESS_ARGUMENTS: [&str; 8] = ["version", "-version", "--version", "-v", "-json", "-help", "--help", "-h"];
 
 pub struct Link {
     tool: Tool,
@@ -40,12 +38,16 @@ impl Link {
         let from_variable = from_variables.version.clone().filter(|_| is_for_this_tool);
         let version = self.version.map(|version| Wanted::Named(Request::Exact(version))).or(from_variable);
         let settings = &Settings { tool: Some(self.tool), binary: None, version, ..from_variables };
-        let (folder, environment) = (&working_folder(&arguments)?, &environment);
-        let question = Question { settings, command: "", folder, environment, progress: &report, may_download: true };
-        // Terragrunt asks both tools for their versions, whichever it goes on to run, so that is never refused.
-        let is_harmless = |argument: &str| HARMLESS_ARGUMENTS.contains(&argument) || argument.starts_with("-chdir=");
-        let only_asks = arguments.iter().all(|argument| argument.to_str().is_some_and(is_harmless));
-        let choose = || if only_asks { question.find_for_link(self.tool) } else { question.choose_for_link(self.tool) };
-        hand_over::to(&question, choose, &arguments, None)
+        let chooser = Chooser {
+            settings,
+            command: "",
+            folder: &working_folder(&arguments)?,
+            environment: &environment,
+            terragrunt: &CommandLine::variables_below_terragrunt(&environment),
+            progress: &report,
+            purpose: purpose_of(&arguments, &environment),
+            read: Read::default(),
+        };
+        hand_over::to(&chooser, || chooser.choose_for_link(self.tool), &arguments, None)
     }
 }

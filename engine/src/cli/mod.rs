@@ -18,10 +18,14 @@ use anyhow::{Context, Result, ensure};
 use tf_install::Entry;
 
 pub use self::link::Link;
-use crate::choice::{Choice, Question};
+use crate::choice::{Choice, Chooser, Purpose, Read};
+use crate::command_line::CommandLine;
 use crate::environment::Environment;
 use crate::settings::{Settings, Wanted};
 use crate::stamp::{self, NAME};
+
+/// With only these arguments, the tool prints its version or its help, and changes nothing.
+const HARMLESS_ARGUMENTS: [&str; 8] = ["version", "-version", "--version", "-v", "-json", "-help", "--help", "-h"];
 
 pub fn run() -> Result<ExitCode> {
     let matches = arguments::command().get_matches();
@@ -40,27 +44,33 @@ pub fn run() -> Result<ExitCode> {
     }
     let tool_arguments: Vec<OsString> =
         own.try_get_many("arguments").ok().flatten().into_iter().flatten().cloned().collect();
-    let question = Question {
+    let chooser = Chooser {
         settings: &settings,
         command: environment.get("TG_TF_PATH").unwrap_or_default(),
         folder: &working_folder(&tool_arguments)?,
         environment: &environment,
+        terragrunt: &CommandLine::variables_below_terragrunt(&environment),
         progress: &report,
-        may_download: command != "which",
+        purpose: match command {
+            "which" => Purpose::Show,
+            "install" => Purpose::Install,
+            _ => purpose_of(&tool_arguments, &environment),
+        },
+        read: Read::default(),
     };
     let result = match command {
         "exec" => {
-            return hand_over::to(&question, || question.choose(), &tool_arguments, settings.exit_code_file.as_deref());
+            return hand_over::to(&chooser, || chooser.choose(), &tool_arguments, settings.exit_code_file.as_deref());
         }
-        "install" => format!("{}\n", question.find()?.program.display()),
+        "install" => format!("{}\n", chooser.choose_to_install()?.program.display()),
         "prune" => {
-            let (removed, failures) = prune::run(&question.store()?, settings.tool, own)?;
+            let (removed, failures) = prune::run(&chooser.store()?, settings.tool, own)?;
             print(&removed)?;
             ensure!(failures.is_empty(), failures.join("\n"));
             return Ok(ExitCode::SUCCESS);
         }
-        "which" => which(&question.choose()?),
-        _ => question.store()?.entries()?.iter().filter(|entry| entry.is_whole).map(list_line).collect(),
+        "which" => which(&chooser.choose()?),
+        _ => chooser.store()?.entries()?.iter().filter(|entry| entry.is_whole).map(list_line).collect(),
     };
     print(&result)
 }
@@ -79,6 +89,17 @@ fn which(Choice { program, reason, .. }: &Choice) -> String {
 
 fn list_line(Entry { tool, version, signer, program, .. }: &Entry) -> String {
     format!("{}\t{version}\t{signer}\t{}\n", tool.name(), program.display())
+}
+
+fn purpose_of(arguments: &[OsString], environment: &Environment) -> Purpose {
+    let is_harmless = |argument: &str| HARMLESS_ARGUMENTS.contains(&argument) || argument.starts_with("-chdir=");
+    if arguments == ["-version"] && environment.get("TG_CTX_HOOK_NAME").is_none() {
+        Purpose::Probe
+    } else if arguments.iter().all(|argument| argument.to_str().is_some_and(is_harmless)) {
+        Purpose::Answer
+    } else {
+        Purpose::Run
+    }
 }
 
 /// The folder whose files decide the version: the current folder, or the one that the tool's `-chdir` names.

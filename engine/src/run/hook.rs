@@ -30,6 +30,5 @@ fn suppresses_stdout(job: &Job, name: &str) -> Result<bool> {
         None => configs.unit(&folder)?,
     };
     let unit = unit.with_context(|| format!("{} has no terragrunt.hcl", folder.display()))?;
-    ensure!(!folder.join("terragrunt.autoinclude.hcl").exists(), "the engine does not read terragrunt.autoinclude.hcl");
     unit.hook_suppresses_stdout(name)?.context("the engine finds no hook of that name in the unit's HCL files")
 }

@@ -17,7 +17,7 @@ pub use self::exit_record::ExitRecord;
 pub use self::job::Job;
 pub use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
-use crate::choice::Question;
+use crate::choice::{Chooser, Purpose, Read};
 use crate::process::{self, Destination, Invocation};
 
 /// Returns the child's exit code.
@@ -70,7 +70,10 @@ fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<Prepared> {
         Some(warning) => notify(Notice::Warning(warning.to_owned())),
         None => notify(Notice::Info(line)),
     };
-    let choice = Question { settings, command, folder, environment, progress, may_download: true }.choose()?;
+    let terragrunt = &job.command_line.variables;
+    let read = Read::default();
+    let choice = Chooser { settings, command, folder, environment, terragrunt, progress, purpose: Purpose::Run, read }
+        .choose()?;
     let stdout = destination::choose(job, &choice.program, notify)?;
     let turn = Turn::wait_for(&choice, &job.arguments, folder, environment, progress)?;
     Ok((choice.program, stdout, turn))

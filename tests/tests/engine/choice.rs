@@ -61,6 +61,82 @@ fn a_lock_file_of_the_other_tool_stops_the_run_until_the_switch_is_allowed() {
 }
 
 #[test]
+fn a_unit_that_shows_opentofu_is_refused_until_something_settles_its_tool() {
+    let include = "include { path = \"../root.hcl\" }";
+    for (config, file, flag, sign) in [
+        ("terraform_binary = \"tofu\"", "", "", "`terraform_binary` at"),
+        (include, "", "", "root.hcl:1 names OpenTofu"),
+        ("terraform_binary = lower(\"TOFU\")", "", "", "may name OpenTofu"),
+        ("", "", "--tf-path=tofu", "`--tf-path` names OpenTofu"),
+        ("", "extra.tofu", "", "extra.tofu holds code"),
+        ("terraform { source = \"../module\" }", "../module/extra.tofu", "", "extra.tofu holds code"),
+        ("", "../.opentofu-version", "", ".opentofu-version:1 names a version of OpenTofu"),
+    ] {
+        let unit = with_both();
+        unit.write("../root.hcl", "terraform_binary = \"tofu\"");
+        unit.configure(config);
+        if !file.is_empty() {
+            unit.write(file, if file.ends_with("tofu") { "" } else { "1.11.5" });
+        }
+        let arguments = Vec::from_iter(["init", flag].into_iter().filter(|word| !word.is_empty()));
+        unit.run(&arguments).failed().never_printed("Initializing").printed(sign).printed("Set `tool`");
+        unit.run_with(&arguments, &[("TF_ENGINE_TOOL", "opentofu")]).succeeded().printed(OPENTOFU);
+    }
+}
+
+#[test]
+fn each_way_to_settle_on_terraform_outweighs_the_signs_of_opentofu() {
+    let hosts = "provider \"registry.terraform.io/acme/null\" {\n  version = \"1.0.0\"\n}\n";
+    for (file, text, variable) in [
+        ("", "", "TF_ENGINE_BINARY"),
+        ("", "", "TG_TF_PATH"),
+        ("terragrunt.hcl", "terraform_binary = \"terraform\"", ""),
+        (".terraform.lock.hcl", "# This file is maintained automatically by \"terraform init\".\n", ""),
+        (".terraform.lock.hcl", hosts, ""),
+        ("extra.tf", "", ""),
+    ] {
+        let unit = with_both();
+        unit.write("extra.tofu", "");
+        match file {
+            "" => {}
+            "terragrunt.hcl" => unit.configure(text),
+            _ => unit.write(file, text),
+        }
+        let variable = if variable.is_empty() { "UNUSED" } else { variable };
+        unit.run_with(&["init"], &[(variable, "terraform")]).succeeded().printed(TERRAFORM);
+    }
+    // Where OpenTofu is not installed, Terragrunt asks for Terraform by default. That settles nothing.
+    let unit = Unit::new("");
+    unit.write("extra.tofu", "");
+    unit.run(&["init"]).failed().printed("Set `tool`");
+    unit.run(&["init", "--tf-path", "terraform"]).succeeded().printed(TERRAFORM);
+}
+
+#[test]
+fn a_lock_file_without_a_header_belongs_to_the_tool_of_its_hosts() {
+    for (host, other, own, runs) in [
+        ("registry.opentofu.org", "terraform", "opentofu", OPENTOFU),
+        ("registry.terraform.io", "opentofu", "terraform", TERRAFORM),
+    ] {
+        let unit = with_both();
+        unit.write(".terraform.lock.hcl", &format!("provider \"{host}/acme/null\" {{\n  version = \"1.0.0\"\n}}\n"));
+        let refusal = unit.run_with(&["init"], &[("TF_ENGINE_TOOL", other)]).failed().never_printed("Initializing");
+        refusal.printed("has no header");
+        unit.run_with(&["init"], &[("TF_ENGINE_TOOL", own)]).succeeded().printed(runs);
+    }
+}
+
+#[test]
+fn a_binary_that_terragrunt_has_not_checked_must_satisfy_the_units_constraint() {
+    // Terragrunt checks OpenTofu 1.11.5, and the engine would run Terraform 1.5.7.
+    let unit = with_both();
+    unit.configure("terraform_version_constraint = get_env(\"WANTED\")");
+    let refusal = unit.run_with(&["init"], &[("WANTED", ">= 1.6")]).failed().never_printed("Initializing");
+    refusal.printed("is version 1.5.7, but `terraform_version_constraint`");
+    unit.run_with(&["init"], &[("WANTED", ">= 1.5")]).succeeded().printed(TERRAFORM);
+}
+
+#[test]
 fn a_wrapper_or_a_link_counts_as_the_tool_behind_it() {
     let unit = with_both();
     unit.write_program("../bin/wrapper", r#"exec tofu "$@""#);

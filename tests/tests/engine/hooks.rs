@@ -42,6 +42,19 @@ fn a_hooks_stdout_is_shown_exactly_where_terragrunt_alone_shows_it() {
 }
 
 #[test]
+fn an_autoincludes_hook_replaces_the_units_own() {
+    let unit = applied();
+    for (own, autoinclude, is_shown) in [("", "suppress_stdout = true", false), ("suppress_stdout = true", "", true)] {
+        unit.write("terragrunt.hcl", &(engine_block(&built(ENGINE), "") + &hook("after_hook", own)));
+        unit.write("terragrunt.autoinclude.hcl", &hook("after_hook", autoinclude));
+        for engine in ["--no-engine=true", "--no-engine=false"] {
+            let outcome = unit.run(&["validate", "--experiment", "stack-dependencies", engine]).succeeded();
+            assert_eq!(outcome.to_string().contains(SECRET), is_shown, "{own}{engine}: {outcome}");
+        }
+    }
+}
+
+#[test]
 fn it_is_withheld_where_the_engine_cannot_tell() {
     let unit = applied();
     unit.configure(&hook("after_hook", r#"suppress_stdout = get_env("QUIET") == "yes""#));

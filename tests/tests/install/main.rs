@@ -5,6 +5,7 @@ mod closed_pipes;
 mod commands;
 #[cfg(target_os = "linux")]
 mod company;
+mod constraints;
 mod links;
 mod network;
 mod passwords;
@@ -14,6 +15,7 @@ mod refusals;
 mod store;
 mod terragrunt;
 mod vendors;
+mod version_files;
 
 use std::fs;
 

@@ -11,11 +11,11 @@ use end_to_end::{Outcome, built, tool};
 
 use crate::Machine;
 
-const AUTO: (&str, &str) = ("TF_ENGINE_VERSION", "auto");
-const ANY: &str = "terraform { required_version = \">= 1.0\" }";
+pub const AUTO: (&str, &str) = ("TF_ENGINE_VERSION", "auto");
+pub const ANY: &str = "terraform { required_version = \">= 1.0\" }";
 
 /// With links in `links`, and a Terraform on PATH that only answers Terragrunt's probe.
-fn machine() -> Machine {
+pub fn machine() -> Machine {
     let machine = Machine::with(&["1.4.0", "1.5.7", "1.8.2", "1.8.5", "1.9.3", "1.9.4-rc1", "1.10.0"]);
     machine.unit.write_program("../bin/terraform", "echo 'Terraform v1.5.7'");
     fs::create_dir(machine.unit.path("links")).unwrap();
@@ -25,25 +25,25 @@ fn machine() -> Machine {
     machine
 }
 
-fn terragrunt(machine: &Machine, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
+pub fn terragrunt(machine: &Machine, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
     machine.command(&machine.unit.terragrunt, arguments, &[&[AUTO], variables].concat()).into()
 }
 
-fn link(machine: &Machine, name: &str) -> Outcome {
+pub fn link(machine: &Machine, name: &str) -> Outcome {
     machine.command(&machine.unit.path("links").join(name), &["plan"], &[]).into()
 }
 
 #[track_caller]
-fn assert_decides(machine: &Machine, version: &str, place: &str) {
+pub fn assert_decides(machine: &Machine, version: &str, place: &str) {
     machine.engine_with(&["which"], &[AUTO]).succeeded().printed(&format!("/{version}/")).printed(place);
     assert_eq!(machine.install(&[]), version);
     let ran = format!("terraform {version}: plan");
     link(machine, "terraform").succeeded().printed(&ran);
-    terragrunt(machine, &["plan"], &[]).succeeded().printed(&ran).never_printed("cannot be worked out");
+    terragrunt(machine, &["plan"], &[]).succeeded().printed(&ran).never_printed("warning");
 }
 
 /// The unit depends on `a` and `c`, which have no cache. Each run of the real Terraform is noted in `ran`.
-fn with_dependencies(path_of_a: &str) -> Machine {
+pub fn with_dependencies(path_of_a: &str) -> Machine {
     let machine = machine();
     let (unit, real) = (&machine.unit, tool("terraform"));
     for version in ["1.5.1", "1.5.2", "1.5.3"] {
@@ -108,17 +108,6 @@ fn terragrunts_constraint_counts_wherever_it_is_written() {
 }
 
 #[test]
-fn a_constraint_that_cannot_be_worked_out_is_warned_of_once() {
-    let machine = machine();
-    machine.unit.write("main.tf", ANY);
-    machine.unit.configure("terraform_version_constraint = get_env(\"WANTED\", \">= 1.0\")");
-    for outcome in [machine.engine(&["install"]), link(&machine, "terraform"), terragrunt(&machine, &["plan"], &[])] {
-        let outcome = outcome.succeeded().printed("terragrunt.hcl:7: `get_env()` is not evaluated");
-        assert_eq!(outcome.stderr.matches("cannot be worked out").count(), 1, "{outcome}");
-    }
-}
-
-#[test]
 fn a_local_source_and_a_generated_file_count_before_there_is_a_working_copy() {
     let machine = machine();
     machine.unit.write("../modules/app/versions.tf", "terraform { required_version = \"< 1.9\" }");
@@ -132,7 +121,7 @@ fn a_local_source_and_a_generated_file_count_before_there_is_a_working_copy() {
 #[test]
 fn a_shared_download_folder_lends_no_other_units_pin() {
     for (path_of_a, downloads, root) in [
-        ("format(\"../%s\", \"a\")", "home/downloads", ""),
+        ("lower(\"../A\")", "home/downloads", ""),
         ("\"../a\"", ".terragrunt-cache", "remote_state { config = { path = \"root.tfstate\" } }"),
         ("\"../a\"", "unit/.terragrunt-cache", ""),
     ] {
@@ -181,7 +170,7 @@ fn only_terragrunts_own_numbered_folder_is_a_dependencys() {
 }
 
 #[test]
-fn a_file_of_another_name_counts_or_is_warned_of() {
+fn a_file_of_another_name_counts() {
     let machine = machine();
     let own = machine.unit.path("unit");
     machine.unit.write("main.tf", ANY);
@@ -189,8 +178,10 @@ fn a_file_of_another_name_counts_or_is_warned_of() {
     machine.unit.write("prod.hcl", &format!("{config}\nterraform_version_constraint = \"< 1.6\""));
     let variables = [("PWD", own.to_str().unwrap()), ("TG_CONFIG", "prod.hcl")];
     terragrunt(&machine, &["plan"], &variables).succeeded().printed("terraform 1.5.7: plan");
-    fs::remove_file(own.join("terragrunt.hcl")).unwrap();
-    terragrunt(&machine, &["plan", "--config", "prod.hcl"], &[]).succeeded().printed("in TG_CONFIG");
+    for _ in ["with terragrunt.hcl beside it", "without"] {
+        terragrunt(&machine, &["plan", "--config", "prod.hcl"], &[]).succeeded().printed("terraform 1.5.7: plan");
+        let _ = fs::remove_file(own.join("terragrunt.hcl"));
+    }
 }
 
 #[test]
@@ -200,8 +191,7 @@ fn what_can_be_read_counts_and_the_rest_is_warned_of() {
     };
     let pin = "terraform {\nrequired_version = \"${local.tf}\"\n}";
     let beside = |computed: &str| generate(&format!("provider \"aws\" {{\n{computed}\n}}\n{pin}"));
-    let source = "terraform { source = get_env(\"M\", \"../m\") }";
-    let includes = "include \"a\" { path = \"../root.hcl\" }\ninclude \"b\" { path = get_env(\"E\") }";
+    let source = "terraform { source = lower(\"../m\") }";
     for (config, required, version, warning) in [
         (beside("region = \"${get_env(\"R\")}\""), ">= 1.0", "1.5.7", None),
         (beside("%{ if true }\nregion = \"x\"\n%{ endif }"), ">= 1.0", "1.5.7", None),
@@ -209,11 +199,10 @@ fn what_can_be_read_counts_and_the_rest_is_warned_of() {
         (generate(&format!("{pin}\nbroken {{")), "< 1.6", "1.5.7", Some("cannot be read in full")),
         (generate(&format!("%{{ if true }}\n{pin}\n%{{ endif }}")), ">= 1.0", "1.10.0", Some("`contents`")),
         (generate("terraform { required_version = \"${get_env(\"V\")}\" }"), ">= 1.0", "1.10.0", Some("`contents`")),
-        (source.into(), ">= 1.0", "1.10.0", Some("`get_env()` is not evaluated")),
+        (source.into(), ">= 1.0", "1.10.0", Some("`lower()` is not evaluated")),
         (source.into(), "1.8.2", "1.8.2", None),
         ("terraform_version_constraint = \">= 0.12.0-beta1, < 1.6\"".into(), ">= 1.0", "1.5.7", None),
         ("terraform_version_constraint = \"<= 1.8.5-rc1\"".into(), ">= 1.0", "1.8.2", None),
-        (includes.into(), ">= 1.0", "1.5.7", Some("root.hcl:1 is used, but")),
     ] {
         let machine = machine();
         machine.unit.write("main.tf", &format!("terraform {{ required_version = {required:?} }}"));

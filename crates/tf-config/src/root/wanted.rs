@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tf_versions::{Constraint, Operator, Request, Rules, Tool};
 
 use super::model::Root;
-use crate::{Error, Origin, Place, Requirement, VersionFile};
+use crate::{Error, Origin, Place, Requirement, Unknown, VersionFile};
 
 #[derive(Debug)]
 pub struct Wanted {
@@ -24,6 +24,12 @@ impl Root {
         // A downloaded module may be out of date. If it rules out every version, `init -upgrade` must still be able to
         // run and replace it. The tool itself checks such a module.
         self.wanted_with(|_| true).or_else(|_| self.wanted_with(|requirement| !requirement.is_remote))
+    }
+
+    /// The unknown parts that could change what [`Self::wanted`] returns.
+    pub fn version_unknowns(&self) -> impl Iterator<Item = &Unknown> {
+        let of_modules = self.modules_without_tests().into_iter().flat_map(|module| &module.unknowns);
+        self.own_unknowns.iter().chain(of_modules).filter(|unknown| unknown.affects.tool_version())
     }
 
     /// Narrows a request by `terraform_version_constraint`. Returns None if no version satisfies both.
