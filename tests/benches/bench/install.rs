@@ -46,7 +46,10 @@ pub fn run() {
 
     // Terraform's own start would drown what is measured.
     let installed = install.read().unwrap();
+    let size = fs::metadata(&installed).unwrap().len();
     fs::copy("/bin/true", &installed).unwrap();
+    // The store refuses a binary of another size than it installed.
+    fs::File::options().write(true).open(&installed).unwrap().set_len(size).unwrap();
     let (exec, direct) =
         (unit.program(&ENGINE, &["exec"], &settings), unit.program(Path::new(&installed), &[], &settings));
     let times = medians(301, [&mut || time_of(&exec), &mut || time_of(&direct)]);
