@@ -19,6 +19,8 @@ pub struct Chooser<'a> {
     pub settings: &'a Settings,
     /// What Terragrunt would run without an engine; empty if there is no Terragrunt.
     pub command: &'a str,
+    /// False for a link or a command. There, `command` comes from TG_TF_PATH, and no Terragrunt need have checked it.
+    pub is_engine: bool,
     /// Where the tool will run.
     pub folder: &'a Path,
     pub environment: &'a Environment,

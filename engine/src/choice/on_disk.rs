@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tf_versions::{Tool, Version};
 
 use super::chooser::{Choice, Chooser, is_this_program, setting_for};
+use super::pinned::unknown_constraint;
 use crate::stamp::NAME;
 
 impl Chooser<'_> {
@@ -70,11 +71,25 @@ impl Chooser<'_> {
             checked.is_some_and(|checked| same_file::is_same_file(checked, &choice.program).unwrap_or(false))
         };
         // Terragrunt has already checked the binary that it would run itself.
-        if choice.version.is_some() || self.purpose.only_asks() || (!self.command.is_empty() && is_terragrunts()) {
+        if choice.version.is_some() || self.purpose.only_asks() || (self.is_engine && is_terragrunts()) {
             return Ok(());
         }
         let roots = self.roots(choice.tool.unwrap_or(Tool::Terraform)).unwrap_or_default();
         let [root] = &roots[..] else { return Ok(()) };
+        // `binary` is as good as an exact pin. Through a link, Terragrunt has checked the next program on PATH.
+        if let Some(unknown) = unknown_constraint(root)
+            && self.is_engine
+            && self.settings.binary.is_none()
+            && !self.command_is_the_link_of(root.tool)
+        {
+            let program = choice.program.display();
+            bail!(
+                "cannot tell whether the unit allows `{program}`, so nothing was run: {unknown}. Terragrunt checks \
+                 `terraform_version_constraint` only against `{}`. Set TG_TF_PATH to {program}, so that Terragrunt \
+                 checks the binary that runs",
+                self.command
+            );
+        }
         let Some(constraint) = &root.unit_constraint else { return Ok(()) };
         let answer = choice.ask_version(self.folder, self.environment)?;
         let version = Tool::BOTH.into_iter().find_map(|tool| {

@@ -159,11 +159,7 @@ impl Chooser<'_> {
     /// each dependency are repeated in the run of the unit that depends on it.
     fn warn_for_dependencies(&self, location: &Location, tool: Tool) {
         let configs = self.loader().configs();
-        let unit = match &location.config {
-            _ if location.working_copy.is_none() => None,
-            Some(file) => configs.unit_of_file(file).ok(),
-            None => configs.unit(&location.folder).ok().flatten(),
-        };
+        let unit = location.working_copy.as_ref().and_then(|_| self.unit_at(location).ok().flatten());
         for dependency in unit.iter().flat_map(|unit| unit::uncached_dependencies(unit, configs)) {
             let _ = self.wanted(&self.loader().load(&Location::of_folder(dependency), |_| tool));
         }
@@ -192,7 +188,7 @@ fn system_file(root: &Root) -> Option<&VersionFile> {
 }
 
 /// Why the unit may have a `terraform_version_constraint` that the engine has not read.
-fn unknown_constraint(root: &Root) -> Option<String> {
+pub(super) fn unknown_constraint(root: &Root) -> Option<String> {
     if lacks_its_file(&root.location) {
         let folder = root.location.folder.display();
         return Some(format!(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use tf_config::{Evidence, Sign};
+use tf_config::{Error, Evidence, Sign};
 use tf_versions::Tool;
 
 use super::chooser::Chooser;
@@ -64,7 +64,12 @@ impl Chooser<'_> {
         let is_unsettled = |evidence: &&Evidence| {
             evidence.lock_file().into_iter().chain(&evidence.binary).all(|sign| sign.tool != Tool::Terraform)
         };
-        let by_flag = || flag.map(|_| "Terragrunt's `--tf-path` names OpenTofu".to_owned());
+        // A hook or a wrapper script may run `exec` below a Terragrunt whose flag names any program.
+        let flagged = flag.and_then(Tool::of_program);
+        if flagged == Some(Tool::Terraform) {
+            return Ok(());
+        }
+        let by_flag = || flagged.map(|_| "Terragrunt's `--tf-path` names OpenTofu".to_owned());
         let mut unsettled = self.evidence().iter().filter(is_unsettled);
         if let Some(sign) = unsettled.find_map(|evidence| by_flag().or_else(|| self.sign_of_opentofu(evidence))) {
             bail!(
@@ -83,12 +88,24 @@ impl Chooser<'_> {
         if let Some(error) = evidence.unknown_binary.as_ref().filter(|_| self.command != "terraform") {
             return Some(format!("`terraform_binary` may name OpenTofu ({error})"));
         }
+        if let Some(error) = (self.command == "tofu").then(|| self.unreadable_binary()).flatten() {
+            return Some(format!(
+                "a file that the engine cannot read may set `terraform_binary` to OpenTofu ({error})"
+            ));
+        }
         if let Some(place) = &evidence.lone_tofu_file {
             let name = place.path.file_name().unwrap_or_default().display();
             return Some(format!("{name} holds code that only OpenTofu reads"));
         }
         let file = evidence.nearest_version_file().filter(|sign| sign.tool == Tool::OpenTofu)?;
         Some(format!("{} names a version of OpenTofu", self.shown(&file.place)))
+    }
+
+    /// Why the engine cannot read the unit's file, or an include that could set `terraform_binary`.
+    fn unreadable_binary(&self) -> Option<Error> {
+        self.locations().ok()?.iter().find_map(|location| {
+            self.unit_at(location).transpose()?.and_then(|unit| unit.attribute("terraform_binary")).err()
+        })
     }
 
     fn path_variable(&self) -> Option<&str> {
@@ -123,6 +140,7 @@ mod tests {
             let chooser = Chooser {
                 settings,
                 command,
+                is_engine: true,
                 folder,
                 environment,
                 terragrunt: environment,

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use tf_config::terragrunt::is_unit;
-use tf_config::{Evidence, Inputs, Loader, Location, Place, Root};
+use tf_config::terragrunt::{Unit, is_unit};
+use tf_config::{Error, Evidence, Inputs, Loader, Location, Place, Root};
 use tf_versions::Tool;
 
 use super::chooser::Chooser;
@@ -35,6 +35,15 @@ impl Chooser<'_> {
         let config = unit::other_config(&unit, self.terragrunt)?;
         let working_copy = (unit != self.folder).then(|| self.folder.to_owned());
         Ok(vec![Location { config, working_copy, ..Location::of_folder(unit) }])
+    }
+
+    /// Returns None if the location has no Terragrunt file.
+    pub(super) fn unit_at(&self, location: &Location) -> Result<Option<Unit>, Error> {
+        let configs = self.loader().configs();
+        match &location.config {
+            Some(file) => configs.unit_of_file(file).map(Some),
+            None => configs.unit(&location.folder),
+        }
     }
 
     pub(super) fn roots(&self, tool: Tool) -> Result<Vec<Root>> {

@@ -41,6 +41,7 @@ impl Link {
         let chooser = Chooser {
             settings,
             command: "",
+            is_engine: false,
             folder: &working_folder(&arguments)?,
             environment: &environment,
             terragrunt: &CommandLine::variables_below_terragrunt(&environment),

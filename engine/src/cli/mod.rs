@@ -47,6 +47,7 @@ pub fn run() -> Result<ExitCode> {
     let chooser = Chooser {
         settings: &settings,
         command: environment.get("TG_TF_PATH").unwrap_or_default(),
+        is_engine: false,
         folder: &working_folder(&tool_arguments)?,
         environment: &environment,
         terragrunt: &CommandLine::variables_below_terragrunt(&environment),

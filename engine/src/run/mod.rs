@@ -71,9 +71,18 @@ fn prepare(job: &Job, notify: &dyn Fn(Notice)) -> Result<Prepared> {
         None => notify(Notice::Info(line)),
     };
     let terragrunt = &job.command_line.variables;
-    let read = Read::default();
-    let choice = Chooser { settings, command, folder, environment, terragrunt, progress, purpose: Purpose::Run, read }
-        .choose()?;
+    let chooser = Chooser {
+        settings,
+        command,
+        is_engine: true,
+        folder,
+        environment,
+        terragrunt,
+        progress,
+        purpose: Purpose::Run,
+        read: Read::default(),
+    };
+    let choice = chooser.choose()?;
     let stdout = destination::choose(job, &choice.program, notify)?;
     let turn = Turn::wait_for(&choice, &job.arguments, folder, environment, progress)?;
     Ok((choice.program, stdout, turn))

@@ -67,6 +67,7 @@ fn a_unit_that_shows_opentofu_is_refused_until_something_settles_its_tool() {
         ("terraform_binary = \"tofu\"", "", "", "`terraform_binary` at"),
         (include, "", "", "root.hcl:1 names OpenTofu"),
         ("terraform_binary = lower(\"TOFU\")", "", "", "may name OpenTofu"),
+        ("include { path = lower(\"../root.hcl\") }", "", "", "may set `terraform_binary` to OpenTofu"),
         ("", "", "--tf-path=tofu", "`--tf-path` names OpenTofu"),
         ("", "extra.tofu", "", "extra.tofu holds code"),
         ("terraform { source = \"../module\" }", "../module/extra.tofu", "", "extra.tofu holds code"),
@@ -134,6 +135,39 @@ fn a_binary_that_terragrunt_has_not_checked_must_satisfy_the_units_constraint() 
     let refusal = unit.run_with(&["init"], &[("WANTED", ">= 1.6")]).failed().never_printed("Initializing");
     refusal.printed("is version 1.5.7, but `terraform_version_constraint`");
     unit.run_with(&["init"], &[("WANTED", ">= 1.5")]).succeeded().printed(TERRAFORM);
+
+    // No Terragrunt checks the TG_TF_PATH that `exec` reads.
+    let engine = end_to_end::built(end_to_end::terragrunt::ENGINE);
+    let exec = unit.program(&engine, &["exec", "--", "init"], &[("WANTED", ">= 1.6"), ("TG_TF_PATH", "terraform")]);
+    end_to_end::Outcome::from(exec).failed().never_printed("Initializing").printed("is version 1.5.7");
+}
+
+#[test]
+fn under_an_unknown_constraint_a_binary_on_path_runs_only_if_terragrunt_has_checked_it() {
+    // Terragrunt checks OpenTofu 1.11.5, and the engine would run Terraform 1.5.7.
+    let unit = with_both();
+    unit.configure("terraform_version_constraint = lower(get_env(\"WANTED\"))");
+    unit.write(".tool-versions", "terraform system");
+    for version in ["", "auto"] {
+        let refusal = unit.run_with(&["init"], &[("WANTED", ">= 1.6"), ("TF_ENGINE_VERSION", version)]).failed();
+        refusal.never_printed("Initializing").printed("cannot tell whether the unit allows");
+    }
+    for variable in ["TG_TF_PATH", "TF_ENGINE_BINARY"] {
+        unit.run_with(&["init"], &[("WANTED", ">= 1.5"), (variable, "terraform")]).succeeded().printed(TERRAFORM);
+    }
+}
+
+#[test]
+fn a_tf_path_flag_that_names_another_program_is_no_sign_of_opentofu() {
+    let unit = with_both();
+    let engine = end_to_end::built(end_to_end::terragrunt::ENGINE);
+    unit.write_program("../bin/wrapper", &format!("exec {engine:?} exec -- \"$@\""));
+    unit.run(&["init", "--tf-path", "wrapper"]).succeeded().printed(TERRAFORM);
+
+    let hook = format!("commands = [\"init\"]\nexecute = [{engine:?}, \"which\"]");
+    unit.configure(&format!("terraform {{\nbefore_hook \"which\" {{\n{hook}\n}}\n}}"));
+    unit.write("extra.tofu", "");
+    unit.run(&["init", "--tf-path", "terraform"]).succeeded().printed("this is the first on PATH");
 }
 
 #[test]
