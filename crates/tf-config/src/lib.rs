@@ -11,7 +11,6 @@ mod address;
 mod error;
 mod files;
 mod formats;
-mod legacy;
 mod module;
 mod place;
 mod root;
@@ -25,10 +24,10 @@ pub use files::paths::clean_path;
 pub use formats::cli_config::CliConfig;
 pub use formats::lock_file::{self, LOCK_FILE};
 pub use formats::version_file::{VersionEntry, VersionFile};
-pub use legacy::*;
 pub use module::{Affects, Call, Cause, CodeFile, Kind, Module, Origin, Part, Pin, Requirement, Unknown, Value};
 pub use place::{Place, Span};
 pub use root::{
-    Evidence, Fetched, Inputs, Loader, Location, Lock, Remote, RemoteState, Root, Sign, Survey, Wanted, roots,
+    Evidence, Fetched, Inputs, Loader, Location, Lock, Remote, RemoteState, Root, Sign, Survey, Wanted,
+    uncalled_modules,
 };
 pub use syntax::{File, Piece, Text};

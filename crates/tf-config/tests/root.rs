@@ -231,7 +231,11 @@ fn a_long_chain_is_read_once_and_only_its_callers_are_roots() {
         folders.push(format!("chain/{number}"));
     }
     let loader = Loader::new(Inputs::default());
-    let roots = tf_config::roots(&Vec::from_iter(folders.iter().map(|folder| loader.survey(&repository.path(folder)))));
+    let survey = |folder: &String| loader.survey(&repository.path(folder), |_, _| Tool::Terraform);
+    let surveys = Vec::from_iter(folders.iter().map(survey));
+    let loaded = surveys.iter().flat_map(|survey| &survey.roots).map(|root| &root.location);
+    let mut roots = Vec::from_iter(loaded.chain(tf_config::uncalled_modules(&surveys)).cloned());
+    roots.sort();
     assert_eq!(roots, ["a", "b", "chain/2000"].map(|folder| Location::of_folder(repository.path(folder))));
 
     let [a, b] = ["a", "b"].map(|folder| repository.load_with(&loader, folder));
@@ -260,8 +264,8 @@ fn an_autoinclude_wins_over_the_units_own_file_and_its_pins_are_listed() {
         ("root.hcl", "terraform_version_constraint = \"1.4.0\""),
     ]);
     let loader = Loader::new(Inputs::default());
-    let roots = tf_config::roots(&["live", "u"].map(|folder| loader.survey(&repository.path(folder))));
-    let summaries = Vec::from_iter(roots.iter().map(|root| summary(&loader.load(root, |_| Tool::Terraform))));
+    let surveys = ["live", "u"].map(|folder| loader.survey(&repository.path(folder), |_, _| Tool::Terraform));
+    let summaries = Vec::from_iter(surveys.iter().flat_map(|survey| &survey.roots).map(summary));
     assert_eq!(summaries, ["1.3.0", "1.1.0", "1.4.0 ?Both", "1.2.0"]);
 
     for (file, expected) in [("live/terragrunt.stack.hcl", &["1.3.0", "1.1.0"][..]), ("u/terragrunt.hcl", &["1.2.0"])] {

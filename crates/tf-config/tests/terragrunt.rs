@@ -4,7 +4,8 @@
 use std::fs;
 
 use tempfile::TempDir;
-use tf_config::terragrunt::{Configs, Text};
+use tf_config::Text;
+use tf_config::terragrunt::Configs;
 
 const ROOT: &str = r#"locals {
   base = "git::x"

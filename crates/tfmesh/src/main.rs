@@ -4,7 +4,6 @@
 //! An edit changes a pin's bytes and no others. A token goes only to its own host, and into no message or command line.
 #![deny(clippy::print_stdout, clippy::print_stderr, reason = "`println!` and `eprintln!` panic on a closed pipe")]
 
-mod address;
 mod commands;
 mod output;
 mod pin;

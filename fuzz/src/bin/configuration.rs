@@ -1,9 +1,12 @@
 //! The input is a configuration file, read as HCL, as JSON, as Terragrunt's and as each kind of version file.
 #![no_main]
-#![allow(dead_code, reason = "tfmesh's modules are included whole")]
+#![allow(dead_code, unused_imports, reason = "tfmesh's modules are included whole")]
 
-#[path = "../../../crates/tfmesh/src/address/mod.rs"]
-mod address;
+#[path = "../../../crates/tfmesh/src/output"]
+mod output {
+    mod redaction;
+    pub use self::redaction::redacted;
+}
 #[path = "../../../crates/tfmesh/src/pin/mod.rs"]
 mod pin;
 
@@ -11,22 +14,28 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pin::{Pin, Scanned, Source, TerragruntRegistry, Written};
-use tf_config::File;
 use tf_config::terragrunt::Configs;
+use tf_config::{File, Files};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    address::redacted(&String::from_utf8_lossy(bytes));
+    output::redacted(&String::from_utf8_lossy(bytes));
     for path in ["unit/main.tf", "unit/main.tf.json"] {
         let file = File { path: path.into(), bytes: bytes.into() };
         check_spans(&file);
-        Pin::all_in(&file).unwrap_or_default().iter().for_each(|pin| check_pin(pin, &file));
+        Pin::of_module(&file, || scanned(&file)).unwrap_or_default().iter().for_each(|pin| check_pin(pin, &file));
     }
-    for path in [".terraform-version", ".tool-versions", "mise.toml"] {
+    for path in ["/nonexistent/.terraform-version", "/nonexistent/.tool-versions", "/nonexistent/mise.toml"] {
         let file = File { path: path.into(), bytes: bytes.into() };
-        Pin::of_version_file(&file).iter().for_each(|pin| check_version(pin, &file));
+        Pin::of_version_file(&file, &scanned(&file), &Files::default())
+            .iter()
+            .for_each(|pin| check_version(pin, &file));
     }
     check_evaluated(bytes);
 });
+
+fn scanned(File { path, bytes }: &File) -> Arc<Scanned> {
+    Arc::new(Scanned::new(path.clone(), path.clone(), path.clone(), bytes, false))
+}
 
 fn check_evaluated(bytes: &[u8]) {
     // These would make the input choose files of this machine to read.
@@ -37,7 +46,7 @@ fn check_evaluated(bytes: &[u8]) {
         return;
     }
     let file = Arc::new(File { path: "/nonexistent/terragrunt.hcl".into(), bytes: bytes.into() });
-    let scanned = Arc::new(Scanned::of(&file.path, &file, true));
+    let scanned = scanned(&file);
     for finding in Configs::default().pins(&file).unwrap_or_default().findings {
         Pin::of_finding(&finding, &|_| (scanned.clone(), true)).iter().for_each(|pin| check_version(pin, &file));
     }
@@ -77,7 +86,7 @@ fn check_pin(pin: &Pin, file: &File) {
     let _ = pin.version().map(|version| version.to_string());
     let _ = pin.comment.constraint(pin.rules());
     if let Ok(Source::Git(repository)) = Source::of(pin, &TerragruntRegistry::default()) {
-        address::redacted(&repository);
+        output::redacted(&repository);
     }
 }
 

@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tf_config::File;
-use tf_config::lock_file::{Entry, LockFile, Provider};
+use tf_config::Provider;
+use tf_config::lock_file::{Entry, LockFile};
 use tf_versions::Tool;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -10,7 +10,7 @@ use end_to_end::terragrunt::Unit;
 use end_to_end::tls::Tls;
 use end_to_end::tool;
 
-use crate::measure::{medians, milliseconds, peak_memory_of, ratio_row, row, size_row, time_of};
+use crate::measure::{cpu_time_of_children, medians, milliseconds, peak_memory_of, ratio_row, row, size_row, time_of};
 use crate::registry::Registry;
 use crate::shipped::optimized;
 
@@ -141,6 +141,64 @@ fn plan_an_estate(tfmesh: &Path, parser: &Path) {
     ratio_row("plan --recursive on 20,000 units, beside 2,000", [tenfold, ours], 12.0);
 }
 
+/// A rule for each module's folder.
+fn path_rules(unit: &Unit, count: usize, host: &str) {
+    let rule = |number| format!("[[rule]]\npath = \"live/u{number}/\"\nmax-bump = \"minor\"\n");
+    unit.write(".tfmesh.toml", &String::from_iter((0..count).map(rule)));
+    for number in 0..count {
+        unit.write(&format!("live/u{number}/main.tf"), &module(number, &format!("{host}/acme/net/aws")));
+    }
+}
+
+/// Each unit has its own key in the map.
+fn one_map(unit: &Unit, count: usize, host: &str) {
+    let entries = String::from_iter((0..count).map(|number| format!("    u{number} = \"1.0.0\"\n")));
+    unit.write("versions.hcl", &format!("locals {{\n  versions = {{\n{entries}  }}\n}}\n"));
+    for number in 0..count {
+        let locals = "locals {\n  all = read_terragrunt_config(find_in_parent_folders(\"versions.hcl\"))\n}\n";
+        let source = format!("tfr://{host}/acme/net/aws?version=${{local.all.locals.versions.u{number}}}");
+        unit.write(
+            &format!("u{number}/terragrunt.hcl"),
+            &format!("{locals}terraform {{\n  source = \"{source}\"\n}}\n"),
+        );
+    }
+}
+
+/// Each module calls the next, and pins the same provider.
+fn chain(unit: &Unit, count: usize, host: &str) {
+    let entry = format!("aws = {{ source = \"{host}/acme/aws\", version = \"1.0.0\" }}");
+    for number in 0..count {
+        let call = (number + 1 < count).then(|| format!("module \"next\" {{\n  source = \"../m{}\"\n}}\n", number + 1));
+        let pin = format!("terraform {{\n  required_providers {{\n    {entry}\n  }}\n}}\n");
+        unit.write(&format!("m{number}/main.tf"), &(pin + &call.unwrap_or_default()));
+    }
+}
+
+fn plan_ten_times_as_much(tfmesh: &Path) {
+    let registry = Registry::start();
+    let layouts = [
+        (path_rules as fn(&Unit, usize, &str), 2000, "2,000 path rules"),
+        (one_map, 3000, "3,000 units that read one map"),
+        (chain, 2000, "a chain of 2,000 local modules"),
+    ];
+    for (write, count, name) in layouts {
+        let [(_small, small), (_large, large)] = [count / 10, count].map(|count| {
+            let unit = Unit::new("");
+            unit.write("terragrunt.hcl", "");
+            unit.write("ca.pem", &registry.certificate);
+            write(&unit, count, &registry.address);
+            let plan = unit.program(tfmesh, &["plan", "--recursive"], &[("SSL_CERT_FILE", "ca.pem")]);
+            assert!(plan.read().unwrap().ends_with(&format!("{count} due, 0 current, 0 not judged")));
+            (unit, plan)
+        });
+        // CPU time is counted in hundredths of a second, which is too coarse for one run.
+        let cpu_time = |plan| cpu_time_of_children(|| (0..20).for_each(|_| _ = time_of(plan))) / 20;
+        let times = medians(3, [&mut || cpu_time(&large), &mut || cpu_time(&small)]);
+        ratio_row(&format!("CPU time of plan with {name}, beside a tenth of that"), times, 15.0);
+        size_row("peak resident during it", peak_memory_of(&large), 200e6);
+    }
+}
+
 pub fn run() {
     let selection = ["--package", "tfmesh", "--package", "tf-config", "--bins", "--examples"];
     let (tfmesh, parser) = (optimized(&selection, "tfmesh"), optimized(&selection, "examples/count_pins"));
@@ -155,6 +213,7 @@ pub fn run() {
     size_row("peak resident during it", peak_memory_of(&scan(&small)), 100e6);
     ratio_row("scan 20,000 files, beside 2,000", [tenfold, ours], 12.0);
     plan_an_estate(&tfmesh, &parser);
+    plan_ten_times_as_much(&tfmesh);
 
     let registry = Server::start(|request| {
         sleep(Duration::from_millis(100));

@@ -306,7 +306,7 @@ fn a_local_of_several_sources_moves_only_to_a_version_that_all_have() {
 fn a_local_stays_for_a_user_that_cannot_be_judged_or_is_left_out() {
     let (world, net) = (world(), "\"git::https://git.test/net.git@REF\"");
     for (other, options, version) in [
-        ("format(\"git::https://git.test/db.git?ref=%s\", include.it.locals.ref)", "", "v1.0.0"),
+        ("lower(\"git::https://git.test/db.git@REF\")", "", "v1.0.0"),
         ("true ? \"git::https://git.test/db.git@REF\" : \"\"", "", "v1.0.0"),
         ("\"git::https://git.test/db.git@REF-fips\"", "", "v1.0.0"),
         ("\"git::https://git.test/db.git@REF\"", " --exclude b", "v1.0.0"),
@@ -425,4 +425,49 @@ fn a_stack_that_holds_itself_is_refused() {
     let world = World::new("");
     world.unit.write("terragrunt.stack.hcl", "stack \"a\" {\n  source = \".\"\n  path = \"a\"\n}\n");
     world.run("plan --recursive").refused("terragrunt.stack.hcl:1: this stack is over the limit");
+}
+
+#[test]
+fn a_unit_that_reads_a_key_which_a_map_lacks_holds_no_other_pin_of_that_map() {
+    let world = world();
+    for key in ["refs.KEY", "refs[\"KEY\"]", "refs[basename(get_terragrunt_dir())]"] {
+        world.unit.write("refs.hcl", "locals {\n  refs = { a = \"v1.0.0\", b = \"v1.0.0\" }\n}\n");
+        for name in ["a", "b", "gone"] {
+            let include = "include \"it\" {\n  path = \"../refs.hcl\"\n  expose = true\n}\n";
+            let source =
+                format!("git::https://git.test/net.git?ref=${{include.it.locals.{}}}", key.replace("KEY", name));
+            world.unit.write(
+                &format!("{name}/terragrunt.hcl"),
+                &format!("{include}terraform {{\nsource = \"{source}\"\n}}\n"),
+            );
+        }
+        world.run(APPLY).succeeded().printed("`gone` is not defined").printed("2 due, 0 current, 1 not judged");
+        assert_eq!(rendered_source(&world, "b"), "git::https://git.test/net.git?ref=v1.1.0");
+    }
+    world.unit.run(&["render", "--json", "--working-dir", "gone"]).failed();
+}
+
+#[test]
+fn the_pins_of_an_autoinclude_move_and_terragrunt_takes_them_over_the_units_own() {
+    let source = |tag: &str| format!("terraform {{\n  source = \"git::https://git.test/net.git?ref={tag}\"\n}}\n");
+    let stack = format!(
+        "unit \"u\" {{\n  source = \"../app\"\n  path = \"u\"\n  autoinclude {{\n{}}}\n}}\n",
+        source("v@MODULE")
+    );
+    let files = owned(&[
+        ("app/terragrunt.hcl", &source("main")),
+        ("app/terragrunt.autoinclude.hcl", &source("v@MODULE")),
+        ("stack/terragrunt.stack.hcl", &stack),
+    ]);
+    let world = world();
+    write(&world, &files);
+    world.run(APPLY).succeeded().printed("2 upgraded");
+    assert_moved(&world, &files);
+
+    let experiment = [("TG_EXPERIMENT", "stack-dependencies")];
+    let render = |folder| world.unit.run_with(&["render", "--json", "--working-dir", folder], &experiment).succeeded();
+    assert_eq!(render("app").json()["terraform"]["source"], "git::https://git.test/net.git?ref=v1.1.0");
+    fs::remove_file(world.unit.path("unit/app/terragrunt.autoinclude.hcl")).unwrap();
+    world.unit.run_with(&["stack", "generate", "--working-dir", "stack"], &experiment).succeeded();
+    assert!(world.read("stack/.terragrunt-stack/u/terragrunt.autoinclude.hcl").contains("?ref=v1.1.0"));
 }

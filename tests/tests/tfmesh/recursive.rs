@@ -139,3 +139,14 @@ fn a_folder_with_only_subfolders_suggests_it() {
     world.run("init").succeeded();
     world.run("plan").succeeded();
 }
+
+#[test]
+fn without_it_a_source_that_is_built_from_parts_is_listed_and_left_alone() {
+    let world = World::new("");
+    world.repository("net", "v1.0.0 v1.1.0");
+    let unit = "locals {\n  ref = \"v1.0.0\"\n}\nterraform {\n  source = \"git::https://git.test/net.git?ref=${local.ref}\"\n}\n";
+    world.unit.write("terragrunt.hcl", unit);
+    world.run("apply --auto-approve").succeeded().printed("only with --recursive").printed("1 not judged");
+    assert_eq!(world.read("terragrunt.hcl"), unit);
+    assert_eq!(world.get("get module unit source"), "git::https://git.test/net.git?ref=v1.0.0");
+}

@@ -1,5 +1,7 @@
 //! Which of a repository's tags a pin moves to.
 
+use end_to_end::{Outcome, tool};
+
 use crate::world::{World, module};
 
 #[test]
@@ -43,4 +45,25 @@ fn only_a_constraint_against_its_release_takes_a_prerelease_down() {
         world.unit.write("main.tf", &pin);
         assert_eq!(world.run("plan --json").succeeded().json()["pins"][0]["action"], action);
     }
+}
+
+#[test]
+fn a_percent_encoded_ref_is_decoded_and_keeps_its_spelling() {
+    let world = World::new("");
+    world.repository("net", "net@1.0.0 net@1.1.0 net/v1.0.0 net/v1.2.0 v1.0.0 v1.3.0+b");
+    let repository = format!("git::file://{}//sub", world.unit.path("git/net").display());
+    for (before, after, tag) in [
+        ("net%401.0.0", "net%401.1.0", "net@1.1.0"),
+        ("net%2fv1.0.0", "net%2fv1.2.0", "net/v1.2.0"),
+        ("v1%2E0%2E0", "v1.3.0%2Bb", "v1.3.0+b"),
+    ] {
+        world.unit.write("main.tf", &module("m", &format!("{repository}?ref={before}")));
+        world.run("apply --auto-approve").succeeded();
+        assert_eq!(world.read("main.tf"), module("m", &format!("{repository}?ref={after}")));
+        Outcome::from(world.program(&tool("terraform"), &["get"], &[])).succeeded();
+        assert!(world.read(".terraform/modules/m/sub/main.tf").contains(tag));
+    }
+    world.unit.write("main.tf", &module("m", &format!("{repository}?ref=net%401.1.0")));
+    world.run("set module m version net@1.0.0").succeeded();
+    assert!(world.read("main.tf").contains("?ref=net%401.0.0\""));
 }

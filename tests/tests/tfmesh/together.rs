@@ -1,9 +1,6 @@
 //! Pins that must agree with each other: in a root and its local modules, with a version file, or through one local.
 
-use std::collections::BTreeMap;
-
 use end_to_end::{Outcome, built, tool};
-use serde_json::json;
 
 use crate::world::{World, module};
 
@@ -13,7 +10,7 @@ fn aws(version: &str) -> String {
     )
 }
 
-fn required(version: &str) -> String {
+pub fn required(version: &str) -> String {
     format!("terraform {{\n  required_version = \"{version}\"\n}}\n")
 }
 
@@ -60,7 +57,7 @@ fn a_constraint_that_an_override_replaces_holds_nothing_back() {
     assert!(world.read("override.tf").contains("3.73.0"));
 }
 
-fn which(world: &World, folder: &str) -> Outcome {
+pub fn which(world: &World, folder: &str) -> Outcome {
     let engine = built("terragrunt-iac-engine-terraform");
     let arguments = ["-c", "cd \"$1\" && exec \"$0\" which", engine.to_str().unwrap(), folder];
     world.program("/bin/sh".as_ref(), &arguments, &[("TF_ENGINE_VERSION", "auto")]).into()
@@ -69,8 +66,7 @@ fn which(world: &World, folder: &str) -> Outcome {
 /// A version file over a plain module, a unit with a local source, and a unit with an included constraint.
 fn estate() -> World {
     let world = World::new("");
-    let releases = ["1.5.0", "1.5.7", "1.6.6", "1.7.5", "1.9.8"].map(|version| (version, json!({})));
-    world.put("releases.hashicorp.com/terraform/index.json", json!({ "versions": BTreeMap::from(releases) }));
+    world.release_terraform("1.5.0 1.5.7 1.6.6 1.7.5 1.9.8");
     world.unit.write(".terraform-version", "1.5.0\n");
     world.unit.write("plain/main.tf", &required("~> 1.5.0"));
     world.unit.write("modules/net/main.tf", &required(">= 1.5, < 1.8"));
@@ -146,7 +142,8 @@ fn a_version_file_obeys_stacks_hidden_folders_and_each_form_of_generate_and_stay
         ("live/terragrunt.stack.hcl", stack("oci://r.test/unit?tag=1"), "1.5.7"),
         ("u/terragrunt.hcl", format!("generate = {{\nv = {block}}}\n"), "1.5.7"),
         ("u/terragrunt.hcl", "generate = read_terragrunt_config(\"../common.hcl\").generate\n".into(), "1.5.7"),
-        ("u/terragrunt.hcl", "terraform_version_constraint = format(\"~> %s\", \"1.5.0\")\n".into(), "1.5.0"),
+        ("u/terragrunt.hcl", "terraform_version_constraint = format(\"~> %s\", \"1.5.0\")\n".into(), "1.5.7"),
+        ("u/terragrunt.hcl", "terraform_version_constraint = lower(\"~> 1.5.0\")\n".into(), "1.5.0"),
         ("u/terragrunt.hcl", "generate \"v\" {\npath = \"v.tf\"\ncontents = file(\"v\")\n}\n".into(), "1.5.0"),
         (
             "local/terragrunt.hcl",
@@ -175,5 +172,14 @@ fn a_file_that_several_folders_link_to_moves_once_to_what_suits_them_all() {
     world.unit.write("b/child/main.tf", &aws(r#""< 3.73""#));
     std::os::unix::fs::symlink("../main.tf", world.unit.path("unit/b/main.tf")).unwrap();
     world.run("apply --auto-approve --recursive --exclude-prerelease").succeeded().printed("1 upgraded");
+    assert_eq!(world.read("main.tf"), aws(r#""3.72.0""#));
+}
+
+#[test]
+fn a_folder_that_is_left_out_still_bounds_the_file_that_it_links_to() {
+    let world = World::new(&aws(r#""3.71.0""#));
+    world.unit.write("b/ceiling.tf", "provider \"aws\" {\n  version = \"< 3.73\"\n}\n");
+    std::os::unix::fs::symlink("../main.tf", world.unit.path("unit/b/main.tf")).unwrap();
+    world.run("apply --auto-approve --recursive --exclude-prerelease --exclude b").succeeded().printed("b/ceiling.tf");
     assert_eq!(world.read("main.tf"), aws(r#""3.72.0""#));
 }

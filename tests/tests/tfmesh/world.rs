@@ -70,8 +70,7 @@ impl World {
         unit.write("../ca.pem", &tls.certificate);
         let world = Self { unit, server, documents, proxy: tls.proxy() };
 
-        let releases = ["1.0.0", "1.1.3", "1.1.4", "1.2.0-rc1", "1.3.0+ent"].map(|version| (version, json!({})));
-        world.put("releases.hashicorp.com/terraform/index.json", json!({ "versions": BTreeMap::from(releases) }));
+        world.release_terraform("1.0.0 1.1.3 1.1.4 1.2.0-rc1 1.3.0+ent");
         world.put("get.opentofu.org/tofu/api.json", json!({ "versions": [{ "id": "1.6.0" }, { "id": "1.8.1" }] }));
         world.publish("registry.terraform.io/hashicorp/aws", "3.72.0 3.9.0 3.73.0 3.71.0 3.74.0-beta1");
         world.publish("registry.terraform.io/hashicorp/azurerm", "1.9.0 2.0.0 3.0.0-beta1");
@@ -81,6 +80,12 @@ impl World {
 
     pub fn put(&self, address: &str, body: impl ToString) {
         self.documents.lock().unwrap().insert(address.into(), body.to_string().into_bytes());
+    }
+
+    /// The versions have spaces between.
+    pub fn release_terraform(&self, versions: &str) {
+        let releases = BTreeMap::from_iter(versions.split(' ').map(|version| (version, json!({}))));
+        self.put("releases.hashicorp.com/terraform/index.json", json!({ "versions": releases }));
     }
 
     /// `address` has the host, and the versions have spaces between.

@@ -10,6 +10,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::memo::Memo;
 use crate::{Error, File};
 
 /// Generated JSON configurations reach some tens of megabytes.
@@ -18,15 +19,26 @@ const MAX_SIZE: u64 = 256 << 20;
 const MAX_SMALL_SIZE: u64 = 1 << 20;
 
 /// An edit replaces the bytes of a file that exists. No edit adds or removes a file.
+///
+/// Each folder is listed once, so make a new value to see files that have appeared since.
 #[derive(Clone, Default)]
 pub struct Files {
     edits: Arc<HashMap<PathBuf, Vec<u8>>>,
+    folders: Arc<Folders>,
+}
+
+/// Loading a root asks the same questions about its folder many times.
+#[derive(Default)]
+struct Folders {
+    names: Memo<PathBuf, Arc<BTreeSet<OsString>>>,
+    real_paths: Memo<PathBuf, PathBuf>,
+    has_git: Memo<PathBuf, bool>,
 }
 
 impl Files {
     /// `edits` has the new bytes of each file, by the file's real path.
     pub fn with_edits(edits: HashMap<PathBuf, Vec<u8>>) -> Self {
-        Self { edits: Arc::new(edits) }
+        Self { edits: Arc::new(edits), folders: Arc::default() }
     }
 
     pub fn read(&self, path: &Path) -> Result<File, Error> {
@@ -49,9 +61,12 @@ impl Files {
         if_present(self.read_small(path))
     }
 
-    pub(crate) fn names_in(&self, folder: &Path) -> Result<BTreeSet<OsString>, Error> {
+    pub(crate) fn names_in(&self, folder: &Path) -> Result<Arc<BTreeSet<OsString>>, Error> {
+        if let Some(known) = self.folders.names.get(folder) {
+            return Ok(known);
+        }
         let names = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-        names.map_err(|cause| Error::read(folder, cause))
+        Ok(self.folders.names.keep(folder.into(), Arc::new(names.map_err(|cause| Error::read(folder, cause))?)))
     }
 
     /// The paths in a folder, in order. A folder that cannot be listed has none.
@@ -61,7 +76,8 @@ impl Files {
 
     /// The path without links or `..`. Returns None if nothing is there.
     pub(crate) fn real(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok()
+        let known = &self.folders.real_paths;
+        known.get(path).or_else(|| Some(known.keep(path.into(), path.canonicalize().ok()?)))
     }
 
     pub(crate) fn exists(&self, path: &Path) -> bool {
@@ -82,7 +98,9 @@ impl Files {
 
     /// The top of the git repository that holds `folder`. In a worktree or a submodule, `.git` is a file.
     pub(crate) fn repository<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
-        folder.ancestors().find(|folder| self.exists(&folder.join(".git")))
+        let known = &self.folders.has_git;
+        let look = |folder: &Path| known.keep(folder.into(), self.exists(&folder.join(".git")));
+        folder.ancestors().find(|folder| known.get(*folder).unwrap_or_else(|| look(folder)))
     }
 }
 

@@ -208,7 +208,8 @@ impl<'a> Reader<'a> {
         }
         let place = self.code.place(pin.code.start..pin.code.start);
         let written = |value: Option<Value>, name| self.code.written(&value?, name, Affects::Both).transpose();
-        let (source, version) = (written(pin.source, "source"), written(pin.version, "version"));
+        let source = written(pin.source, "source");
+        let version = written(pin.version, "version");
         self.found.calls.push(DeclaredCall { name: pin.name, source, version, place });
     }
 

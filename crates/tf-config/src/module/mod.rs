@@ -8,7 +8,7 @@ mod pins;
 mod requirement;
 mod unknown;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -50,6 +50,21 @@ pub struct Call {
     pub span: Option<Span>,
     /// The module that a local source names. What a remote source names depends on the root: see `Root::remotes`.
     pub module: Option<Arc<Module>>,
+}
+
+impl Module {
+    /// These modules and the local modules below them. Each is listed once, after one of its callers.
+    pub fn reachable<'a>(starts: impl Iterator<Item = &'a Arc<Self>>) -> Vec<&'a Self> {
+        let mut seen = HashSet::new();
+        let mut found: Vec<&Self> = starts.filter(|start| seen.insert(Arc::as_ptr(start))).map(Arc::as_ref).collect();
+        let mut next = 0;
+        while let Some(&module) = found.get(next) {
+            let callees = module.calls.iter().filter_map(|call| call.module.as_ref());
+            found.extend(callees.filter(|callee| seen.insert(Arc::as_ptr(callee))).map(Arc::as_ref));
+            next += 1;
+        }
+        found
+    }
 }
 
 /// Without this, dropping a long chain of modules would overflow the stack.

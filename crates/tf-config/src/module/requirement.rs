@@ -1,6 +1,6 @@
 //! One constraint on the tool's version or on a provider.
 
-use tf_versions::{Constraint, Error, Rules, Tool};
+use tf_versions::{Constraint, Error, Rules, Tool, Version};
 
 use crate::{Place, Span};
 
@@ -46,6 +46,17 @@ impl Origin {
             },
             _ => Constraint::parse(text, Rules::Core),
         }
+    }
+
+    /// From 1.12 on, OpenTofu ignores `required_version` in a .tf file. This tells whether a root's version file, or its
+    /// other requirements, ask for such a version.
+    pub fn is_required_version_ignored<'a>(
+        lowest_of_file: Option<Version>,
+        requirements: impl Iterator<Item = &'a Requirement>,
+    ) -> bool {
+        let for_opentofu = requirements.filter(|each| each.origin != Self::RequiredVersion);
+        let mut lowest = for_opentofu.filter_map(|each| each.constraint.lowest_allowed()).chain(lowest_of_file);
+        lowest.any(|version| version.numbers() >= [1, 12].as_slice())
     }
 
     /// The name of the attribute, for messages.

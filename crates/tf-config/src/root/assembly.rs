@@ -82,7 +82,7 @@ impl Assembler {
         let mut entries = BTreeMap::<OsString, Entry<'_>>::new();
         for (index, folder) in folders.iter().enumerate().rev() {
             match self.files.names_in(&folder.path) {
-                Ok(names) => entries.extend(names.into_iter().map(|name| (name, Entry::OnDisk(index, folder)))),
+                Ok(names) => entries.extend(names.iter().map(|name| (name.clone(), Entry::OnDisk(index, folder)))),
                 Err(error) => found.push(unreadable(&error, &folder.path, folder.part())),
             }
         }

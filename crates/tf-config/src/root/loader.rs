@@ -117,12 +117,7 @@ impl Loader {
     }
 
     /// The root module, and the calls of its test files. `source` is the folder of a unit's remote source.
-    pub(super) fn root_module(
-        &self,
-        site: &Site,
-        source: Option<Folder>,
-        tool: Tool,
-    ) -> (Arc<Module>, Option<Arc<Module>>) {
+    fn root_module(&self, site: &Site, source: Option<Folder>, tool: Tool) -> (Arc<Module>, Option<Arc<Module>>) {
         let folders = Vec::from_iter(site.folders.iter().cloned().chain(source));
         let module = match &folders[..] {
             [only] if site.generated.is_empty() && only.path == site.module_folder => self.graph.module(only, tool),

@@ -1,6 +1,6 @@
 //! A root as plain data. Nothing here reads the disk.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -94,13 +94,13 @@ impl Root {
     /// Every module once, with the root module first. The time is linear in the number of modules.
     pub fn modules(&self) -> Vec<&Module> {
         let remote = self.remotes.iter().filter_map(|remote| remote.module.as_ref());
-        reachable([&self.module].into_iter().chain(&self.tests).chain(remote))
+        Module::reachable([&self.module].into_iter().chain(&self.tests).chain(remote))
     }
 
     /// Like [`Self::modules`], without those that only test files call.
     pub fn modules_without_tests(&self) -> Vec<&Module> {
         let remote = self.remotes.iter().filter(|remote| !remote.is_for_tests);
-        reachable([&self.module].into_iter().chain(remote.filter_map(|remote| remote.module.as_ref())))
+        Module::reachable([&self.module].into_iter().chain(remote.filter_map(|remote| remote.module.as_ref())))
     }
 
     /// Every constraint on the tool's version, apart from the version file.
@@ -125,16 +125,4 @@ impl Root {
     pub fn missing(&self) -> impl Iterator<Item = &Remote> {
         self.remotes.iter().filter(|remote| matches!(remote.state, RemoteState::Missing { .. }))
     }
-}
-
-fn reachable<'a>(starts: impl Iterator<Item = &'a Arc<Module>>) -> Vec<&'a Module> {
-    let mut seen = HashSet::new();
-    let mut found: Vec<&Module> = starts.filter(|start| seen.insert(Arc::as_ptr(start))).map(Arc::as_ref).collect();
-    let mut next = 0;
-    while let Some(&module) = found.get(next) {
-        let callees = module.calls.iter().filter_map(|call| call.module.as_ref());
-        found.extend(callees.filter(|callee| seen.insert(Arc::as_ptr(callee))).map(Arc::as_ref));
-        next += 1;
-    }
-    found
 }

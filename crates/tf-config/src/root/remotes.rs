@@ -90,7 +90,8 @@ impl<'a> Remotes<'a> {
     }
 
     fn downloaded(&mut self, remote: &mut Remote) -> Lookup {
-        let (files, tool) = (self.loader.files(), self.tool);
+        let files = self.loader.files();
+        let tool = self.tool;
         let manifest = self.manifest();
         let name = remote.name.rsplit('.').next().unwrap_or_default();
         let records = manifest.records(name, &remote.written, version_of(remote), tool);
@@ -106,7 +107,8 @@ impl<'a> Remotes<'a> {
 
     fn manifest(&mut self) -> &Manifest {
         self.manifest.get_or_insert_with(|| {
-            let (files, Location { folder, working_copy, .. }) = (self.loader.files(), &self.location);
+            let files = self.loader.files();
+            let Location { folder, working_copy, .. } = &self.location;
             let folders: Vec<PathBuf> = match working_copy {
                 Some(copy) => vec![copy.clone()],
                 None => {

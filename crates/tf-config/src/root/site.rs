@@ -169,7 +169,7 @@ impl Site {
     }
 
     /// The first `.tofu` file, and the first that has no `.tf` file of the same name.
-    pub fn tofu_files(&self, loader: &Loader) -> (Option<Place>, Option<Place>) {
+    fn tofu_files(&self, loader: &Loader) -> (Option<Place>, Option<Place>) {
         let paths = self.folders.iter().flat_map(|folder| loader.files().paths_in(&folder.path));
         let on_disk = paths.filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), Place::start_of(&path))));
         let written = self.generated.iter().filter(|file| matches!(file.effect, Effect::Writes { .. }));
@@ -190,7 +190,8 @@ fn constraint_of(unit: &Unit) -> Result<Option<Requirement>, Error> {
     let whole = 0..text.as_str().len();
     let place = text.place_of(whole.clone()).unwrap_or(place);
     let constraint = origin.parse(text.as_str()).map_err(|error| {
-        let (place, problem) = (place.clone(), format!("{}: {error}", origin.name()));
+        let place = place.clone();
+        let problem = format!("{}: {error}", origin.name());
         match error {
             tf_versions::Error::TooLong => Error::Unevaluated { place, problem },
             _ => Error::Invalid { place, problem },

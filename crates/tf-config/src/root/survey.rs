@@ -2,20 +2,22 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tf_versions::Tool;
 
+use super::assembly::Folder;
+use super::evidence::Evidence;
 use super::loader::Loader;
-use super::model::Location;
-use super::site::Site;
-use crate::CodeFile;
-use crate::terragrunt::STACK_FILE;
+use super::model::{Location, Root};
+use crate::terragrunt::{STACK_FILE, UNIT_FILES};
+use crate::{CodeFile, LOCK_FILE, Module};
 
-/// What one folder holds. [`roots`] needs one for each folder of the repository.
+/// What one folder holds. [`uncalled_modules`] needs one for each folder of the repository.
 #[derive(Default)]
 pub struct Survey {
-    /// A unit, a folder with a lock file, and the units of a stack.
-    roots: Vec<Location>,
+    /// A unit, a folder with a lock file, and the units of a stack. These are roots whatever calls them.
+    pub roots: Vec<Root>,
     /// A folder with nothing but Terraform's files, and its real path.
     module: Option<(Location, PathBuf)>,
     /// The real paths of the modules that these call directly, or take as their source.
@@ -24,50 +26,49 @@ pub struct Survey {
 
 impl Loader {
     /// `folder` must be absolute. The modules that this reads are kept for [`Self::load`].
-    pub fn survey(&self, folder: &Path) -> Survey {
+    pub fn survey(&self, folder: &Path, choose_tool: impl Fn(&Location, &Evidence) -> Tool) -> Survey {
         let mut survey = Survey::default();
         let names = self.files().names_in(folder).unwrap_or_default();
-        let location = Location::of_folder(folder);
-        let site = Site::read(self, &location);
-        if site.is_unit || site.lock.is_some() {
-            survey.roots.push(location);
-            survey.add_callees(self, &site);
-        } else if names.iter().any(|name| CodeFile::named(&name.to_string_lossy()).is_some()) {
-            survey.module = Some((location, site.module_folder.clone()));
-            survey.add_callees(self, &site);
-        }
-        if names.contains(Path::new(STACK_FILE).as_os_str()) {
-            let stack = folder.join(STACK_FILE);
-            for unit in self.stack(&stack).units.keys() {
-                let location = Location { stack: Some(stack.clone()), ..Location::of_folder(unit) };
-                survey.add_callees(self, &Site::read(self, &location));
-                survey.roots.push(location);
+        let has = |name: &str| names.contains(Path::new(name).as_os_str());
+        let code_files = || names.iter().filter_map(|name| CodeFile::named(name.to_str()?));
+        let mut locations = Vec::new();
+        if has(LOCK_FILE) || UNIT_FILES.into_iter().any(has) {
+            locations.push(Location::of_folder(folder));
+        } else if code_files().next().is_some() {
+            let own = Folder::local(self.files().real(folder).unwrap_or_else(|| folder.to_owned()));
+            let has_tofu_files = code_files().any(CodeFile::is_tofu);
+            for tool in Tool::BOTH.into_iter().filter(|tool| *tool == Tool::Terraform || has_tofu_files) {
+                let tests = self.graph.tests(&own.path, std::slice::from_ref(&own), tool);
+                survey.add_callees(&self.graph.module(&own, tool), tests.as_ref(), &[]);
             }
+            survey.module = Some((Location::of_folder(folder), own.path));
+        }
+        if has(STACK_FILE) {
+            let stack = folder.join(STACK_FILE);
+            let of_unit = |unit| Location { stack: Some(stack.clone()), ..Location::of_folder(unit) };
+            locations.extend(self.stack(&stack).units.keys().map(of_unit));
+        }
+        for location in locations {
+            let root = self.load(&location, |evidence| choose_tool(&location, evidence));
+            survey.add_callees(&root.module, root.tests.as_ref(), &root.folders);
+            survey.roots.push(root);
         }
         survey
     }
 }
 
 impl Survey {
-    fn add_callees(&mut self, loader: &Loader, site: &Site) {
-        let has_tofu_files = site.tofu_files(loader).0.is_some();
-        for tool in Tool::BOTH.into_iter().filter(|tool| *tool == Tool::Terraform || has_tofu_files) {
-            let (module, tests) = loader.root_module(site, None, tool);
-            let calls = [&module].into_iter().chain(&tests).flat_map(|module| &module.calls);
-            let callees = calls.filter_map(|call| Some(&call.module.as_ref()?.folder));
-            let sources = site.folders.iter().map(|folder| &folder.path);
-            // A test may call the module that it tests.
-            self.callees.extend(callees.chain(sources).filter(|path| **path != site.module_folder).cloned());
-        }
+    fn add_callees(&mut self, module: &Arc<Module>, tests: Option<&Arc<Module>>, sources: &[PathBuf]) {
+        let calls = [module].into_iter().chain(tests).flat_map(|module| &module.calls);
+        let callees = calls.filter_map(|call| Some(&call.module.as_ref()?.folder));
+        // A test may call the module that it tests.
+        self.callees.extend(callees.chain(sources).filter(|path| **path != module.folder).cloned());
     }
 }
 
-/// The units, the folders with a lock file, and the modules that nothing in these folders calls. They are sorted.
-pub fn roots(surveys: &[Survey]) -> Vec<Location> {
+/// The other roots: the modules that nothing in these folders calls.
+pub fn uncalled_modules(surveys: &[Survey]) -> Vec<&Location> {
     let called = HashSet::<&PathBuf>::from_iter(surveys.iter().flat_map(|survey| &survey.callees));
     let modules = surveys.iter().filter_map(|survey| survey.module.as_ref());
-    let uncalled = modules.filter(|(_, real)| !called.contains(real)).map(|(location, _)| location);
-    let mut roots = Vec::from_iter(surveys.iter().flat_map(|survey| &survey.roots).chain(uncalled).cloned());
-    roots.sort();
-    roots
+    modules.filter(|(_, real)| !called.contains(real)).map(|(location, _)| location).collect()
 }

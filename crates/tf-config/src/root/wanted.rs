@@ -103,12 +103,9 @@ fn without_prereleases(requirement: &Requirement, file: &mut Option<Asked>) -> R
 /// From 1.12 on, OpenTofu ignores `required_version` in a .tf file, because it assumes that the constraint is meant for
 /// Terraform.
 fn drop_terraforms_requirements(file: Option<&Asked>, requirements: &mut Vec<&Requirement>) {
-    let is_for_opentofu = |each: &&Requirement| each.origin != Origin::RequiredVersion;
     let lowest_of_file = file.and_then(|(request, _)| request.lowest_allowed());
-    let lowest_of_own =
-        requirements.iter().filter(|each| is_for_opentofu(each)).filter_map(|each| each.constraint.lowest_allowed());
-    if lowest_of_own.chain(lowest_of_file).any(|lowest| lowest.numbers() >= [1, 12].as_slice()) {
-        requirements.retain(is_for_opentofu);
+    if Origin::is_required_version_ignored(lowest_of_file, requirements.iter().copied()) {
+        requirements.retain(|each| each.origin != Origin::RequiredVersion);
     }
 }
 

@@ -118,7 +118,8 @@ impl Block {
     fn of_hook(item: &Item<'_>) -> Self {
         let label = item.labels.first().map_or("", |label| label);
         let attributes = item.child("suppress_stdout").map(|child| (child.name.into(), child.value.span));
-        let (kind, attributes) = (item.name.to_string(), attributes.into_iter().collect());
+        let kind = item.name.to_string();
+        let attributes = attributes.into_iter().collect();
         Self { kind, label: label.into(), span: item.span.clone(), attributes, shared: Arc::default() }
     }
 }
@@ -143,8 +144,11 @@ impl Config {
         file: &'a Arc<File>,
         each_item: impl FnOnce(&mut dyn FnMut(Item<'a>)) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (mut attributes, mut locals, mut blocks) = (Spans::new(), Spans::new(), Vec::new());
-        let (mut names, mut has_module_syntax) = (0, false);
+        let mut attributes = Spans::new();
+        let mut locals = Spans::new();
+        let mut blocks = Vec::new();
+        let mut names = 0;
+        let mut has_module_syntax = false;
         let mut hooks = Vec::new();
         let mut has_room = || {
             names += 1;
@@ -171,7 +175,8 @@ impl Config {
                 _ if !has_room() => {}
                 "locals" => locals.extend(inside),
                 _ if is_block => {
-                    let (span, shared) = (item.span.clone(), Arc::default());
+                    let span = item.span.clone();
+                    let shared = Arc::default();
                     blocks.push(Block { kind: kind.into(), label: label.into(), span, attributes: inside, shared });
                 }
                 _ => drop(attributes.insert(kind.into(), item.value.span.clone())),

@@ -231,9 +231,12 @@ impl<'a> Evaluation<'a> {
 
     /// A string or a heredoc. An indented heredoc keeps its indentation.
     fn template(&mut self, scope: &Scope, token: Token) -> Result<Text, Error> {
-        let (file, is_quoted) = (&scope.config.file, scope.bytes()[token.start] == b'"');
+        let file = &scope.config.file;
+        let is_quoted = scope.bytes()[token.start] == b'"';
         let Range { start: mut literal_from, end } = template_inside(scope.bytes(), token.start..token.end);
-        let (bytes, mut at, mut text) = (&scope.bytes()[..end], literal_from, Text::default());
+        let bytes = &scope.bytes()[..end];
+        let mut at = literal_from;
+        let mut text = Text::default();
         while at < end && text.as_str().len() + at - literal_from <= MAX_TEXT {
             let (part, length) = match bytes[at..] {
                 [b'$', b'$', b'{', ..] => (Text::computed("${"), 3),

@@ -34,8 +34,12 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn new(kind: Kind, file: &Arc<File>, code: Range<usize>, holder: Range<usize>) -> Self {
-        let (name, sites, file) = (String::new(), vec![(file.clone(), code.start)], file.clone());
-        let (source, version, mentions) = (None, None, Vec::new());
+        let name = String::new();
+        let sites = vec![(file.clone(), code.start)];
+        let file = file.clone();
+        let source = None;
+        let version = None;
+        let mentions = Vec::new();
         Self { kind, name, source, version, file, sites, code, holder, tool: None, is_shared: false, mentions }
     }
 

@@ -107,7 +107,8 @@ impl Evaluation<'_> {
         scope: &Scope,
         offset: usize,
     ) -> Result<Value, Error> {
-        let (here, unit) = (scope.main.folder(), self.unit(scope, offset)?);
+        let here = scope.main.folder();
+        let unit = self.unit(scope, offset)?;
         let files = self.configs.files();
         let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
         let repository =
@@ -141,7 +142,8 @@ impl Evaluation<'_> {
             }
             ("dirname" | "basename" | "abspath" | "read_terragrunt_config", 1..) => {
                 let given = argument(0)?.unwrap_or_default();
-                let (given, resolved) = (Path::new(given.as_str()), paths::resolve(here, given.as_str()));
+                let resolved = paths::resolve(here, given.as_str());
+                let given = Path::new(given.as_str());
                 match (name, arguments.get(1)) {
                     ("dirname", _) => paths::parent(given).to_owned(),
                     ("basename", _) => given.file_name().map_or(given, Path::new).to_owned(),

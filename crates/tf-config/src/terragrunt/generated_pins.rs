@@ -50,7 +50,8 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     }
     found.extend(code.holes().into_iter().map(|(hole, _)| {
         let text = contents.part(hole);
-        let (problem, is_unevaluated) = (text.problem().unwrap_or_default(), text.is_unevaluated());
+        let problem = text.problem().unwrap_or_default();
+        let is_unevaluated = text.is_unevaluated();
         let gap = Text::unknown(b"contents", problem, is_unevaluated);
         let expression = text.failed_expressions().next();
         unknown(expression.map_or(gap.clone(), |(file, span)| gap.written_at(file, span.clone())))

@@ -28,7 +28,8 @@ pub fn add(finding: &mut Arc<Finding>, configs: &Configs, unit: &Scope) {
     };
     let failed = texts.flat_map(|text| text.failed_expressions());
     let mut unread = Vec::from_iter(failed.filter_map(|(file, span)| Some((config_of(file)?, span.clone()))));
-    let (mut seen, mut mentions) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut mentions = Vec::new();
     while let Some((config, span)) = unread.pop().filter(|_| mentions.len() < MAX_MENTIONS) {
         // It is no longer known which file included this one. The unit is the best guess.
         let scope = Scope { config, ..unit.clone() };
@@ -53,7 +54,8 @@ fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
     if !ROOTS.iter().any(|root| memchr::memmem::find(code, root).is_some()) {
         return Vec::new();
     }
-    let (mut found, mut at) = (Vec::new(), span.start);
+    let mut found = Vec::new();
+    let mut at = span.start;
     for run in code.split(|byte| !is_in_a_reference(byte)) {
         let words = run.split(|byte| *byte == b'.').map(|word| {
             at += word.len() + 1;
@@ -67,7 +69,8 @@ fn references(bytes: &[u8], span: Range<usize>) -> Vec<Vec<Range<usize>>> {
 /// Follows a reference as far as possible, and returns the last expression that it reaches. For a reference to all the
 /// locals of a file, returns each of them.
 fn places(evaluation: &mut Evaluation<'_>, scope: &Scope, words: &[Range<usize>]) -> Vec<(Scope, Range<usize>)> {
-    let (mut value, mut last) = (evaluation.value(scope, words[0].clone()).ok(), None);
+    let mut value = evaluation.value(scope, words[0].clone()).ok();
+    let mut last = None;
     for word in &words[1..] {
         let Some(holder) = value else { break };
         let name = String::from_utf8_lossy(&scope.config.file.bytes[word.clone()]);

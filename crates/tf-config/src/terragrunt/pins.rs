@@ -1,9 +1,6 @@
 //! Every pin that one of Terragrunt's files leads to: a unit's, or those of a stack and its local units.
 
-use std::path::Path;
 use std::sync::Arc;
-
-use tf_versions::Tool;
 
 use super::config::{Config, Configs};
 use super::finding::Finding;
@@ -17,18 +14,11 @@ use crate::{Error, File, Kind, Text};
 #[derive(Default)]
 pub struct Pins {
     pub findings: Vec<Arc<Finding>>,
-    /// The tool that the unit names, in the engine's `meta` or in `terraform_binary`.
-    pub tool: Option<Tool>,
     /// Whether the file also has Terraform's own blocks, such as `module`. Read those with [`File::each_pin`].
     pub has_module_syntax: bool,
 }
 
 impl Configs {
-    /// The pins of the nearest root.hcl at or above `folder`. Most units include that file.
-    pub fn pins_of_root(&self, folder: &Path) -> Option<Pins> {
-        self.pins(&self.shared(&self.nearest(folder, "root.hcl")?).ok()?.file).ok()
-    }
-
     /// `file` must have an absolute path. A value that cannot be evaluated is not an error here; [`Text::problem`]
     /// gives the reason.
     pub fn pins(&self, file: &Arc<File>) -> Result<Pins, Error> {
@@ -36,8 +26,7 @@ impl Configs {
         let unit = Unit::new(self, autoinclude, Scope::of(Arc::new(Config::of(file.clone())?)));
         let mut walk = Walk { configs: self, findings: Vec::new(), budget: Budget::default() };
         walk.unit(&unit, 0)?;
-        let tool = unit.engine_tool().or_else(|| unit.binary().ok()?).map(|(tool, _)| tool);
-        Ok(Pins { findings: walk.findings, tool, has_module_syntax: unit.own.config.has_module_syntax })
+        Ok(Pins { findings: walk.findings, has_module_syntax: unit.own.config.has_module_syntax })
     }
 }
 

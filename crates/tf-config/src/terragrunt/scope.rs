@@ -80,7 +80,9 @@ pub fn inside(scope: &Scope, tokens: &mut Tokens<'_>, open: Token) -> Result<Ran
 
 /// The spans of a call's arguments.
 pub fn arguments(scope: &Scope, span: Range<usize>) -> Result<Vec<Range<usize>>, Error> {
-    let (mut tokens, mut found, mut start) = (Tokens::new(&scope.bytes()[..span.end], span.start), Vec::new(), None);
+    let mut tokens = Tokens::new(&scope.bytes()[..span.end], span.start);
+    let mut found = Vec::new();
+    let mut start = None;
     loop {
         let token = next(scope, &mut tokens)?;
         match token.kind {

@@ -14,7 +14,7 @@ use crate::files::paths;
 use crate::{Error, Files, Place, Text};
 
 /// In the order in which Terragrunt looks for them.
-const FILE_NAMES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.hcl"];
+pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl.json", "terragrunt.hcl"];
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
 
 pub fn is_unit(folder: &Path) -> bool {
@@ -22,7 +22,7 @@ pub fn is_unit(folder: &Path) -> bool {
 }
 
 pub(crate) fn unit_file(folder: &Path, files: &Files) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| paths::resolve(folder, name)).find(|path| files.is_file(path))
+    UNIT_FILES.iter().map(|name| paths::resolve(folder, name)).find(|path| files.is_file(path))
 }
 
 /// A unit or a stack. Both merge their files in the same way.
@@ -70,7 +70,7 @@ impl Configs {
 
 /// Whether Terragrunt starts from this file, as opposed to one that is included.
 pub(super) fn is_main_file(path: &Path) -> bool {
-    FILE_NAMES.iter().chain([&STACK_FILE]).any(|name| path.ends_with(name))
+    UNIT_FILES.iter().chain([&STACK_FILE]).any(|name| path.ends_with(name))
 }
 
 impl Unit {
@@ -176,7 +176,8 @@ impl Unit {
 
     /// Whether any hook of that name sets `suppress_stdout`. Returns None if no such hook can be found.
     pub fn hook_suppresses_stdout(&self, name: &str) -> Result<Option<bool>, Error> {
-        let (mut kinds, mut suppresses) = (BTreeSet::new(), None);
+        let mut kinds = BTreeSet::new();
+        let mut suppresses = None;
         for scope in self.scopes() {
             let scope = scope?;
             if scope.config.hooks.iter().any(|hook| hook.label.is_empty()) {

@@ -55,7 +55,8 @@ impl<'a> Search<'a> {
 
     /// Returns whether the unit has a source.
     fn module(&mut self, scopes: &[Scope]) -> bool {
-        let (source, version) = (first_with(scopes, "terraform", "source"), first_with(scopes, "terraform", "version"));
+        let source = first_with(scopes, "terraform", "source");
+        let version = first_with(scopes, "terraform", "version");
         let find = |evaluation: &mut Evaluation<'_>| {
             let mut of = |place: Option<(&Scope, &Block)>, name| {
                 place.and_then(|(scope, block)| attribute(evaluation, scope, block, name, Kind::UnitSource))

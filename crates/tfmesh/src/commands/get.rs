@@ -7,16 +7,17 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use tf_versions::{Clause, Constraint, Operator};
 
-use crate::address::redacted;
-use crate::output::{self, escape};
+use crate::output::{self, escape, redacted};
 use crate::pin::Pin;
 use crate::remote::Remote;
 use crate::resolve::is_allowed;
 use crate::settings::{Attribute, Bound, Get, Policies, Policy, Query, VersionsQuery};
-use crate::workspace::{self, Scan};
+use crate::workspace::{self, Workspace};
 
 pub fn run(settings: &Get) -> Result<ExitCode> {
-    let all = Scan::run(&settings.selection)?.whole()?;
+    let workspace = Workspace::open(&settings.selection)?;
+    let roots = settings.query.depends_on_the_tool().then(|| workspace.roots());
+    let all = workspace.pins(roots.as_ref()).whole()?;
     let named = || workspace::named(&all, &settings.pins);
     let values = match &settings.query {
         Query::Names => {

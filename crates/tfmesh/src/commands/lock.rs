@@ -9,18 +9,19 @@ use super::locks::{self, Locks, Moves};
 use crate::remote::Remote;
 use crate::resolve::lock::Outcomes;
 use crate::settings::Lock;
-use crate::workspace::Folders;
+use crate::workspace::Workspace;
 use crate::write::Staging;
 use crate::{output, report};
 
 pub fn run(settings: &Lock) -> Result<ExitCode> {
     let Lock { ref selection, ref locking, ref network, is_check, as_json } = *settings;
-    let Folders { folders, leftovers } = Folders::of(selection)?;
+    let workspace = Workspace::open(selection)?;
+    let roots = workspace.roots();
     let remote = Remote::new(network);
     let outcomes =
-        Locks::read(folders, selection.tool, locking, &remote, !is_check).judge(Moves::default(), &Outcomes::default());
+        Locks::new(&workspace, &roots, locking, &remote, !is_check)?.judge(Moves::default(), &Outcomes::default());
     if !is_check {
-        let mut staging = Staging::new(&selection.folder, &leftovers)?;
+        let mut staging = Staging::new(&selection.folder, workspace.leftovers())?;
         locks::stage(&outcomes, &mut staging)?;
         staging.commit()?;
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use signed_sums::Digest;
-use tf_config::lock_file::{Entry, Provider};
+use tf_config::Provider;
+use tf_config::lock_file::Entry;
 
 use crate::remote::platforms::{self, DOWNLOADS_AT_ONCE};
 use crate::remote::{Packages, Release, side_by_side};
@@ -18,7 +19,7 @@ pub struct Hasher<'a> {
 
 impl Hasher<'_> {
     /// Adds a change for each provider that keeps its version but lacks a named platform.
-    pub fn add_missing_platforms(&self, lock: &Lock, changes: &mut Vec<Change>) -> Result<()> {
+    pub fn add_missing_platforms(&self, lock: &Lock<'_>, changes: &mut Vec<Change>) -> Result<()> {
         for (provider, entry) in lock.used_entries().filter(|_| !self.platforms.is_empty()) {
             let index = changes.iter().position(|change| change.provider == *provider);
             if index.is_some_and(|index| changes[index].is_new_version()) {
@@ -41,7 +42,7 @@ impl Hasher<'_> {
         Ok(())
     }
 
-    pub fn fill_new_versions(&self, lock: &Lock, changes: &mut [Change]) -> Result<()> {
+    pub fn fill_new_versions(&self, lock: &Lock<'_>, changes: &mut [Change]) -> Result<()> {
         for change in changes.iter_mut().filter(|change| change.is_new_version()) {
             let platforms =
                 self.platforms_for(lock, change).with_context(|| format!("provider {}", change.provider))?;
@@ -52,7 +53,7 @@ impl Hasher<'_> {
 
     /// A provider that is new to the file gets the platforms of the other providers. If there are none, it gets this
     /// machine's platform, as it would from `init`.
-    fn platforms_for(&self, lock: &Lock, change: &Change) -> Result<Vec<String>> {
+    fn platforms_for(&self, lock: &Lock<'_>, change: &Change) -> Result<Vec<String>> {
         if !self.platforms.is_empty() {
             return Ok(self.platforms.to_vec());
         }
@@ -71,7 +72,7 @@ impl Hasher<'_> {
     /// `h1:` for each platform.
     fn fetch(
         &self,
-        lock: &Lock,
+        lock: &Lock<'_>,
         provider: &Provider,
         entry: &Entry,
         platforms: &[String],

@@ -12,20 +12,20 @@ use crate::pin::{Pin, Spelled, Target, Written};
 use crate::remote::{Answer, Remote};
 use crate::report::LOCK_FILE_NOTE;
 use crate::settings::{Policy, Set, SetAttribute};
-use crate::workspace::{self, Scan};
+use crate::workspace::{self, Workspace};
 use crate::write::{Batch, Edit, Staging};
 
 pub fn run(settings: &Set) -> Result<ExitCode> {
-    let mut scan = Scan::run(&settings.selection)?;
-    let leftovers = std::mem::take(&mut scan.leftovers);
-    let all = scan.whole()?;
+    let is_version = settings.attribute == SetAttribute::Version;
+    let workspace = Workspace::open(&settings.selection)?;
+    let roots = (is_version && !settings.is_forced).then(|| workspace.roots());
+    let all = workspace.pins(roots.as_ref()).whole()?;
     let mut pins = workspace::named(&all, &settings.pins)?;
     if pins.iter().any(|pin| pin.version_text().is_some()) {
         // A version file that cannot be read may hold a version too.
         pins.retain(|pin| pin.version_text().is_some() || pin.is_version_file);
     }
     let attribute = settings.attribute.name();
-    let is_version = settings.attribute == SetAttribute::Version;
     if is_version {
         pins = with_those_that_share(of_one_tool(pins, settings.selection.tool)?, &all);
     }
@@ -59,7 +59,7 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
     }
     let batch = Batch::new(&edits)?;
     if !settings.is_dry_run {
-        let mut staging = Staging::new(&settings.selection.folder, &leftovers)?;
+        let mut staging = Staging::new(&settings.selection.folder, workspace.leftovers())?;
         batch.stage(&mut staging)?;
         staging.commit()?;
         if is_version && settings.pins.target == Target::Provider && !edits.is_empty() {
@@ -129,9 +129,12 @@ fn allowed_version(pin: &Pin, value: &str, policy: &Policy<'_>) -> Result<Spelle
         .map_err(|reason| anyhow!("{reason}. If the value is plain text, pass --force to replace it anyway"))?;
     // If the value is a whole tag such as `network/v1.2.0`, its prefix replaces the pin's.
     let is_ref = matches!(pin.written, Written::Text { is_ref: true, .. });
-    let current = Spelled::tag(value).filter(|tag| is_ref && !tag.prefix.is_empty()).unwrap_or(current);
-    let version: Version =
-        value.strip_prefix(&current.prefix).unwrap_or(value).parse().with_context(|| format!("{value:?}"))?;
+    let tag = Spelled::tag(value).filter(|tag| is_ref && !tag.prefix.is_empty());
+    let version: Version = match &tag {
+        Some(tag) => tag.version.clone(),
+        None => value.strip_prefix(&current.prefix).unwrap_or(value).parse().with_context(|| format!("{value:?}"))?,
+    };
+    let current = tag.filter(|tag| tag.decoded().prefix != current.decoded().prefix).unwrap_or(current);
     if version.is_prerelease() {
         if let Some(origin) = policy.prereleases_excluded_by {
             bail!("{value} is a prerelease, and {origin} is set; pass --exclude-prerelease=false to allow it");

@@ -2,6 +2,7 @@
 
 pub mod escape;
 mod progress;
+mod redaction;
 pub mod stamp;
 
 use std::io::{self, Write};
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 
 use self::progress::BARS;
 pub use self::progress::{Download, Progress};
+pub use self::redaction::redacted;
 
 /// Colours show only on a terminal, and never under `NO_COLOR`. The caller escapes what is not tfmesh's own text.
 pub fn print(text: &str, may_be_coloured: bool) -> Result<()> {

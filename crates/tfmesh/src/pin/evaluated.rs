@@ -5,14 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memmem;
-use tf_config::terragrunt::{Finding, Piece, Text};
-use tf_config::{File, Kind};
+use tf_config::terragrunt::Finding;
+use tf_config::{File, Kind, ModuleSource, Piece, Text};
 
 use super::comment::Comment;
 use super::line::Lines;
 use super::spelling::{self, Spelled};
-use super::{Pin, Scanned, Target, Written};
-use crate::address;
+use super::{Form, Pin, Scanned, Target, Written};
 
 /// Returns the `Scanned` for a file, and whether the run includes that file.
 pub type Locate<'a> = &'a dyn Fn(&Arc<File>) -> (Arc<Scanned>, bool);
@@ -47,9 +46,12 @@ impl Pin {
         let source_problem = finding
             .source
             .as_ref()
-            .and_then(|source| source.problem_in(0..address::without_extras(&source.masked()).len()));
+            .and_then(|source| source.problem_in(0..ModuleSource::split(&source.masked()).0.len()));
         pin.source = finding.source.as_ref().map(|source| source.as_str().to_owned());
         pin.is_source_computed = source_problem.is_some();
+        pin.is_terragrunts =
+            matches!(finding.kind, Kind::UnitSource | Kind::Engine | Kind::StackSource | Kind::StackValue);
+        pin.form = if locate(&finding.file).1 { form_of(finding) } else { Form::Indirect };
         pin.tool = finding.tool.or((finding.kind == Kind::Language).then_some(tf_versions::Tool::OpenTofu));
         let own_obstacle = match version.as_ref().zip(origin) {
             Some((version, Ok((_, span)))) => {
@@ -124,6 +126,21 @@ fn bound_too(pins: &mut Vec<Pin>, comment: Comment) {
     }
 }
 
+fn form_of(finding: &Finding) -> Form {
+    let is_written_out = |text: &Text| {
+        let origin = text.origin(0..text.as_str().len());
+        origin.is_some_and(|(file, span)| file.path == finding.file.path && finding.code.contains(&span.start))
+    };
+    let has_a_separate_version = finding.kind == Kind::UnitSource && finding.version.is_some();
+    match finding.kind {
+        Kind::UnitSource | Kind::Engine => {
+            let is_plain = !has_a_separate_version && finding.source.iter().chain(&finding.version).all(is_written_out);
+            if is_plain { Form::Plain } else { Form::Composed }
+        }
+        _ => Form::Indirect,
+    }
+}
+
 fn target_and_name(finding: &Finding) -> (Target, String) {
     match Target::of(finding.kind) {
         Target::Module if finding.name.is_empty() => {
@@ -144,7 +161,7 @@ fn version_of(finding: &Finding) -> (Option<Version<'_>>, Option<String>) {
         let masked = text.masked();
         // If the start of the source is computed, only the parameter's name tells a registry from a git repository.
         let is_registry = masked.starts_with("tfr:") || (masked.starts_with('_') && masked.contains("?version="));
-        let part = address::parameter_span(&masked, if is_registry { "version=" } else { "ref=" })?;
+        let part = ModuleSource::parameter_span(&masked, if is_registry { "version" } else { "ref" })?;
         Some(Version { text, part, is_ref: !is_registry })
     });
     let Some(text) = &finding.version else { return (in_source.filter(|version| !version.part.is_empty()), None) };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::{memchr, memchr_iter, memrchr};
 use tf_config::File;
 
-use crate::address::redacted;
+use crate::output::redacted;
 
 /// The longest line that a plan shows, in bytes.
 const LONGEST_SHOWN: usize = 1000;

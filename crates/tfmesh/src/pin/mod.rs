@@ -3,26 +3,27 @@
 pub mod comment;
 mod evaluated;
 mod line;
+mod scanned;
 mod source;
 mod spelling;
 mod version_file;
 
 use std::cell::LazyCell;
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use tf_config::{File, Kind, Value};
+use tf_config::{File, Kind, ModuleSource, Value};
 use tf_versions::{Rules, Tool};
 
 use self::comment::Comment;
 use self::line::{Line, Lines};
+pub use self::scanned::Scanned;
 pub use self::source::{Address, Service, Source, TerragruntRegistry};
 pub use self::spelling::Spelled;
-use crate::address;
 
 /// The limit on pins in one file. Each pin takes about a kilobyte in a plan, which can be many times its size in the
 /// file.
@@ -38,15 +39,6 @@ pub enum Target {
     Engine,
 }
 
-/// A file as it was when it was read. Only a checksum is kept, so that memory use depends on the number of pins and not
-/// on the size of the files.
-pub struct Scanned {
-    pub path: PathBuf,
-    pub checksum: u64,
-    /// Whether it was read with Terragrunt's locals, includes and heredocs.
-    pub is_evaluated: bool,
-}
-
 #[derive(Clone)]
 pub struct Pin {
     pub target: Target,
@@ -54,7 +46,10 @@ pub struct Pin {
     pub file: Arc<Scanned>,
     pub source: Option<String>,
     pub is_source_computed: bool,
+    /// Whether Terragrunt reads the source, and not Terraform.
+    pub is_terragrunts: bool,
     pub written: Written,
+    pub form: Form,
     /// What follows the version on its line.
     pub comment: Comment,
     pub code: Range<usize>,
@@ -62,18 +57,29 @@ pub struct Pin {
     pub line: Line,
     /// Set where the file itself decides the tool.
     pub tool: Option<Tool>,
-    /// The tool from `--tool`, or else that of the pin's folder or units.
+    /// The tool from `--tool`, or else that of the roots that use the pin.
     pub folder_tool: Tool,
     /// Whether the pin selects the tool's version, as .terraform-version does, and is not just a constraint.
     pub is_version_file: bool,
-    /// The folders of the Terragrunt units that get this pin through an include or a `generate` block.
-    pub units: Vec<PathBuf>,
+    /// The files of the Terragrunt units that get this pin through an include or a `generate` block.
+    pub units: Vec<Arc<Scanned>>,
     /// A reason why the pin can be neither judged nor edited, whatever its version is.
     pub obstacle: Option<Box<str>>,
     /// The span of a stack's `values.version` in the same file, which must get the same new text.
     pub echo: Option<Range<usize>>,
     /// If the version is not written in one place, the spans of all bytes that the version may depend on.
     pub uses: Box<[(Arc<Scanned>, Range<usize>)]>,
+}
+
+/// What a run without `--recursive` does with a pin.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// It judges a pin that is written out in its own block, in a selected file.
+    Plain,
+    /// It lists a unit's source that is built from parts, and leaves that source alone.
+    Composed,
+    /// It omits any other pin.
+    Indirect,
 }
 
 #[derive(Clone)]
@@ -91,34 +97,19 @@ pub enum Written {
 }
 
 impl Pin {
-    /// The pins that a run without `--recursive` reads.
-    pub fn all_in(file: &File) -> Result<Vec<Self>> {
-        Self::of_kinds(file, |kind| kind != Kind::Language, || Arc::new(Scanned::of(&file.path, file, false)))
-    }
-
-    pub fn with_language_blocks(file: &File) -> Result<Vec<Self>> {
-        Self::of_kinds(file, |_| true, || Arc::new(Scanned::of(&file.path, file, false)))
-    }
-
-    /// The pins in Terraform's own blocks, for a file whose Terragrunt blocks are evaluated separately.
-    pub fn of_module(file: &File, scanned: Arc<Scanned>) -> Result<Vec<Self>> {
-        Self::of_kinds(file, |kind| !matches!(kind, Kind::UnitSource | Kind::Engine), || scanned)
-    }
-
-    fn of_kinds(file: &File, is_wanted: fn(Kind) -> bool, scanned: impl FnOnce() -> Arc<Scanned>) -> Result<Vec<Self>> {
+    /// The pins in Terraform's own blocks. `scanned` is called only if there is such a pin.
+    pub fn of_module(file: &File, scanned: impl FnOnce() -> Arc<Scanned>) -> Result<Vec<Self>> {
         let scanned = LazyCell::new(scanned);
-        let unit = LazyCell::new(|| unit_name(&file.path));
         let mut pins = Vec::new();
         let mut lines = Lines::of(file);
-        file.each_pin(|mut found| {
-            if is_wanted(found.kind) && pins.len() <= MAX_PINS {
-                if found.kind == Kind::UnitSource {
-                    found.name.clone_from(&unit);
-                }
+        let mut count = 0;
+        file.each_pin(|found| {
+            count += 1;
+            if count <= MAX_PINS && !matches!(found.kind, Kind::UnitSource | Kind::Engine) {
                 pins.push(Self::as_written(found, file, &mut lines, Arc::clone(&scanned)));
             }
         })?;
-        ensure!(pins.len() <= MAX_PINS, "{} is over the limit of {MAX_PINS} pins; split it", file.path.display());
+        ensure!(count <= MAX_PINS, "{} is over the limit of {MAX_PINS} pins; split it", file.path.display());
         pins.shrink_to_fit();
         Ok(pins)
     }
@@ -131,7 +122,9 @@ impl Pin {
             file,
             source: None,
             is_source_computed: false,
+            is_terragrunts: false,
             written: Written::Missing,
+            form: Form::Indirect,
             comment: Comment::default(),
             code,
             line,
@@ -160,8 +153,8 @@ impl Pin {
             (None, _) => Written::Missing,
             (Some(value), None) => Written::Computed(value.text.clone().unwrap_or_else(|| raw(value).into())),
             (Some(value), Some(text)) => {
-                let in_source = || address::version_span(&text).map(|span| (span, !text.starts_with("tfr:")));
-                let own = || Some((spelling::version_span(&text), target == Target::Engine));
+                let in_source = || ModuleSource::version_span(&text).map(|span| (span, !text.starts_with("tfr:")));
+                let own = || Some((spelling::version_span(&text), false));
                 if found.version.is_some() { own() } else { in_source() }.map_or(Written::Missing, |(span, is_ref)| {
                     let in_file = value.span.start + span.start..value.span.start + span.end;
                     Written::Text { text: text[span].into(), span: in_file, is_ref }
@@ -177,6 +170,7 @@ impl Pin {
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
             written,
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
+            form: if found.kind == Kind::Language { Form::Indirect } else { Form::Plain },
             tool: (found.kind == Kind::Language).then_some(Tool::OpenTofu),
             ..Self::new(target, name, scanned, found.code, line)
         }
@@ -188,18 +182,18 @@ impl Pin {
         let place = (self.file.path.clone().into_os_string(), span.clone(), self.echo.clone());
         let constraint = self.comment.candidate.as_ref().map(|comment| comment.text.clone());
         let texts = (self.name.clone(), self.source.clone(), self.version_text().map(String::from), constraint);
-        (place, texts, self.target, self.tool, self.folder_tool, self.obstacle.clone())
+        (place, texts, self.target, self.tool, self.obstacle.clone())
     }
 
     /// Returns whether `--recursive` lists the pin, which is true unless the source is local. If tfmesh cannot list the
     /// source's versions, this also sets `obstacle`.
     pub fn account_for(&mut self) -> bool {
         let Some(source) = self.source.as_deref() else { return self.obstacle.is_some() || self.is_remote() };
-        if address::is_local(source.trim_start_matches('"')) {
+        if self.is_local() {
             // A stack may hand a version to a local unit that makes no known use of it.
             return self.obstacle.is_some() && self.version_text().is_some();
         }
-        if !self.is_source_computed && address::is_unversioned(source) {
+        if self.is_unversioned() {
             self.obstacle = Some(match source.starts_with("oci://") {
                 true => "the source is in an OCI registry, whose tags tfmesh does not read".into(),
                 false => "the source is an archive, a bucket or another kind whose versions tfmesh cannot list".into(),
@@ -216,7 +210,7 @@ impl Pin {
                 template.contains('=') || template.ends_with("}\"")
             }
             (_, Some(_)) if self.is_source_computed => true,
-            (_, Some(source)) if address::is_unversioned(source) => false,
+            (_, Some(_)) if self.is_local() || self.is_unversioned() => false,
             (Written::Missing, None) => self.target == Target::Provider,
             _ => true,
         }
@@ -242,6 +236,11 @@ impl Pin {
         }
     }
 
+    /// The real folders that the pin applies to: its file's own, and those of its units.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.units.iter().chain([&self.file]).map(|file| file.real_folder())
+    }
+
     /// The tool by whose releases and registry the pin is judged.
     pub fn tool_in_use(&self) -> Tool {
         self.tool.unwrap_or(self.folder_tool)
@@ -258,45 +257,6 @@ impl Pin {
             target => format!("{target} {:?}", self.name),
         }
     }
-}
-
-impl Scanned {
-    /// `path` is the one to show.
-    pub fn of(path: &Path, file: &File, is_evaluated: bool) -> Self {
-        Self { path: path.to_owned(), checksum: checksum(&file.bytes), is_evaluated }
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(Path::new(""))
-    }
-
-    pub fn is_json(&self) -> bool {
-        self.path.extension().is_some_and(|end| end == "json")
-    }
-
-    /// Fails if the file is no longer what was scanned.
-    pub fn read_again(&self) -> Result<File> {
-        let file = File::read(&self.path)?;
-        ensure!(
-            checksum(&file.bytes) == self.checksum,
-            "{} has changed since tfmesh read it; run the command again",
-            self.path.display()
-        );
-        Ok(file)
-    }
-}
-
-fn checksum(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish()
-}
-
-/// A unit is named after its folder, and a shared include after its file.
-fn unit_name(path: &Path) -> String {
-    let folder = Path::new(".").join(path).parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    let name = if path.ends_with("terragrunt.hcl") { folder.file_name() } else { path.file_stem() };
-    name.unwrap_or_default().to_string_lossy().into()
 }
 
 impl Target {
@@ -338,6 +298,7 @@ mod tests {
     #[test]
     fn a_source_that_is_not_utf8_has_no_span_to_edit() {
         let file = File { path: "main.tf".into(), bytes: b"module a{source=\"\xff?ref=1\"}".into() };
-        assert!(matches!(Pin::all_in(&file).unwrap()[0].written, Written::Computed(_)));
+        let scanned = || Scanned::new(file.path.clone(), file.path.clone(), file.path.clone(), &[], false).into();
+        assert!(matches!(Pin::of_module(&file, scanned).unwrap()[0].written, Written::Computed(_)));
     }
 }

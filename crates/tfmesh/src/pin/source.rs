@@ -1,11 +1,10 @@
 //! Where a pin's versions are published.
 
-use anyhow::{Context, Result, bail, ensure};
-use tf_config::lock_file::Provider;
+use anyhow::{Result, bail};
+use tf_config::{ModuleSource, Package, Provider};
 use tf_versions::Tool;
 
 use super::{Pin, Target};
-use crate::address::{git, without_extras};
 
 /// The registry of a `tfr://` source that names no host.
 #[derive(Default)]
@@ -43,27 +42,24 @@ pub enum Service {
 impl Source {
     pub fn of(pin: &Pin, registry: &TerragruntRegistry) -> Result<Self> {
         let tool = pin.tool_in_use();
-        let address = pin.source.as_deref().unwrap_or(&pin.name);
-        match pin.target {
-            Target::Terraform => Ok(Self::Releases(tool)),
-            Target::Provider => Ok(Self::Registry(tool, Address::of_provider(&Provider::parse(address, tool)?))),
-            Target::Module | Target::Engine if let Some(rest) = address.strip_prefix("tfr://") => {
-                Self::of_terragrunt(without_extras(rest), tool, registry)
+        match (pin.target, pin.package()) {
+            (Target::Terraform, _) => Ok(Self::Releases(tool)),
+            (Target::Provider, _) => {
+                let provider = Provider::parse(pin.source.as_deref().unwrap_or(&pin.name), tool)?;
+                Ok(Self::Registry(tool, Address::of_provider(&provider)))
             }
-            Target::Module | Target::Engine if let Some(repository) = git::repository(address, pin.file.folder()) => {
-                Ok(Self::Git(repository))
+            (_, Some(Package::Git { repository, .. })) => Ok(Self::Git(repository)),
+            (_, Some(Package::Registry { host, path, is_terragrunts, .. })) => {
+                let default = registry.host.as_deref().filter(|_| is_terragrunts).unwrap_or(tool.registry());
+                let default = default.trim_end_matches(":443").to_lowercase();
+                let takes_terragrunt_token =
+                    is_terragrunts && registry.has_token && host.as_ref().is_none_or(|host| *host == default);
+                let host = host.unwrap_or(default);
+                Ok(Self::Registry(tool, Address { host, service: Service::Modules, path, takes_terragrunt_token }))
             }
-            Target::Module => Ok(Self::Registry(tool, Address::of_module(without_extras(address), tool.registry())?)),
-            Target::Engine => bail!("the engine's source is not a git repository"),
+            (Target::Module, _) => bail!("the source is not a git repository or [HOST/]NAMESPACE/NAME/SYSTEM"),
+            (Target::Engine, _) => bail!("the engine's source is not a git repository"),
         }
-    }
-
-    /// `rest` follows `tfr://`, and starts with a slash if it names no host.
-    fn of_terragrunt(rest: &str, tool: Tool, registry: &TerragruntRegistry) -> Result<Self> {
-        let default_host = registry.host.as_deref().unwrap_or(tool.registry());
-        let address = Address::of_module(rest.trim_start_matches('/'), default_host)?;
-        let takes_terragrunt_token = registry.has_token && address.host == plain_host(default_host);
-        Ok(Self::Registry(tool, Address { takes_terragrunt_token, ..address }))
     }
 }
 
@@ -72,26 +68,33 @@ impl Address {
         let path = format!("{namespace}/{name}");
         Self { host: host.clone(), service: Service::Providers, path, takes_terragrunt_token: false }
     }
-
-    fn of_module(address: &str, default_host: &str) -> Result<Self> {
-        let form = "a git repository or [HOST/]NAMESPACE/NAME/SYSTEM";
-        let parts: Vec<&str> = address.split('/').collect();
-        let (host, names) =
-            parts.split_at(parts.len().checked_sub(3).with_context(|| format!("the source is not {form}"))?);
-        let is_made_of = |part: &&str, more: &str| {
-            !part.is_empty() && part.chars().all(|each| each.is_alphanumeric() || more.contains(each))
-        };
-        ensure!(
-            host.len() < 2
-                && host.iter().all(|host| is_made_of(host, "-.:"))
-                && names.iter().all(|name| is_made_of(name, "-_")),
-            "the source is not {form}"
-        );
-        let host = plain_host(host.first().unwrap_or(&default_host));
-        Ok(Self { host, service: Service::Modules, path: names.join("/"), takes_terragrunt_token: false })
-    }
 }
 
-fn plain_host(host: &str) -> String {
-    host.trim_end_matches(":443").to_lowercase()
+impl Pin {
+    /// What the source of a module or of the engine names. Of a computed source, only the start can be trusted.
+    pub fn package(&self) -> Option<Package> {
+        let text = self.source.as_deref().filter(|_| self.target != Target::Provider)?;
+        let source = match self.is_terragrunts && !self.is_source_computed {
+            true => ModuleSource::parse_for_terragrunt(text),
+            false => ModuleSource::parse(text.trim_start_matches('"')),
+        };
+        Some(source.written_in(self.file.real_folder()).package)
+    }
+
+    /// Whether the source is a path on this machine, or a provider that is built into the tool.
+    pub fn is_local(&self) -> bool {
+        let is_built_in = self.target == Target::Provider && self.source.as_deref().is_some_and(Provider::is_built_in);
+        is_built_in || matches!(self.package(), Some(Package::Local(_)))
+    }
+
+    /// Whether the source is an archive, a bucket or another kind that has no list of versions.
+    pub fn is_unversioned(&self) -> bool {
+        !self.is_source_computed && matches!(self.package(), Some(Package::Archive(_) | Package::Other(_)))
+    }
+
+    /// Whether Terraform and OpenTofu may find different versions for this pin.
+    pub fn depends_on_the_tool(&self) -> bool {
+        matches!(self.target, Target::Terraform | Target::Provider)
+            || matches!(self.package(), Some(Package::Registry { .. }))
+    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::percent_decode;
 use tf_versions::Version;
 
 #[derive(Clone, PartialEq)]
@@ -21,13 +21,34 @@ impl Spelled {
 
     /// Splits a tag into prefix and version. The version must have a dot. That tells it from a commit, from a moving
     /// tag such as `v1`, and from the 2 in `ec2-1.0.0`.
+    ///
+    /// The text may be percent-encoded. The prefix then keeps that spelling.
     pub fn tag(text: &str) -> Option<Self> {
-        let starts_number =
-            |(at, _): &(usize, &str)| !text[..*at].ends_with(|before: char| before.is_ascii_digit() || before == '.');
-        text.match_indices(|each: char| each.is_ascii_digit()).filter(starts_number).find_map(|(at, _)| {
-            let version: Version = percent_decode_str(&text[at..]).decode_utf8().ok()?.parse().ok()?;
-            (version.numbers().len() > 1).then(|| Self { prefix: text[..at].into(), version })
-        })
+        let mut at = 0;
+        let mut follows_a_number = false;
+        while let Some(rest) = text.as_bytes().get(at..).filter(|rest| !rest.is_empty()) {
+            let byte = percent_decode(rest).next()?;
+            if byte.is_ascii_digit()
+                && !follows_a_number
+                && let Ok(version) = percent_decode(rest).decode_utf8().ok()?.parse::<Version>()
+                && version.numbers().len() > 1
+            {
+                return Some(Self { prefix: text[..at].into(), version });
+            }
+            follows_a_number = byte.is_ascii_digit() || byte == b'.';
+            let is_escape =
+                matches!(rest, [b'%', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit());
+            at += if is_escape { 3 } else { 1 };
+        }
+        None
+    }
+
+    /// The tag as the repository spells it.
+    pub fn decoded(&self) -> Self {
+        Self {
+            prefix: percent_decode(self.prefix.as_bytes()).decode_utf8_lossy().into(),
+            version: self.version.clone(),
+        }
     }
 
     /// Whether the suffix may name a component, as in `v1.0.0-vpc`, where the next tag may be `v3.0.0-eks`. A true
@@ -103,6 +124,7 @@ mod tests {
             ("ec2-1.0.0", Some("ec2-|1.0.0")),
             ("modules/s3/v10.2", Some("modules/s3/v|10.2")),
             ("v1.0.0%2Bbuild", Some("v|1.0.0+build")),
+            ("net%401.0.0", Some("net%40|1.0.0")),
             ("latest", None),
             ("v1", None),
             ("1234567", None),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, anyhow};
 
-use crate::address::redacted;
+use crate::output::redacted;
 
 /// Computes each answer once, however many threads ask for it at the same time.
 pub struct Memo<K, V>(Mutex<HashMap<K, Answer<V>>>);

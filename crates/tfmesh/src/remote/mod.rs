@@ -24,8 +24,7 @@ pub use self::packages::{Packages, Release};
 pub use self::published::Published;
 use self::registry::Registries;
 pub use self::threads::side_by_side;
-use crate::address::redacted;
-use crate::output::{Progress, note};
+use crate::output::{Progress, note, redacted};
 use crate::pin::{Pin, Source};
 use crate::settings::Network;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Once};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use signed_sums::{Certificate, Digest, HashingWriter, Sums};
-use tf_config::lock_file::Provider;
+use tf_config::Provider;
 use tf_install::http::Get;
 use tf_versions::{Tool, Version};
 use url::Url;

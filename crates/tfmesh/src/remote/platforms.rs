@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::env::consts;
 
 use anyhow::{Context, Result, ensure};
-use tf_config::lock_file::{Entry, Provider};
+use tf_config::Provider;
+use tf_config::lock_file::Entry;
 use tf_versions::Tool;
 
 use super::packages::{Packages, Release};

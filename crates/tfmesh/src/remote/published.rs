@@ -23,7 +23,7 @@ impl Published {
                 .map(|version| Spelled { prefix: prefix.unwrap_or_default().into(), version: version.clone() })
                 .collect(),
             Self::Refs { tags, .. } => {
-                let prefix = prefix.map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
+                let prefix = current.map(|current| current.decoded().prefix);
                 // git accepts a tag under any of these names.
                 let is_ours = |prefix: &str, tag: &Spelled| {
                     ["", "tags/", "refs/tags/"].iter().any(|full| prefix.strip_prefix(full) == Some(&tag.prefix))
@@ -51,6 +51,7 @@ impl Published {
 
     /// Whether the pin's ref is a branch and not a tag. A branch can be named like a version.
     pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
+        let current = &current.decoded();
         matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::address::{redacted, without_extras};
-use crate::output::escape;
+use tf_config::ModuleSource;
+
+use crate::output::{escape, redacted};
 use crate::pin::{Pin, Target};
 use crate::resolve::{Action, Decision, Outcome};
 
@@ -62,7 +63,7 @@ fn source(pin: &Pin) -> String {
     match (pin.target, pin.source.as_deref()) {
         (Target::Terraform, _) => pin.tool.map_or("terraform", |tool| tool.name()).into(),
         (Target::Provider, None) => format!("hashicorp/{}", pin.name),
-        (_, source) => without_extras(&redacted(source.unwrap_or(&pin.name))).into(),
+        (_, source) => ModuleSource::split(&redacted(source.unwrap_or(&pin.name))).0.into(),
     }
 }
 

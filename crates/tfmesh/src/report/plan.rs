@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use tf_versions::Version;
 
 use super::{LOCK_FILE_NOTE, locks, markdown};
-use crate::address::redacted;
-use crate::output::{self, escape};
+use crate::output::{self, escape, redacted};
 use crate::pin::{Pin, Target};
 use crate::resolve::lock::Outcomes;
 use crate::resolve::{Action, Decision, Outcome, Status};
@@ -24,13 +23,13 @@ Each pin is marked ACTION/STATUS:
 
 pub struct Plan<'a> {
     decisions: Vec<Decision<'a>>,
-    unreadable: &'a [anyhow::Error],
+    unreadable: &'a [String],
     /// None without `--lock`.
     pub locks: Option<Outcomes>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [anyhow::Error]) -> Self {
+    pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [String]) -> Self {
         Self { decisions, unreadable, locks: None }
     }
 
@@ -157,12 +156,7 @@ impl<'a> Plan<'a> {
             Outcome::Failed(cause) if seen.insert(cause) => Some(format!("{}: {}: {cause}", place(pin), pin.title())),
             _ => None,
         });
-        self.unreadable
-            .iter()
-            .map(ToString::to_string)
-            .chain(of_sources)
-            .chain(self.locks.iter().flat_map(Outcomes::errors))
-            .collect()
+        self.unreadable.iter().cloned().chain(of_sources).chain(self.locks.iter().flat_map(Outcomes::errors)).collect()
     }
 }
 

@@ -51,9 +51,8 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         for member in members {
             let pin = member.pin;
             let next = groups.len();
-            let file = pin.file.path.canonicalize().unwrap_or_else(|_| pin.file.path.clone());
             let group = match &pin.written {
-                Written::Text { span, .. } => *places.entry((file, span)).or_insert(next),
+                Written::Text { span, .. } => *places.entry((&pin.file.real, span)).or_insert(next),
                 _ => next,
             };
             match groups.get_mut(group) {
@@ -97,8 +96,8 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         self.step.as_ref()
     }
 
-    pub fn tool(&self) -> Option<Tool> {
-        self.members.first().filter(|member| member.judged().is_some()).map(|member| member.pin.tool_in_use())
+    pub fn is_for(&self, tool: Tool) -> bool {
+        self.pins().any(|pin| pin.tool_in_use() == tool)
     }
 
     pub fn offer(&self) -> Option<&Offer> {
@@ -126,7 +125,9 @@ impl<'m, 'a> PinGroup<'m, 'a> {
     }
 
     pub fn leave_alone(&mut self, reason: String) {
-        (self.step, self.held_back, self.is_left_alone) = (None, Some(reason), true);
+        self.step = None;
+        self.held_back = Some(reason);
+        self.is_left_alone = true;
     }
 
     /// Returns each decision with its pin's index.

@@ -1,5 +1,8 @@
 //! Decides each pin's new version: first for the pin alone, and then together with the pins that it must agree with.
+//!
+//! Nothing here reads the disk or uses the network.
 
+mod agreement;
 mod group;
 pub mod lock;
 mod movable;
@@ -12,10 +15,10 @@ use self::group::{Member, PinGroup, Standing};
 pub use self::movable::{Movable, is_allowed};
 use self::offer::Offers;
 pub use self::outcome::{Action, Decision, Outcome, Status};
-pub use self::together::{Limits, ProviderLimit};
+pub use self::together::Limits;
 use crate::pin::Pin;
 use crate::remote::Answer;
-use crate::workspace::Scan;
+use crate::workspace::{Base, Roots};
 
 /// What is known about one pin once its source has been asked.
 pub enum Candidate {
@@ -52,9 +55,9 @@ impl<'a> Resolver<'a> {
     }
 
     /// One decision for each selected pin, in the pins' order.
-    pub fn decide(&self, scan: &Scan, limits: &Limits) -> Vec<Decision<'a>> {
+    pub fn decide(&self, roots: &Roots, base: &Base, limits: &Limits) -> Vec<Decision<'a>> {
         let mut groups = PinGroup::all(&self.members);
-        together::settle(&mut groups, scan, limits);
+        together::settle(&mut groups, roots, base, limits);
         let mut decisions = Vec::from_iter(self.members.iter().map(|_| None));
         for (index, decision) in groups.iter().flat_map(PinGroup::decisions) {
             decisions[index] = Some(decision);

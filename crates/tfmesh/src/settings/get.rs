@@ -80,6 +80,12 @@ impl Get {
 }
 
 impl Query {
+    /// The tool decides a pin's registry, and so also which rules match the pin.
+    pub fn depends_on_the_tool(&self) -> bool {
+        use Attribute::{BoundOperator, BoundVersion, Constraint};
+        matches!(self, Self::Versions(_) | Self::Attribute(Constraint | BoundOperator(_) | BoundVersion(_)))
+    }
+
     fn resolve(options: &Options<'_>) -> Result<Self> {
         Ok(Self::Attribute(match options.argument("attribute").unwrap_or_default() {
             "versions" => {

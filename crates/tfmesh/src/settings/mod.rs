@@ -20,6 +20,6 @@ pub use self::get::{Attribute, Bound, Get, Query, VersionsQuery};
 pub use self::options::Options;
 pub use self::patterns::absolute;
 pub use self::policy::{Policies, Policy};
-pub use self::selection::Selection;
+pub use self::selection::{Selection, is_code};
 pub use self::usage::WrongUsage;
 pub use self::values::{MaxBump, Ranges, parse_platform};

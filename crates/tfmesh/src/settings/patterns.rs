@@ -4,10 +4,9 @@ use std::path::{self, Path, PathBuf};
 
 use globset::{Glob, GlobSet};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use tf_config::terragrunt::clean_path;
+use tf_config::{ModuleSource, clean_path};
 use tf_versions::Tool;
 
-use crate::address::without_extras;
 use crate::pin::{Pin, Source, Target, TerragruntRegistry};
 
 /// Patterns that work like the lines of a .gitignore in `folder`.
@@ -28,8 +27,8 @@ impl Paths {
         Ok(Self { folder: absolute(folder), lines: builder.build().map_err(|error| error.to_string())? })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+    pub fn none() -> Self {
+        Self { folder: PathBuf::new(), lines: Gitignore::empty() }
     }
 
     /// Whether the patterns match the path, or a folder above it.
@@ -91,7 +90,7 @@ impl SourceNames {
         };
         let with_host = match Source::of(pin, registry) {
             Ok(Source::Registry(_, address)) => {
-                Some(format!("{}/{}{}", address.host, address.path, &source[without_extras(source).len()..]))
+                Some(format!("{}/{}{}", address.host, address.path, &source[ModuleSource::split(source).0.len()..]))
             }
             _ => None,
         };
@@ -120,8 +119,8 @@ pub fn plain_pieces(pattern: &str) -> Vec<String> {
 /// The forms of a source that a pattern may match, from the full address as it is written down to the bare name.
 fn spellings(source: &str) -> Vec<String> {
     let without_query = source.split('?').next().unwrap_or_default();
-    let mut spellings = vec![source.to_owned(), without_query.to_owned(), without_extras(source).to_owned()];
-    for address in [without_query, without_extras(source)] {
+    let mut spellings = vec![source.to_owned(), without_query.to_owned(), ModuleSource::split(source).0.to_owned()];
+    for address in [without_query, ModuleSource::split(source).0] {
         let address = address.split_once("::").map_or(address, |(_, rest)| rest);
         let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
         let (has_user, rest) = rest.split_once('@').map_or((false, rest), |(_, rest)| (true, rest));

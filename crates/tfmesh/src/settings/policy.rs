@@ -100,7 +100,7 @@ impl Policies {
             let file = self.rules.relative(&pin.file.path);
             let by_the_rules =
                 |unit: Option<PathBuf>| self.by_the_rules(&names, &Vec::from_iter(file.iter().cloned().chain(unit)));
-            let units = pin.units.iter().map(|unit| self.rules.relative(&unit.join("terragrunt.hcl")));
+            let units = pin.units.iter().map(|unit| self.rules.relative(&unit.folder().join("terragrunt.hcl")));
             policy = units.map(by_the_rules).reduce(Policy::strictest).unwrap_or_else(|| by_the_rules(None));
         }
         policy.max_bump = self.above_rules.max_bump.unwrap_or(policy.max_bump);

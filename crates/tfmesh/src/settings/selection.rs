@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use globset::{GlobBuilder, GlobMatcher};
-use tf_config::{CodeFile, VERSION_FILES};
+use tf_config::{CodeFile, VersionFile};
 use tf_versions::Tool;
 
 use super::options::{Options, Origin, Setting};
@@ -15,6 +15,7 @@ const DEFAULT_PATTERN: &str = "{*.tf,*.tofu,*.tf.json,*.tofu.json,terragrunt.hcl
 /// Folders with copies that tools make, and with the templates of Terragrunt's `scaffold`.
 const NEVER_READ: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".boilerplate"];
 
+#[derive(Clone)]
 pub struct Selection {
     /// The folder that the run works in.
     pub folder: PathBuf,
@@ -22,12 +23,14 @@ pub struct Selection {
     pub excluded: Paths,
     /// From `--tool`.
     pub tool: Option<Tool>,
+    /// The host of a `tfr://` source that names none.
+    pub terragrunt_registry: Option<String>,
     /// None selects every kind of file that holds pins.
     pattern: Option<(String, GlobMatcher)>,
 }
 
 /// Whether the name is that of a Terraform, OpenTofu or Terragrunt file.
-fn is_code(name: &str) -> bool {
+pub fn is_code(name: &str) -> bool {
     CodeFile::named(name).is_some() || name.trim_end_matches(".json").ends_with(".hcl")
 }
 
@@ -44,17 +47,13 @@ impl Selection {
         let Setting { value: lines, origin } = options.list("exclude", &keys.exclude);
         let start = if matches!(origin, Origin::Key(_)) { &options.file.folder } else { &folder };
         let excluded = Paths::new(start, lines).map_err(|cause| origin.bad_value(cause))?;
-        Ok(Self { folder, is_recursive, excluded, tool: options.parsed("tool")?, pattern })
+        let terragrunt_registry = options.variables.terragrunt_registry().host;
+        Ok(Self { folder, is_recursive, excluded, tool: options.parsed("tool")?, terragrunt_registry, pattern })
     }
 
     /// Every file in or below the same folder.
-    pub fn everything(&self) -> Result<Self> {
-        let excluded = Paths::new(&self.folder, []).map_err(anyhow::Error::msg)?;
-        Ok(Self { folder: self.folder.clone(), is_recursive: true, excluded, tool: self.tool, pattern: None })
-    }
-
-    pub fn has_pattern(&self) -> bool {
-        self.pattern.is_some()
+    pub fn everything(&self) -> Self {
+        Self { is_recursive: true, excluded: Paths::none(), pattern: None, ..self.clone() }
     }
 
     /// Whether to read a subfolder. A direct child of the run's folder has depth 1.
@@ -64,9 +63,13 @@ impl Selection {
             && if self.is_recursive { !NEVER_READ.contains(&name) } else { self.is_visible(name) }
     }
 
+    pub fn never_enters(name: &str) -> bool {
+        NEVER_READ.contains(&name)
+    }
+
     /// Whether to read a file. `inside` is the path from the run's folder to the file's folder.
     pub fn takes(&self, name: &str, inside: &Path) -> bool {
-        let is_version_file = self.is_recursive && VERSION_FILES.contains(&name);
+        let is_version_file = self.is_recursive && VersionFile::folder_of(&inside.join(name)).is_some();
         (is_version_file || self.is_visible(name))
             && match &self.pattern {
                 Some((_, glob)) => glob.is_match(inside.join(name)),

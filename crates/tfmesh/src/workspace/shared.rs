@@ -5,32 +5,33 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::address::without_extras;
+use tf_config::ModuleSource;
+
 use crate::pin::{Pin, Target, Written};
 
 /// `left_out` are the pins of the units that the run leaves out.
 pub fn hold_back(pins: &mut [Pin], left_out: &[Pin]) {
-    let mut bonds = HashMap::<PathBuf, BTreeMap<(usize, usize), String>>::new();
-    let mut bind = |file: &PathBuf, span: &Range<usize>, user: &Pin, why: &str| {
+    let mut shared = HashMap::<PathBuf, BTreeMap<(usize, usize), String>>::new();
+    let mut hold = |file: &PathBuf, span: &Range<usize>, user: &Pin, why: &str| {
         let reason = || format!("the pin shares its version with {}, which {why}", user.title());
-        bonds.entry(file.clone()).or_default().entry((span.start, span.end)).or_insert_with(reason);
+        shared.entry(file.clone()).or_default().entry((span.start, span.end)).or_insert_with(reason);
     };
     for pin in pins.iter().chain(left_out) {
-        pin.uses.iter().for_each(|(file, span)| bind(&file.path, span, pin, "cannot be judged"));
+        pin.uses.iter().for_each(|(file, span)| hold(&file.path, span, pin, "cannot be judged"));
     }
     if !left_out.is_empty() {
         // If another pin has the same version and source, the new version also suits the unit that was left out.
         let judged = HashSet::<_>::from_iter(pins.iter().filter_map(place_and_source));
         for pin in left_out.iter().filter(|pin| matches!(pin.target, Target::Module | Target::Engine)) {
             if let Some((file, span, _)) = place_and_source(pin).filter(|place| !judged.contains(place)) {
-                bind(file, span, pin, "this run leaves out");
+                hold(file, span, pin, "this run leaves out");
             }
         }
     }
 
-    for pin in pins.iter_mut().filter(|pin| !bonds.is_empty() && pin.obstacle.is_none()) {
-        if let (Written::Text { span, .. }, Some(bonds)) = (&pin.written, bonds.get(&pin.file.path)) {
-            let around = bonds.range(..(span.end, 0)).rev().find(|((_, end), _)| *end > span.start);
+    for pin in pins.iter_mut().filter(|pin| !shared.is_empty() && pin.obstacle.is_none()) {
+        if let (Written::Text { span, .. }, Some(shared)) = (&pin.written, shared.get(&pin.file.path)) {
+            let around = shared.range(..(span.end, 0)).rev().find(|((_, end), _)| *end > span.start);
             pin.obstacle = around.map(|(_, reason)| reason.as_str().into());
         }
     }
@@ -38,5 +39,5 @@ pub fn hold_back(pins: &mut [Pin], left_out: &[Pin]) {
 
 fn place_and_source(pin: &Pin) -> Option<(&PathBuf, &Range<usize>, Option<&str>)> {
     let Written::Text { span, .. } = &pin.written else { return None };
-    Some((&pin.file.path, span, pin.source.as_deref().map(without_extras)))
+    Some((&pin.file.path, span, pin.source.as_deref().map(|source| ModuleSource::split(source).0)))
 }

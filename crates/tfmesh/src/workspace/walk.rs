@@ -7,41 +7,40 @@ use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use tf_config::{CodeFile, File};
 use tf_versions::Tool;
 
+use super::base::{Base, is_top_of_a_repository};
 use super::ignored::Ignored;
 use super::leftovers::is_leftover;
-use super::tools::{self, FolderTool};
-use crate::settings::{self, Selection};
+use crate::pin::Scanned;
+use crate::settings::{self, Selection, is_code};
 
 pub struct Listed {
     /// As it is shown.
     pub path: PathBuf,
+    /// The real path of the file's folder, with the file's name.
     pub absolute: PathBuf,
+    is_link: bool,
+    /// The tool that reads this file, if the other tool does not.
     pub only_reader: Option<Tool>,
-    pub folder_tool: Arc<FolderTool>,
 }
 
 #[derive(Default)]
 pub struct Listing {
     /// By their paths.
     pub files: Vec<Listed>,
-    pub errors: Vec<anyhow::Error>,
-    pub subfolders: Subfolders,
+    /// The real path of each folder that was entered and that holds any code.
+    pub folders: Vec<PathBuf>,
+    pub errors: Vec<String>,
+    /// Whether any code was left out that git would not ignore.
+    pub is_partial: bool,
     /// The temporary files of a run that was killed.
     pub leftovers: Vec<PathBuf>,
     /// One for each .gitignore that could not be obeyed.
     ignore_errors: Vec<anyhow::Error>,
-}
-
-/// The paths start from the run's folder.
-#[derive(Default)]
-pub struct Subfolders {
-    pub entered: Vec<PathBuf>,
-    /// Folders that the run leaves out, although they are not hidden and git does not ignore them.
-    pub passed_over: Vec<PathBuf>,
 }
 
 /// What applies to a folder's entries, from that folder and from those above it.
@@ -58,11 +57,11 @@ struct Folder {
 }
 
 struct Walk<'a> {
-    /// The run's folder, as it is shown: empty for the current one.
-    shown: &'a Path,
+    base: &'a Base,
+    /// The run's folder without following links, as `--exclude` sees it.
     absolute: PathBuf,
-    /// With links followed, as git sees the folder.
-    real: PathBuf,
+    /// Outside a git repository, a file that a .gitignore names is still part of the configuration.
+    obeys_only_git: bool,
     selection: &'a Selection,
     /// By their paths from the run's folder.
     folders: Mutex<HashMap<PathBuf, Folder>>,
@@ -70,10 +69,10 @@ struct Walk<'a> {
 }
 
 impl Listing {
-    pub fn of(selection: &Selection) -> Result<Self> {
+    pub fn of(selection: &Selection, base: &Base) -> Result<Self> {
         let folder = &selection.folder;
         ensure!(folder.is_dir(), "{} is not a folder; check --terraform-folder", folder.display());
-        let mut all = Self::leniently(selection);
+        let mut all = Self::walk(selection, base, false);
         if let Some(error) = all.ignore_errors.drain(..).min_by_key(ToString::to_string) {
             return Err(error);
         }
@@ -81,57 +80,52 @@ impl Listing {
         Ok(all)
     }
 
-    /// Goes on without a .gitignore that cannot be obeyed, so the files that this lists must not be edited.
-    pub fn leniently(selection: &Selection) -> Self {
-        let folder = &selection.folder;
-        let shown = folder.strip_prefix(".").unwrap_or(folder);
-        let absolute = settings::absolute(folder);
-        let real = Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| absolute.clone());
-        let walk = Walk { shown, absolute, real, selection, folders: Mutex::default(), listing: Mutex::default() };
+    /// Every file in or below the run's folder. This goes on without a .gitignore that cannot be obeyed, so the files
+    /// that it lists must not be edited.
+    pub fn of_everything(selection: &Selection, base: &Base) -> Self {
+        Self::walk(&selection.everything(), base, true)
+    }
+
+    fn walk(selection: &Selection, base: &Base, obeys_only_git: bool) -> Self {
+        let absolute = settings::absolute(&selection.folder);
+        let walk =
+            Walk { base, absolute, obeys_only_git, selection, folders: Mutex::default(), listing: Mutex::default() };
         let above = walk.folders_above();
         walk.enter(Path::new(""), above.iter().rev().fold(Rules::default(), |rules, it| walk.rules_in(it, rules)));
         // The walker would take a bare `-` for stdin.
-        let top = PathBuf::from_iter(Path::new(".").join(shown).components());
+        let top = PathBuf::from_iter(Path::new(".").join(&base.shown).components());
         let walker = WalkBuilder::new(&top).standard_filters(false).build_parallel();
         walker.run(|| Box::new(|entry| walk.visit(entry, &top)));
 
         let mut all = std::mem::take(&mut *locked(&walk.listing));
-        let from_above = above.iter().find_map(|folder| tools::chosen_in(folder, |_| true));
-        let folders = locked(&walk.folders);
-        let mut chosen = HashMap::new();
-        let mut parents_first = Vec::from_iter(folders.iter());
-        parents_first.sort_by_key(|(inside, _)| *inside);
-        for (inside, folder) in parents_first {
-            let own = selection.is_recursive.then(|| tools::chosen_in(&shown.join(inside), |name| folder.has(name)));
-            let tool = own.flatten().or(inside.parent().map_or(from_above, |parent| chosen[parent]));
-            chosen.insert(inside.as_path(), tool);
-            walk.list(inside, folder, tool, &mut all);
-            all.subfolders.entered.push(inside.clone());
-        }
+        locked(&walk.folders).iter().for_each(|(inside, folder)| walk.list(inside, folder, &mut all));
         all.files.sort_by(|one, other| one.path.cmp(&other.path));
-        all.errors.sort_by_key(ToString::to_string);
+        all.errors.sort();
         all
     }
 }
 
-impl Folder {
-    fn has(&self, name: &str) -> bool {
-        self.files.contains_key(OsStr::new(name))
+impl Listed {
+    pub fn scanned(&self, file: &File, is_evaluated: bool) -> Arc<Scanned> {
+        let real = self.is_link.then(|| self.absolute.canonicalize().ok()).flatten();
+        let real = real.unwrap_or_else(|| self.absolute.clone());
+        Arc::new(Scanned::new(self.path.clone(), self.absolute.clone(), real, &file.bytes, is_evaluated))
     }
 }
 
 impl Walk<'_> {
-    /// The folders whose .gitignore and version files apply too: the nearest first, up to the top of the repository.
+    /// The folders whose .gitignore files apply too: the nearest first, up to the top of the repository.
     fn folders_above(&self) -> Vec<&Path> {
-        let below_the_top = self.real.ancestors().take_while(|it| self.selection.is_recursive && !is_top(it));
+        let below_the_top =
+            self.base.real.ancestors().take_while(|it| self.selection.is_recursive && !is_top_of_a_repository(it));
         below_the_top.filter_map(Path::parent).collect()
     }
 
     fn rules_in(&self, folder: &Path, mut rules: Rules) -> Rules {
         if self.selection.is_recursive {
             // A repository inside another has only its own .gitignore files.
-            if is_top(folder) {
-                (rules.ignored, rules.is_in_a_repository) = (Ignored::default(), true);
+            if is_top_of_a_repository(folder) {
+                rules = Rules { ignored: Ignored::default(), is_in_a_repository: true };
             }
             // A folder that cannot be read is the walker's error, and does not end the run.
             if folder.join(".gitignore").symlink_metadata().is_ok()
@@ -144,7 +138,7 @@ impl Walk<'_> {
     }
 
     fn enter(&self, inside: &Path, from_above: Rules) {
-        let rules = self.rules_in(&self.real.join(inside), from_above);
+        let rules = self.rules_in(&self.base.real.join(inside), from_above);
         locked(&self.folders).insert(inside.into(), Folder { rules, files: BTreeMap::new() });
     }
 
@@ -153,7 +147,7 @@ impl Walk<'_> {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
-                let error = anyhow!("cannot read {}", error.to_string().trim_start_matches("./"));
+                let error = format!("cannot read {}", error.to_string().trim_start_matches("./"));
                 locked(&self.listing).errors.push(error);
                 return WalkState::Continue;
             }
@@ -170,45 +164,49 @@ impl Walk<'_> {
         let absolute = self.absolute.join(inside);
         drop(folders);
 
-        let is_ignored = rules.ignored.matches(&self.real.join(inside), true);
-        let is_selected = self.selection.enters(&entry.file_name().to_string_lossy(), entry.depth());
-        if is_selected && !is_ignored && !self.selection.excluded.matches(&absolute, true) {
+        let name = entry.file_name().to_string_lossy();
+        let is_ignored = self.is_ignored(&rules, inside, true);
+        if self.selection.enters(&name, entry.depth())
+            && !is_ignored
+            && !self.selection.excluded.matches(&absolute, true)
+        {
             self.enter(inside, rules);
             return WalkState::Continue;
         }
-        let is_hidden = inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-        if !(is_hidden || (is_ignored && rules.is_in_a_repository)) {
-            locked(&self.listing).subfolders.passed_over.push(inside.into());
+        if !(Selection::never_enters(&name) || (is_ignored && rules.is_in_a_repository)) {
+            locked(&self.listing).is_partial = true;
         }
         WalkState::Skip
     }
 
-    /// `chosen` is the tool that the nearest version files name.
-    fn list(&self, inside: &Path, folder: &Folder, chosen: Option<Tool>, all: &mut Listing) {
-        let Folder { rules, files } = folder;
-        let shown = self.shown.join(inside);
-        let has = |is_it: &dyn Fn(&str) -> bool| files.keys().any(|name| name.to_str().is_some_and(is_it));
-        let folder_tool = Arc::new(FolderTool::new(&shown, has, chosen));
+    fn is_ignored(&self, rules: &Rules, inside: &Path, is_folder: bool) -> bool {
+        (rules.is_in_a_repository || !self.obeys_only_git)
+            && rules.ignored.matches(&self.base.real.join(inside), is_folder)
+    }
+
+    fn list(&self, inside: &Path, Folder { rules, files }: &Folder, all: &mut Listing) {
+        let real = PathBuf::from_iter(self.base.real.join(inside).components());
+        let mut has_code = false;
         for (own_name, kind) in files {
             let name = own_name.to_string_lossy();
-            let path = shown.join(own_name);
+            let path = self.base.shown.join(inside).join(own_name);
             if kind.is_file() && is_leftover(&name) {
                 all.leftovers.push(path);
             } else if self.selection.takes(&name, inside)
-                && let absolute = self.absolute.join(inside).join(own_name)
-                && !rules.ignored.matches(&self.real.join(inside).join(own_name), false)
-                && !self.selection.excluded.matches(&absolute, false)
+                && !self.is_ignored(rules, &inside.join(own_name), false)
+                && !self.selection.excluded.matches(&self.absolute.join(inside).join(own_name), false)
                 && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
             {
-                let only_reader = tools::only_reader(&name, |name| folder.has(name));
-                all.files.push(Listed { path, absolute, only_reader, folder_tool: folder_tool.clone() });
+                let is_beside = |name: &str| files.contains_key(OsStr::new(name));
+                let only_reader = CodeFile::named(&name).and_then(|file| file.only_reader(is_beside));
+                all.files.push(Listed { path, absolute: real.join(own_name), is_link: kind.is_symlink(), only_reader });
+            } else {
+                all.is_partial |= is_code(&name) && !name.starts_with('.');
             }
+            has_code |= is_code(&name);
         }
+        all.folders.extend(has_code.then_some(real));
     }
-}
-
-fn is_top(folder: &Path) -> bool {
-    folder.join(".git").exists()
 }
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

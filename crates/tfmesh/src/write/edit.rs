@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use tf_config::terragrunt::Configs;
-use tf_config::{File, Kind, VERSION_FILES};
+use tf_config::{File, Files, Kind, VersionFile};
 use tf_versions::Tool;
 
 use super::Staging;
@@ -83,11 +83,9 @@ impl<'a> Batch<'a> {
     /// Fails if a file has changed since the scan, or would no longer parse after the edits.
     pub fn new(edits: &'a [Edit<'a>]) -> Result<Self> {
         let mut by_file: BTreeMap<PathBuf, Vec<&Edit<'_>>> = BTreeMap::new();
-        for run in edits.chunk_by(|one, other| one.pin.file.path == other.pin.file.path) {
+        for edit in edits {
             // Edit the link's target, so that a link stays a link and a file with several links is edited once.
-            let path = &run[0].pin.file.path;
-            let real = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
-            by_file.entry(real).or_default().extend(run);
+            by_file.entry(edit.pin.file.real.clone()).or_default().push(edit);
         }
         for edits in by_file.values() {
             let (old, new) = spliced(edits)?;
@@ -141,8 +139,8 @@ fn spliced(edits: &[&Edit<'_>]) -> Result<(File, File)> {
 
 /// Counts the pins with the same reader that the scan used. Returns None if the file doesn't parse.
 fn pin_count(file: File, is_evaluated: bool) -> Option<usize> {
-    if VERSION_FILES.iter().any(|name| file.path.ends_with(name)) {
-        let is_named = |tool: &Tool| matches!(tf_config::version_in(&file, *tool), Ok(Some(_)));
+    if VersionFile::folder_of(&absolute(&file.path)).is_some() {
+        let is_named = |tool: &Tool| matches!(VersionFile::read(&file, *tool, &Files::default()), Ok(Some(_)));
         return Some(Tool::BOTH.into_iter().filter(is_named).count());
     }
     let mut count = 0;
@@ -163,6 +161,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::pin::Scanned;
 
     /// `@` is the version, `¶` a line end, `·` a gap and `§` the rest of a line.
     const FORMS: [&str; 6] = [
@@ -171,11 +170,17 @@ mod tests {
         "module \"m\" {¶·version·=·\"@\"§¶·source = \"a/b/c\"¶·tag = \"1.0.0\"¶}¶",
         "module m {¶·source·=·\"git::https://h.test/r.git//1.0.0?depth=1&ref=@&x=1.0.0\"§¶}¶",
         "terraform { source·=·\"tfr:///a/b/c?version=@\" }§¶",
-        "# module \"m\" { version = \"1.0.0\" } é¶engine {¶·version·=·\"@\"§¶}¶",
+        "# module \"m\" { version = \"1.0.0\" } é¶engine {¶source = \"github.com/a/b\"¶·version·=·\"@\"§¶}¶",
     ];
 
     fn change(path: &Path, index: usize, edit: impl for<'a> Fn(&'a Pin) -> Result<Edit<'a>>) -> String {
-        let pins = Pin::all_in(&File::read(path).unwrap()).unwrap();
+        let file = Arc::new(File::read(path).unwrap());
+        let scanned = Arc::new(Scanned::new(path.into(), path.into(), path.into(), &file.bytes, true));
+        let mut pins = Pin::of_module(&file, || scanned.clone()).unwrap();
+        for finding in Configs::default().pins(&file).unwrap().findings {
+            pins.extend(Pin::of_finding(&finding, &|_| (scanned.clone(), true)));
+        }
+        pins.sort_by_key(|pin| pin.line.number);
         let mut staging = Staging::new(path.parent().unwrap(), &[]).unwrap();
         Batch::new(&[edit(&pins[index]).unwrap()]).unwrap().stage(&mut staging).unwrap();
         staging.commit().unwrap();
@@ -192,6 +197,10 @@ mod tests {
             chosen: prop::sample::Index,
             version in "v?[0-9]{1,3}\\.[0-9]\\.[0-9](-rc1)?",
         ) {
+            // Terragrunt reads only one `source` and one `engine`.
+            let mut blocks = blocks;
+            let mut seen = std::collections::HashSet::new();
+            blocks.retain(|(form, ..)| *form < 4 || seen.insert(*form));
             let index = chosen.index(blocks.len());
             let with = |version: &str, constraint: &str| {
                 let block = |(number, (form, gap, rest, crlf)): (usize, &(usize, String, String, bool))| {

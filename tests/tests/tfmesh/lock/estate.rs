@@ -106,6 +106,15 @@ impl Estate {
         .succeeded()
     }
 
+    /// Has Terragrunt lock the unit from nothing, for two platforms, and returns the file.
+    pub fn lock_unit_for_real(&self, folder: &str) -> String {
+        let path = self.unit.path("unit").join(folder);
+        let _ = fs::remove_file(path.join(LOCK));
+        let _ = fs::remove_dir_all(path.join(".terragrunt-cache"));
+        self.terragrunt(folder, &[&["providers", "lock"][..], &TWO_PLATFORMS].concat());
+        self.read(&format!("{folder}/{LOCK}"))
+    }
+
     /// Has the real tool lock the folder for two platforms, and returns the file.
     pub fn lock_for_real(&self) -> String {
         let _ = fs::remove_file(self.unit.path("unit").join(LOCK));

@@ -3,4 +3,5 @@
 mod bad_input;
 mod estate;
 mod judged;
+mod units;
 mod upkeep;

@@ -98,8 +98,10 @@ impl<'a> Reader<'a> {
 
     /// `${…}` is kept as it is written, and may hold quotes.
     fn string(&mut self) -> Result<String, Fault> {
-        let (start, unclosed) = (self.offset, self.fault("this string is never closed"));
-        let (mut text, mut braces) = (Vec::new(), 0_usize);
+        let start = self.offset;
+        let unclosed = self.fault("this string is never closed");
+        let mut text = Vec::new();
+        let mut braces = 0_usize;
         self.offset += 1;
         loop {
             let byte = match self.rest() {
@@ -161,7 +163,8 @@ impl<'a> Reader<'a> {
         let first = lines.next().unwrap_or_default();
         let marker = first.trim_ascii_end().strip_prefix(b"<<").ok_or_else(|| self.fault("expected a value"))?;
         let (marker, is_indented) = marker.strip_prefix(b"-").map_or((marker, false), |marker| (marker, true));
-        let (start, mut length) = (self.offset + first.len(), 0);
+        let start = self.offset + first.len();
+        let mut length = 0;
         for line in lines {
             if line.trim_ascii() == marker {
                 let indent = if is_indented { &line[..line.len() - line.trim_ascii_start().len()] } else { &[] };

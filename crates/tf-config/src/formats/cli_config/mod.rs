@@ -25,7 +25,8 @@ impl CliConfig {
     /// Skips the files that cannot be read, as Terraform and OpenTofu do, and returns an error for each of them.
     /// `variable` looks up the environment that the tool would run in.
     pub fn read(tool: Tool, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<Error>) {
-        let (mut config, mut errors) = (Self::default(), Vec::new());
+        let mut config = Self::default();
+        let mut errors = Vec::new();
         let paths = paths::of_tool(tool, variable);
         for path in paths::last_resort(tool, variable).iter().filter(|path| !paths.contains(path)) {
             config.last_resort_tokens.extend(Self::of_file(path).unwrap_or_default().tokens);

@@ -10,10 +10,9 @@ use tf_versions::{Constraint, Rules, Tool, Version};
 
 use self::reader::Reader;
 pub(crate) use self::writer::{writer_by_header, writer_by_hosts};
-pub use crate::address::Provider;
 use crate::syntax::hcl::tokens::Kind;
 use crate::syntax::tree::{Parsed, SyntaxError};
-use crate::{Error, File};
+use crate::{Error, File, Provider};
 
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -52,7 +51,8 @@ impl LockFile {
     pub fn with(&self, changes: &BTreeMap<&Provider, Entry>, tool: Tool) -> String {
         let is_crlf = self.text.split('\n').next().is_some_and(|line| line.ends_with('\r'));
         let as_saved = |text: String| if is_crlf { text.replace('\n', "\r\n") } else { text };
-        let (mut splices, mut appended) = (Vec::new(), String::new());
+        let mut splices = Vec::new();
+        let mut appended = String::new();
         for (provider, entry) in changes {
             let block = entry.block(provider);
             // Insert a new block right after the previous block. A comment above the next block probably belongs to
@@ -69,7 +69,8 @@ impl LockFile {
             }
         }
         splices.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (span, block) in splices {
             text += &self.text[copied..span.start];
             text += &as_saved(block);
@@ -88,7 +89,9 @@ impl LockFile {
 
 impl Entry {
     fn read(reader: &mut Reader<'_>) -> Parsed<Self> {
-        let (mut version, mut constraints, mut hashes) = (None, None, None);
+        let mut version = None;
+        let mut constraints = None;
+        let mut hashes = None;
         reader.expect("{")?;
         while !reader.skip("}")? {
             let name = reader.take()?;

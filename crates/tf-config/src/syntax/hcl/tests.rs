@@ -83,7 +83,8 @@ proptest! {
     #[test]
     fn spans_and_strings_are_hcl_edits(source in body(), crlf: bool) {
         let source = if crlf { source.replace('\n', "\r\n") } else { source };
-        let (mut found, mut expected) = (Outline::new(), Outline::new());
+let mut found = Outline::new();
+let mut expected = Outline::new();
         theirs(&hcl_edit::parser::parse_body(&source).unwrap(), &mut expected);
         let read = super::body(source.as_bytes(), 0..source.len(), &mut |item| ours(&item, &source, &mut found));
         read.map_err(|error| error.problem).unwrap();

@@ -87,7 +87,8 @@ impl<'a> Tokens<'a> {
 
     pub fn next(&mut self) -> Parsed<Token> {
         self.skip_blanks()?;
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         let (kind, length) = match *rest {
             [] => (Kind::End, 0),
             [b'\n', ..] => (Kind::LineEnd, 1),
@@ -126,7 +127,8 @@ impl<'a> Tokens<'a> {
     }
 
     fn skip_string(&mut self) -> Parsed<Kind> {
-        let (start, mut kind) = (self.at, Kind::Text);
+        let start = self.at;
+        let mut kind = Kind::Text;
         self.at += 1;
         loop {
             match self.rest() {
@@ -185,7 +187,8 @@ impl<'a> Tokens<'a> {
     /// brackets if there is exactly one.
     pub fn skip_brackets(&mut self, open: Token) -> Parsed<(usize, Option<Token>)> {
         self.descend(open)?;
-        let (mut last, mut count) = (None, 0);
+        let mut last = None;
+        let mut count = 0;
         loop {
             let token = self.next()?;
             match (open.kind, token.kind) {

@@ -1,45 +1,27 @@
-//! Decides the changes to one lock file.
+//! Decides the changes that make one lock file what `terraform providers lock` would write.
 
 mod clauses;
+mod needs;
 mod outcome;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use tf_config::lock_file::{Entry, LockFile, Provider};
-use tf_config::terragrunt::Configs;
-use tf_config::{Error, File, LOCK_FILE};
-use tf_versions::{Constraint, Tool, Version};
+use anyhow::{Context, Result, anyhow, bail};
+use tf_config::lock_file::{Entry, LockFile};
+use tf_config::{Affects, Cause, Error, Part, Provider, Root, Unknown};
+use tf_versions::{Tool, Version};
 
 use self::clauses::Clauses;
+pub use self::needs::Needs;
 pub use self::outcome::{Outcome, Outcomes, State};
-use crate::remote::Packages;
+use super::together::LockLimits;
+use crate::workspace::Base;
 
-/// The size limit for a lock file. A file with a hundred providers has 150 kB.
-const MAX_SIZE: u64 = 4 << 20;
-
-/// A lock file, and its folder's configuration as it is on disk.
-pub struct Lock {
-    pub path: PathBuf,
-    pub folder: PathBuf,
+/// A lock file, and its root as it is on disk.
+pub struct Lock<'a> {
     pub tool: Tool,
-    pub file: LockFile,
-    needs: Needs,
-}
-
-/// The clauses for each provider that a folder uses.
-pub struct Needs {
-    local: BTreeMap<Provider, Clauses>,
-    /// The clauses of the remote modules that are on disk.
-    remote: BTreeMap<Provider, Clauses>,
-    /// Descriptions of the modules that are not on disk, and of anything else that could not be read.
-    unread: BTreeSet<String>,
-    /// The entries of `unread` that are on disk at another version.
-    moved: BTreeSet<String>,
-    warnings: Vec<String>,
-    /// The folder itself, and the folders of its local modules.
-    folders: BTreeSet<PathBuf>,
+    pub file: &'a LockFile,
+    pub needs: Needs,
 }
 
 pub enum Verdict {
@@ -59,80 +41,43 @@ pub struct Change {
     pub signer: Option<String>,
 }
 
-impl Needs {
-    pub fn read(folder: &Path, tool: Tool, configs: &Configs) -> Result<Self> {
-        let found = tf_config::providers(&Path::new(".").join(folder), tool, configs)?;
-        let mut local = BTreeMap::new();
-        let mut remote = BTreeMap::new();
-        for need in &found.needs {
-            let provider =
-                Provider::parse(&need.source, tool).with_context(|| format!("provider {:?}", need.source))?;
-            let clauses: &mut Clauses =
-                if need.is_remote { &mut remote } else { &mut local }.entry(provider).or_default();
-            need.constraint.iter().for_each(|constraint| clauses.add(constraint));
-        }
-        let tf_config::Providers { unread, moved, warnings, folders, .. } = found;
-        Ok(Self { local, remote, unread, moved, warnings, folders })
-    }
-
-    fn known(&self) -> BTreeMap<Provider, Clauses> {
-        let mut all = self.local.clone();
-        for (provider, clauses) in &self.remote {
-            let known = all.entry(provider.clone()).or_default();
-            *known = known.and(clauses);
-        }
-        all
-    }
+/// What there is to choose from, for a provider that needs a new version.
+pub struct Releases {
+    pub published: Vec<Version>,
+    /// The versions that the provider's pins move to. They may be below the newest that a widened range admits.
+    pub preferred: Vec<Version>,
 }
 
-impl Lock {
-    /// `tool` is used only if the file does not say which tool wrote it.
-    pub fn read(folder: &Path, tool: Option<Tool>, configs: &Configs) -> Result<Self> {
-        let path = folder.join(LOCK_FILE);
-        ensure!(
-            path.metadata().is_ok_and(|file| file.len() <= MAX_SIZE),
-            "expected a file of at most {} MiB",
-            MAX_SIZE >> 20
-        );
-        let saved = File::read(&path)?;
-        // The caller names the file.
-        if let Err(Error::Invalid { problem, .. }) = saved.text() {
-            bail!(problem);
-        }
-        let file = LockFile::parse(&saved).map_err(|error| match error {
+impl<'a> Lock<'a> {
+    /// Fails if the lock file, or a file of the root's modules, does not parse. The caller names the lock file.
+    pub fn of(root: &'a Root, base: &Base) -> Result<Self> {
+        let file = root.lock.as_ref().context("there is no lock file")?.file.as_ref().map_err(|error| match error {
             Error::Invalid { place, problem } => anyhow!(
                 "the file is malformed at line {}: {problem}. Correct the file, or delete it and run `terraform init` \
                  or `tofu init`",
                 place.line
             ),
-            other => other.into(),
+            other => other.clone().into(),
         })?;
-        let by_host =
-            Tool::BOTH.into_iter().find(|tool| file.entries().any(|(provider, _)| provider.host == tool.registry()));
-        let tool = tf_config::lock_file_writer(folder)?.or(tool).or(by_host).unwrap_or(Tool::Terraform);
-        Ok(Self { needs: Needs::read(folder, tool, configs)?, path, folder: folder.to_owned(), tool, file })
+        let is_unparsed =
+            |it: &&Unknown| it.part == Part::File && it.cause == Cause::Broken && it.affects == Affects::Both;
+        if let Some(unknown) = root.unknowns().find(is_unparsed) {
+            bail!(base.unknown(unknown));
+        }
+        Ok(Self { tool: root.tool, file, needs: Needs::of(root, base) })
     }
 
-    pub fn folders(&self) -> &BTreeSet<PathBuf> {
-        &self.needs.folders
+    /// How far the root's pins may move, so that the lock file can follow them.
+    pub fn limits(&self) -> LockLimits {
+        let inferred = |provider: &Provider| Some((provider.clone(), self.of_unread_modules(provider)?.constraint()?));
+        LockLimits {
+            inferred: self.needs.known.keys().filter_map(inferred).collect(),
+            hold: self.needs.computed.as_ref().map(|part| format!("the lock file also depends on {part}")),
+        }
     }
 
-    /// The remote modules' constraint on each provider. No pin in this folder may move past that constraint.
-    pub fn bounds(&self) -> impl Iterator<Item = (&Provider, Constraint)> {
-        self.needs.local.keys().filter_map(|provider| {
-            let read = self.needs.remote.get(provider).cloned().unwrap_or_default();
-            Some((provider, read.and(&self.of_unread_modules(provider).unwrap_or_default()).constraint()?))
-        })
-    }
-
-    /// `after` is the configuration once the pins have moved, if any do. `preferred` gives the version that a
-    /// provider's pin moves to, which may be below the newest that a widened range admits.
-    pub fn judge(
-        &self,
-        after: Option<&Needs>,
-        preferred: &dyn Fn(&Provider) -> Vec<Version>,
-        packages: &Packages<'_>,
-    ) -> Result<Verdict> {
+    /// `after` is what the root needs once the pins have moved, if any do.
+    pub fn judge(&self, after: Option<&Needs>, releases: &dyn Fn(&Provider) -> Result<Releases>) -> Result<Verdict> {
         let after = after.unwrap_or(&self.needs);
         if let Some(moved) = after.unread.difference(&self.needs.unread).chain(&after.moved).next() {
             return Ok(Verdict::Left(format!(
@@ -140,48 +85,43 @@ impl Lock {
             )));
         }
         let mut changes = Vec::new();
-        for (provider, clauses) in after.known() {
-            let clauses = match (after.unread.first(), self.of_unread_modules(&provider)) {
-                (None, _) => clauses,
-                (Some(_), Some(inferred)) => clauses.and(&inferred),
-                (Some(module), None) => {
-                    return Ok(Verdict::Left(format!(
-                        "the entry for {provider} is out of date, and tfmesh cannot know how {module} \
-                         constrains that provider"
-                    )));
-                }
+        for (provider, clauses) in &after.known {
+            let left_for = |part: &String| {
+                Ok(Verdict::Left(format!(
+                    "the entry for {provider} may be out of date, and tfmesh cannot know how {part} constrains that \
+                     provider"
+                )))
             };
-            let from = self.file.get(&provider);
+            let clauses = match (after.computed.as_ref().or(after.unread.first()), self.of_unread_modules(provider)) {
+                (None, _) => clauses.clone(),
+                (Some(_), Some(inferred)) => clauses.and(&inferred),
+                (Some(part), None) => return left_for(part),
+            };
             if !clauses.has_a_sure_spelling() {
                 return Ok(Verdict::Left(format!(
                     "the constraints on {provider} name prereleases or build metadata, and tfmesh cannot \
                      spell those as Terraform does"
                 )));
             }
-            let (version, hashes) = match from.filter(|from| clauses.admits(&from.version)) {
-                Some(kept) if kept.constraints == clauses.to_string() => continue,
-                Some(kept) => (kept.version.clone(), kept.hashes.clone()),
-                None => (
-                    self.choose(&provider, &clauses, preferred, packages)
-                        .with_context(|| format!("provider {provider}"))?,
-                    BTreeSet::new(),
-                ),
+            let from = self.file.get(provider);
+            let (version, hashes) = match (from.filter(|from| clauses.admits(&from.version)), &after.computed) {
+                (Some(kept), _) if kept.constraints == clauses.to_string() => continue,
+                (_, Some(part)) => return left_for(part),
+                (Some(kept), None) => (kept.version.clone(), kept.hashes.clone()),
+                (None, None) => {
+                    let chosen = releases(provider).and_then(|releases| releases.choose(&clauses));
+                    (chosen.with_context(|| format!("provider {provider}"))?, BTreeSet::new())
+                }
             };
             let to = Entry { version, constraints: clauses.to_string(), hashes };
-            changes.push(Change { provider, from: from.cloned(), to, signer: None });
+            changes.push(Change { provider: provider.clone(), from: from.cloned(), to, signer: None });
         }
         Ok(Verdict::Changes(changes))
     }
 
-    /// Descriptions of what tfmesh could not read, and what may therefore hold further constraints.
-    pub fn unread(&self) -> &BTreeSet<String> {
-        &self.needs.unread
-    }
-
     /// Problems that tfmesh does not fix here, but that can make a later command fail.
-    pub fn warnings(&self) -> Vec<String> {
-        let used = BTreeSet::from_iter(self.used_entries().map(|(provider, _)| provider));
-        let of_one = |(provider, entry): (&Provider, &Entry)| match used.contains(provider) {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.file.entries().filter_map(|(provider, entry)| match self.is_used(provider) {
             false => Some(format!(
                 "{provider} is no longer used, so `init -lockfile=readonly` fails; run `init` without that \
                  flag to remove the entry"
@@ -190,17 +130,16 @@ impl Lock {
                 .content_hashes()
                 .is_empty()
                 .then(|| format!("{provider} had no `h1:` hash; pass --platform to add one for each platform")),
-        };
-        self.needs.warnings.iter().cloned().chain(self.file.entries().filter_map(of_one)).collect()
+        })
     }
 
     /// The providers that the configuration on disk uses, and that are locked.
     pub fn used_entries(&self) -> impl Iterator<Item = (&Provider, &Entry)> {
-        let is_used = |provider: &Provider| {
-            !self.needs.unread.is_empty()
-                || [&self.needs.local, &self.needs.remote].iter().any(|needs| needs.contains_key(provider))
-        };
-        self.file.entries().filter(move |(provider, _)| is_used(provider))
+        self.file.entries().filter(|(provider, _)| self.is_used(provider))
+    }
+
+    fn is_used(&self, provider: &Provider) -> bool {
+        !self.needs.unread.is_empty() || self.needs.known.contains_key(provider)
     }
 
     /// Infers the clauses of the modules that are not on disk: they are the locked clauses that no module on disk has.
@@ -211,24 +150,15 @@ impl Lock {
             return Some(Clauses::default());
         }
         let locked = Clauses::of_text(&self.file.get(provider)?.constraints);
-        let of = |needs: &BTreeMap<Provider, Clauses>| needs.get(provider).cloned().unwrap_or_default();
-        let known = of(&self.needs.local).and(&of(&self.needs.remote));
+        let known = self.needs.known.get(provider).cloned().unwrap_or_default();
         locked.contains(&known).then(|| locked.less(&known))
     }
+}
 
-    fn choose(
-        &self,
-        provider: &Provider,
-        clauses: &Clauses,
-        preferred: &dyn Fn(&Provider) -> Vec<Version>,
-        packages: &Packages<'_>,
-    ) -> Result<Version> {
-        let listed = packages.versions(self.tool, provider)?;
-        let preferred = preferred(provider);
-        let published = || listed.iter().map(|listed| &listed.version);
-        let lowest_preferred =
-            published().filter(|version| preferred.contains(version) && clauses.admits(version)).min();
-        let chosen = lowest_preferred.or_else(|| clauses.select(published()));
+impl Releases {
+    fn choose(&self, clauses: &Clauses) -> Result<Version> {
+        let preferred = self.published.iter().filter(|it| self.preferred.contains(it) && clauses.admits(it));
+        let chosen = preferred.min().or_else(|| clauses.select(&self.published));
         chosen.cloned().with_context(|| format!("no release satisfies all of the constraints, `{clauses}`"))
     }
 }

@@ -1,6 +1,7 @@
 //! What was decided for each lock file.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use super::Change;
 
@@ -9,7 +10,7 @@ pub struct Outcomes(pub Vec<Outcome>);
 
 pub struct Outcome {
     pub path: PathBuf,
-    /// The lock file's folder, and the folders of its local modules.
+    /// The real paths of the lock file's folder, and of the folders of its local modules.
     pub folders: Vec<PathBuf>,
     pub state: State,
     /// The modules, or other parts of the configuration, that the lock file could not be checked against.
@@ -42,12 +43,8 @@ impl Outcomes {
         self.0.iter().filter(|outcome| matches!(outcome.state, State::Left(_))).count()
     }
 
-    pub fn failure_of(&self, path: &Path) -> Option<&String> {
-        self.failures().find(|(outcome, _)| outcome.path == path).map(|(_, cause)| cause)
-    }
-
     /// The folders whose pins must stay, each with the reason.
-    pub fn held(&self) -> Vec<(PathBuf, String)> {
+    pub fn held(&self) -> HashMap<PathBuf, String> {
         let of_one = |(outcome, _): (&Outcome, _)| {
             let reason = format!("{} cannot be brought up to date", outcome.path.display());
             Vec::from_iter(outcome.folders.iter().map(|folder| (folder.clone(), reason.clone())))

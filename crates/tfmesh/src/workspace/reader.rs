@@ -1,16 +1,16 @@
-//! Terragrunt's pins under `--recursive`. A pin that many units reach is kept once, with its units.
+//! Reads each kind of file that holds pins. A pin that many units reach is kept once, with its units.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use tf_config::terragrunt::{Configs, Finding};
-use tf_config::{Error, File, Kind};
-use tf_versions::Tool;
+use tf_config::terragrunt::Finding;
+use tf_config::{Error, File, Kind, Loader, VersionFile};
 
+use super::base::Base;
 use super::walk::Listed;
 use crate::pin::{Pin, Scanned, Target};
 
@@ -20,11 +20,10 @@ const OPENINGS: [&str; 6] = ["terraform", "generate", "engine", "unit ", "stack 
 const MAIN_FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"];
 
 pub struct Reader<'a> {
-    configs: Configs,
+    loader: &'a Loader,
     /// Sorted by path.
     listed: &'a [Listed],
-    /// The run's folder, as it is shown and as an absolute path.
-    folder: (&'a Path, PathBuf),
+    base: &'a Base,
     /// The files that other files' pins lead to, each with whether the run covers it.
     others: Mutex<HashMap<PathBuf, (Arc<Scanned>, bool)>>,
 }
@@ -38,8 +37,8 @@ pub struct Reached {
     shared: Vec<Arc<Finding>>,
     /// The blocks and attributes of other files that this file has used.
     borrowed: Vec<(PathBuf, usize)>,
-    tool: Option<Tool>,
-    is_unit: bool,
+    /// The file itself, if it is a unit's or a stack's.
+    unit: Option<Arc<Scanned>>,
 }
 
 impl From<Vec<Pin>> for Reached {
@@ -56,24 +55,38 @@ impl Reached {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(listed: &'a [Listed], folder: &'a Path) -> Self {
-        let folder = (folder.strip_prefix(".").unwrap_or(folder), crate::settings::absolute(folder));
-        Self { configs: Configs::default(), listed, folder, others: Mutex::default() }
+    pub fn new(listed: &'a [Listed], base: &'a Base, loader: &'a Loader) -> Self {
+        Self { loader, listed, base, others: Mutex::default() }
     }
 
     pub fn read(&self, listed: &Listed) -> Result<Reached> {
-        let file = Arc::new(File { path: listed.absolute.clone(), ..File::read(&listed.path)? });
+        let files = self.loader.files();
+        let name = listed.path.file_name().unwrap_or_default().to_string_lossy();
+        if VersionFile::folder_of(&listed.absolute).is_some() {
+            let file = files.read_small_if_present(&listed.path)?;
+            let file = file.with_context(|| format!("{} is a broken symbolic link", listed.path.display()))?;
+            Ok(Pin::of_version_file(&file, &listed.scanned(&file, false), files).into())
+        } else if name.trim_end_matches(".json").ends_with(".hcl") {
+            self.read_terragrunts(listed)
+        } else {
+            let file = files.read(&listed.path)?;
+            let mut pins = Pin::of_module(&file, || listed.scanned(&file, false))?;
+            pins.iter_mut().for_each(|pin| pin.tool = pin.tool.or(listed.only_reader));
+            Ok(pins.into())
+        }
+    }
+
+    fn read_terragrunts(&self, listed: &Listed) -> Result<Reached> {
+        let file = Arc::new(File { path: listed.absolute.clone(), ..self.loader.files().read(&listed.path)? });
         let is_unit = is_unit(&listed.path);
         if !is_unit && !may_set_pins(&file.bytes) {
             return Ok(Reached::default());
         }
-        let found = self.configs.pins(&file).map_err(|error| self.as_shown(error))?;
-        let own = Arc::new(Scanned::of(&listed.path, &file, true));
-        let tool = listed.folder_tool.get(found.tool);
-        let mut reached = Reached { tool: Some(tool), is_unit, ..Reached::default() };
+        let found = self.loader.configs().pins(&file).map_err(|error| self.as_shown(error))?;
+        let own = listed.scanned(&file, true);
+        let mut reached = Reached { unit: is_unit.then(|| own.clone()), ..Reached::default() };
         if found.has_module_syntax {
-            let pins = Pin::of_module(&file, own.clone())?.into_iter();
-            reached.pins.extend(pins.map(|pin| (Pin { folder_tool: tool, ..pin }, None)));
+            reached.pins.extend(Pin::of_module(&file, || own.clone())?.into_iter().map(|pin| (pin, None)));
         }
         let mut of_last_finding = 0;
         for finding in found.findings {
@@ -93,10 +106,9 @@ impl<'a> Reader<'a> {
             }
             of_last_finding = reached.pins.len();
             for mut pin in pins {
-                pin.folder_tool = tool;
                 let is_in_the_unit = matches!(pin.target, Target::Terraform | Target::Provider);
                 if is_unit && (is_in_the_unit || !Arc::ptr_eq(&pin.file, &own)) {
-                    pin.units.push(own.folder().to_owned());
+                    pin.units.push(own.clone());
                 }
                 reached.pins.push((pin, site));
             }
@@ -106,29 +118,29 @@ impl<'a> Reader<'a> {
 
     /// Returns the pins sorted by file and line. `all` must have one entry for each listed file.
     pub fn merge(&self, all: Vec<Reached>) -> Vec<Pin> {
-        let mut shared = Vec::<(&Finding, Tool, Vec<PathBuf>)>::new();
+        let mut shared = Vec::<(&Finding, Vec<Arc<Scanned>>)>::new();
         let mut places = HashMap::new();
         let mut lenders = HashMap::<PathBuf, HashSet<usize>>::new();
         let mut lend = |path: &Path, offset: usize| lenders.entry(path.into()).or_default().insert(offset);
-        for (listed, reached) in self.listed.iter().zip(&all) {
+        for reached in &all {
             for (path, offset) in &reached.borrowed {
                 lend(path, *offset);
             }
-            for (finding, tool) in reached.shared.iter().zip(reached.tool.iter().cycle()) {
-                let index = *places.entry((Arc::as_ptr(finding), *tool)).or_insert_with(|| {
+            for finding in &reached.shared {
+                let index = *places.entry(Arc::as_ptr(finding)).or_insert_with(|| {
                     for (file, offset) in &finding.sites {
                         lend(&file.path, *offset);
                     }
-                    shared.push((finding, *tool, Vec::new()));
+                    shared.push((finding, Vec::new()));
                     shared.len() - 1
                 });
-                shared[index].2.extend(listed.path.parent().filter(|_| reached.is_unit).map(Path::to_owned));
+                shared[index].1.extend(reached.unit.clone());
             }
         }
         let mut pins = Vec::with_capacity(all.iter().map(|reached| reached.pins.len()).sum());
-        for (finding, folder_tool, units) in shared {
+        for (finding, units) in shared {
             let found = Pin::of_finding(finding, &|file| self.locate(file)).into_iter();
-            pins.extend(found.map(|pin| Pin { folder_tool, units: units.clone(), ..pin }));
+            pins.extend(found.map(|pin| Pin { units: units.clone(), ..pin }));
         }
 
         let mut known = HashMap::new();
@@ -161,25 +173,15 @@ impl<'a> Reader<'a> {
         let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
         let found = others.entry(file.path.clone()).or_insert_with(|| {
             let is_covered = self.listed.binary_search_by(|listed| listed.absolute.cmp(&file.path)).is_ok();
-            (Arc::new(Scanned::of(&self.shown(&file.path), file, true)), is_covered)
+            let real = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+            (Arc::new(Scanned::new(self.base.path(&file.path), file.path.clone(), real, &file.bytes, true)), is_covered)
         });
         found.clone()
     }
 
-    fn shown(&self, absolute: &Path) -> PathBuf {
-        let mut shown = self.folder.0.to_owned();
-        for folder in self.folder.1.ancestors() {
-            match absolute.strip_prefix(folder) {
-                Ok(rest) => return shown.join(rest),
-                Err(_) => shown.push(".."),
-            }
-        }
-        absolute.to_owned()
-    }
-
     fn as_shown(&self, mut error: Error) -> Error {
-        if let Error::Invalid { place, .. } = &mut error {
-            place.path = self.shown(&place.path);
+        if let Error::Invalid { place, .. } | Error::Unevaluated { place, .. } = &mut error {
+            *place = self.base.place(place);
         }
         error
     }
