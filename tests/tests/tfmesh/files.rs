@@ -101,3 +101,12 @@ fn a_pasted_space_or_quote_in_code_is_refused_as_terraform_refuses_it() {
     }
     assert_eq!(World::new(&SAMPLE.replace("aws =", "re\u{301}seau =")).get("get providers"), "re\u{301}seau azurerm");
 }
+
+#[test]
+fn an_include_that_is_a_fifo_is_not_waited_for() {
+    let world = World::new("");
+    world.unit.write("terragrunt.hcl", "include {\n  path = \"pipe.hcl\"\n}\n");
+    world.unit.write(".terraform-version", "1.1.3");
+    duct::cmd!("mkfifo", world.unit.path("unit/pipe.hcl")).run().unwrap();
+    world.run("plan -r").printed("pipe.hcl").printed("not a regular file");
+}
