@@ -8,6 +8,7 @@ mod cli_config;
 mod closed_pipes;
 mod discovery;
 mod engine_agrees;
+mod evaluation;
 mod files;
 mod generated_repositories;
 mod get_and_set;

@@ -104,7 +104,7 @@ impl Module {
                 Some(self.providers.entry(provider).or_default())
             }
             Err(error) => {
-                let problem = format!("provider {source:?}: {error}");
+                let problem = format!("the source of provider {name:?}: {error}");
                 let affects = Affects::Providers;
                 self.unknowns.push(Unknown { place: place.clone(), problem, cause: Cause::Broken, part, affects });
                 None

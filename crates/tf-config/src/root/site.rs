@@ -108,6 +108,10 @@ impl Site {
 
     fn add_source(&mut self, loader: &Loader, unit: &Unit) -> Result<(), Error> {
         let Some(Attribute { text, place }) = unit.readable_in_block("terraform", "source")? else { return Ok(()) };
+        let withheld = |problem: &str| Err(Error::Unevaluated { place: place.clone(), problem: problem.into() });
+        if !loader.configs.may_show_source(&text, unit.folder()) {
+            return withheld("`file()` gives text that is not a source");
+        }
         let mut source = ModuleSource::parse_for_terragrunt(text.as_str()).written_in(unit.folder());
         self.inside_downloads = ModuleSource::split(text.as_str()).1.into();
         let mut span = text.span_of_end(0..text.as_str().len());
@@ -126,6 +130,9 @@ impl Site {
             }
             Package::Registry { version: None, .. } => {
                 if let Some(Attribute { text, .. }) = unit.readable_in_block("terraform", "version")? {
+                    if !loader.configs.may_show_version(&text) {
+                        return withheld("`file()` gives text that is not a version");
+                    }
                     source = source.with_version(Some(text.as_str()));
                     span = text.span_of_end(0..text.as_str().len());
                 }
@@ -185,8 +192,7 @@ impl Site {
 
 fn constraint_of(unit: &Unit) -> Result<Option<Requirement>, Error> {
     let origin = Origin::Terragrunt;
-    let found = unit.readable_attribute(origin.name())?.filter(|found| !found.text.as_str().is_empty());
-    let Some(Attribute { text, place }) = found else { return Ok(None) };
+    let Some(Attribute { text, place }) = unit.readable_attribute(origin.name())? else { return Ok(None) };
     let whole = 0..text.as_str().len();
     let place = text.place_of(whole.clone()).unwrap_or(place);
     let constraint = origin.parse(text.as_str()).map_err(|error| {

@@ -64,6 +64,11 @@ impl Configs {
         self.0.texts.get_or(path.into(), || self.files().read_small(path).map(Arc::new))
     }
 
+    /// Whether `file()` has read this.
+    pub(super) fn is_text_file(&self, file: &Arc<File>) -> bool {
+        matches!(self.0.texts.get(&file.path), Some(Ok(read)) if Arc::ptr_eq(&read, file))
+    }
+
     /// The file of that name in `folder`, or else in the nearest folder above it. The answer is cached, so sibling
     /// folders share it.
     pub(super) fn nearest(&self, folder: &Path, name: &str) -> Option<PathBuf> {
@@ -79,7 +84,7 @@ pub struct Object {
     /// With the braces.
     pub span: Range<usize>,
     pub members: Spans,
-    /// False if the object is a `for` expression, or has a computed key.
+    /// False if the object is a `for` expression, has a computed key, or may be merged with an included one.
     pub is_complete: bool,
 }
 

@@ -5,12 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::config::{Block, Config, Configs, Object};
+use super::privacy::{HIDDEN, without_private_path};
 use super::scope::{Scope, arguments, inside, next, object};
+use super::unit::is_main_file;
 use crate::files::paths;
 use crate::syntax::hcl::tokens::{Kind, Token, Tokens};
 use crate::syntax::tree::MAX_TEXT;
 use crate::{Error, Text};
 
+const VALUES_FILE: &str = "terragrunt.values.hcl";
 const MAX_DEPTH: usize = 50;
 /// The limit on the bytes of expressions that one evaluation reads. Without it, locals that each use the previous one
 /// twice would take exponential time.
@@ -39,11 +42,21 @@ pub struct Evaluation<'a> {
     /// The expressions that are being evaluated, by file and offset.
     open: Vec<(Arc<Config>, usize)>,
     work: usize,
+    /// How often `file()` or `get_env()` has given text. That text may be a secret.
+    pub(super) private_reads: usize,
 }
 
 impl<'a> Evaluation<'a> {
     pub fn new(configs: &'a Configs, unit: &'a Path) -> Self {
-        Self { configs, unit: Some(unit), leaves_gaps: false, included: Vec::new(), open: Vec::new(), work: 0 }
+        Self {
+            configs,
+            unit: Some(unit),
+            leaves_gaps: false,
+            included: Vec::new(),
+            open: Vec::new(),
+            work: 0,
+            private_reads: 0,
+        }
     }
 
     pub fn without_a_unit(&self) -> Self {
@@ -109,8 +122,9 @@ impl<'a> Evaluation<'a> {
         let Some(path) = block.attributes.get("path") else {
             return scope.fail(start, "this `include` block has no `path`");
         };
-        let path = self.text(scope, path.clone())?;
-        let config = self.configs.shared(&paths::resolve(scope.config.folder(), path.as_str()))?;
+        let (path, is_private) = self.text_and_privacy(scope, path.clone())?;
+        let config = self.configs.shared(&paths::resolve(scope.config.folder(), path.as_str()));
+        let config = config.or_else(|error| without_private_path(error, is_private, scope, start))?;
         let included = Scope { config, ..scope.clone() };
         self.included.push((scope.clone(), start, included.clone()));
         Ok(included)
@@ -132,7 +146,11 @@ impl<'a> Evaluation<'a> {
 
     /// Evaluates a part of a string. If that fails and gaps are allowed, the gap's text is `written`.
     pub(super) fn interpolated(&mut self, scope: &Scope, span: Range<usize>, written: &[u8]) -> Result<Text, Error> {
-        let part = self.value(scope, span.clone()).and_then(|value| as_text(value, scope, span.start));
+        // Terragrunt accepts any value for `%v`, and in a template that holds nothing else.
+        let part = self.value(scope, span.clone()).and_then(|value| match value {
+            Value::Text(text) => Ok(text),
+            _ => scope.skip(span.start, "this is not a string, so it is not evaluated"),
+        });
         part.or_else(|error| self.gap(error, scope, span, written))
     }
 
@@ -151,7 +169,7 @@ impl<'a> Evaluation<'a> {
         if let Some((stack, span)) = scope.values.as_deref() {
             return self.value(stack, span.clone());
         }
-        match self.configs.shared(&scope.main.folder().join("terragrunt.values.hcl")) {
+        match self.configs.shared(&scope.main.folder().join(VALUES_FILE)) {
             Err(Error::Read { .. }) => scope.fail(offset, "`values` is set by a stack that is not among these files"),
             config => Ok(Value::Config(Scope::of(config?))),
         }
@@ -167,9 +185,19 @@ impl<'a> Evaluation<'a> {
                 Kind::End => return Ok(value),
                 Kind::Operator if scope.bytes()[token.start] == b'.' => {
                     let name = next(scope, &mut tokens)?;
+                    if scope.bytes().get(name.start) == Some(&b'*') {
+                        return scope.skip(name.start, "`.*` is not evaluated");
+                    }
                     tokens.text(name).0
                 }
-                Kind::Open(b'[') => self.text(scope, inside(scope, &mut tokens, token)?)?.as_str().to_owned().into(),
+                Kind::Open(b'[') => {
+                    let (key, is_private) = self.text_and_privacy(scope, inside(scope, &mut tokens, token)?)?;
+                    let key = key.as_str();
+                    let is_written = place_of(&value, key).is_some() || key == "locals";
+                    let is_a_label = matches!(&value, Value::Includes(own)
+                        if own.config.blocks("include").any(|block| block.label == key));
+                    if is_private && !is_written && !is_a_label { HIDDEN.into() } else { key.to_owned().into() }
+                }
                 _ => return scope.skip(token.start, "operators and conditions are not evaluated"),
             };
             value = self.member(value, &name, scope, token.start)?;
@@ -211,6 +239,9 @@ impl<'a> Evaluation<'a> {
     pub fn member(&mut self, of: Value, name: &str, scope: &Scope, offset: usize) -> Result<Value, Error> {
         let found = match of {
             Value::Config(own) if name == "locals" => return Ok(Value::Locals(own)),
+            Value::Config(own) if !own.config.file.path.ends_with(VALUES_FILE) => {
+                return self.member_of_config(&own, name, scope, offset);
+            }
             Value::Includes(own) => match own.config.blocks("include").find(|block| block.label == name) {
                 Some(block) => return self.include(&own, block).map(Value::Config),
                 None => None,
@@ -218,8 +249,11 @@ impl<'a> Evaluation<'a> {
             Value::Object(_, object) if !object.members.contains_key(name) => {
                 return match object.is_complete {
                     true => Err(Error::NoSuchKey { place: scope.config.file.place(offset), key: name.into() }),
-                    false => scope.skip(offset, "an object's computed keys are not evaluated"),
+                    false => scope.skip(offset, "an object's computed or inherited keys are not evaluated"),
                 };
+            }
+            Value::Object(own, object) if !object.is_complete => {
+                return self.value(&own, object.members[name].clone()).map(as_incomplete);
             }
             other => place_of(&other, name),
         };
@@ -227,6 +261,27 @@ impl<'a> Evaluation<'a> {
             Some((own, span)) => self.value(&own, span),
             None => scope.fail(offset, format!("`{name:.80}` is not defined")),
         }
+    }
+
+    /// Terragrunt gives a file's blocks and defaults too, after merging its includes. Only its own attributes are
+    /// evaluated here.
+    fn member_of_config(&mut self, own: &Scope, name: &str, scope: &Scope, offset: usize) -> Result<Value, Error> {
+        let unknown = || {
+            scope.skip(offset, format!("`{name:.80}` is not an attribute of that file itself, so it is not evaluated"))
+        };
+        let is_merged = own.config.blocks(name).next().is_some() || self.has_autoinclude(own);
+        let Some(span) = own.config.attributes.get(name).filter(|_| !is_merged) else { return unknown() };
+        match self.value(own, span.clone())? {
+            value if own.config.blocks("include").next().is_none() => Ok(value),
+            Value::Null => unknown(),
+            Value::Text(text) if text.as_str().is_empty() => unknown(),
+            value => Ok(as_incomplete(value)),
+        }
+    }
+
+    pub(super) fn has_autoinclude(&self, scope: &Scope) -> bool {
+        let path = &scope.config.file.path;
+        is_main_file(path) && self.configs.autoinclude_beside(path).is_some()
     }
 
     /// A string or a heredoc. An indented heredoc keeps its indentation.
@@ -290,6 +345,17 @@ pub fn place_of(holder: &Value, name: &str) -> Option<(Scope, Range<usize>)> {
         Value::Includes(_) | Value::Null | Value::Text(_) => return None,
     };
     span.map(|span| (own.clone(), span))
+}
+
+/// For a value that a merge may add keys to.
+fn as_incomplete(value: Value) -> Value {
+    match value {
+        Value::Object(own, object) if object.is_complete => {
+            let object = Object { span: object.span.clone(), members: object.members.clone(), is_complete: false };
+            Value::Object(own, Arc::new(object))
+        }
+        other => other,
+    }
 }
 
 /// A number becomes the string that Terragrunt would make of it, so 1.10 gives "1.1".

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::config::Config;
 use super::evaluation::{Evaluation, Value};
+use super::privacy::{HIDDEN, without_private_path};
 use super::scope::Scope;
 use crate::files::paths;
 use crate::syntax::tree::MAX_TEXT;
@@ -23,11 +24,15 @@ impl Evaluation<'_> {
             ("format", [pattern, values @ ..]) => self.format(pattern, values, scope).map(Value::Text),
             ("file", [path]) => self.file(path, scope).map(Value::Text),
             ("get_env", [variable, default @ ..]) if default.len() < 2 && self.configs.variables().is_some() => {
-                let variable = self.text(scope, variable.clone())?;
+                let (variable, is_private) = self.text_and_privacy(scope, variable.clone())?;
+                let shown = if is_private { HIDDEN } else { variable.as_str() };
                 match (self.configs.variables().and_then(|get| get(variable.as_str())), default) {
-                    (Some(value), _) => Ok(Value::Text(Text::computed(value))),
+                    (Some(value), _) => {
+                        self.private_reads += 1;
+                        Ok(Value::Text(Text::computed(value)))
+                    }
                     (None, [default]) => self.value(scope, default.clone()),
-                    (None, _) => scope.fail(offset, format!("the variable {:.80} is not set", variable.as_str())),
+                    (None, _) => scope.fail(offset, format!("the variable {shown:.80} is not set")),
                 }
             }
             _ => self.path_function(name, arguments, scope, offset),
@@ -92,7 +97,12 @@ impl Evaluation<'_> {
         if !real.starts_with(files.repository(&folder).unwrap_or(&folder)) {
             return scope.skip(path.start, "`file()` is not evaluated for a file outside the repository");
         }
+        // A checkout in CI keeps its token in .git/config.
+        if real.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+            return scope.skip(path.start, "`file()` is not evaluated for a file in .git");
+        }
         let file = self.configs.text_file(&named)?;
+        self.private_reads += 1;
         self.count_work(file.bytes.len());
         let mut text = Text::default();
         text.append_written(&file, 0..file.bytes.len(), file.bytes.trim_ascii_end().len());
@@ -110,6 +120,7 @@ impl Evaluation<'_> {
         let here = scope.main.folder();
         let unit = self.unit(scope, offset)?;
         let files = self.configs.files();
+        let reads_before = self.private_reads;
         let mut argument = |index: usize| arguments.get(index).map(|span| self.text(scope, span.clone())).transpose();
         let repository =
             || files.repository(here).map_or_else(|| scope.fail(offset, "this file is not in a git repository"), Ok);
@@ -142,6 +153,11 @@ impl Evaluation<'_> {
             }
             ("dirname" | "basename" | "abspath" | "read_terragrunt_config", 1..) => {
                 let given = argument(0)?.unwrap_or_default();
+                let is_private = self.private_reads > reads_before;
+                // The result would no longer show that it came from a file.
+                if name != "read_terragrunt_config" && self.configs.is_from_a_file(&given) {
+                    return scope.skip(offset, format!("`{name}()` is not evaluated for text from `file()`"));
+                }
                 let resolved = paths::resolve(here, given.as_str());
                 let given = Path::new(given.as_str());
                 match (name, arguments.get(1)) {
@@ -151,7 +167,11 @@ impl Evaluation<'_> {
                     (_, Some(fallback)) if !files.exists(&resolved) => return self.value(scope, fallback.clone()),
                     _ => {
                         let path = if files.is_folder(&resolved) { resolved.join("terragrunt.hcl") } else { resolved };
-                        return Ok(Value::Config(Scope::of(self.configs.shared(&path)?)));
+                        let config = self
+                            .configs
+                            .shared(&path)
+                            .or_else(|error| without_private_path(error, is_private, scope, offset))?;
+                        return Ok(Value::Config(Scope::of(config)));
                     }
                 }
             }

@@ -129,10 +129,14 @@ fn blocks_in(scope: &Scope) -> Blocks {
     scope.config.blocks("generate").map(|block| (scope.clone(), block.clone())).collect()
 }
 
-/// Two forms are understood: an object, and `local.common.generate` for the blocks of another file.
+/// Two forms are understood: an object, and `local.common.generate` for the blocks of another file that inherits
+/// none.
 fn blocks_of_attribute(evaluation: &mut Evaluation<'_>, scope: &Scope, span: Range<usize>) -> Option<Blocks> {
     let holder = scope.bytes()[span.clone()].strip_suffix(b".generate").map(|rest| span.start..span.start + rest.len());
     if let Some(Ok(Value::Config(other))) = holder.map(|holder| evaluation.value(scope, holder)) {
+        if other.config.blocks("include").next().is_some() || evaluation.has_autoinclude(&other) {
+            return None;
+        }
         let mut blocks = blocks_in(&other);
         if let Some(span) = other.config.attributes.get("generate") {
             blocks.extend(members_as_blocks(evaluation, &other, span.clone())?);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tf_versions::Tool;
 
-use super::config::Block;
+use super::config::{Block, Configs};
 use super::evaluation::Evaluation;
 use super::finding::Finding;
 use super::generate::{Effect, Generated};
+use super::privacy::HIDDEN;
 use super::scope::Scope;
 use crate::{CodeFile, Kind, Pin, Text, Value};
 
@@ -38,7 +39,7 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
     let Some(contents) = code.template().map(|template| &template.text) else { return Vec::new() };
 
     let mut found = Vec::new();
-    if code.file.each_pin(|pin| found.push(finding(pin, contents, &whole))).is_err() {
+    if code.file.each_pin(|pin| found.push(finding(pin, contents, &whole, evaluation.configs))).is_err() {
         let may_hold_pins = SIGNS_OF_A_PIN.iter().any(|sign| contents.as_str().contains(sign));
         let problem = contents.problem().unwrap_or("its syntax is not valid");
         let is_all_computed = contents.problem().is_some() && code.file.bytes.trim_ascii().is_empty();
@@ -61,11 +62,12 @@ pub fn findings(evaluation: &mut Evaluation<'_>, scope: &Scope, block: &Block) -
 
 /// Converts a pin in the generated text into a finding in the Terragrunt file. `whole` is the finding for the
 /// `generate` block.
-fn finding(pin: Pin, contents: &Text, whole: &Finding) -> Finding {
+fn finding(pin: Pin, contents: &Text, whole: &Finding, configs: &Configs) -> Finding {
     let text = |value: &Value| {
         let text = contents.inner_string(value.span.clone(), value.end);
         let is_told = value.text.is_some() || text.problem().is_some();
-        if is_told { text } else { Text::unknown(text.as_str().as_bytes(), "the value is not a plain string", false) }
+        let shown = if configs.is_from_a_file(&text) { HIDDEN } else { text.as_str() };
+        if is_told { text } else { Text::unknown(shown.as_bytes(), "the value is not a plain string", false) }
     };
     // The first and last bytes are mapped separately, because template expressions may lie between them.
     let in_file = |start: usize, end: usize| {

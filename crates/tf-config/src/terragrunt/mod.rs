@@ -12,6 +12,7 @@ mod generate;
 mod generated_pins;
 mod mentions;
 mod pins;
+mod privacy;
 mod scope;
 mod stack;
 mod unit;

@@ -40,7 +40,10 @@ impl Walk<'_> {
     fn unit(&mut self, unit: &Unit, nesting: usize) -> Result<(), Error> {
         let before = self.findings.len();
         Search::run(unit, &mut self.findings);
-        self.findings[before..].iter_mut().for_each(|finding| mentions::add(finding, self.configs, &unit.own));
+        for finding in &mut self.findings[before..] {
+            self.configs.screen(finding, unit.folder());
+            mentions::add(finding, self.configs, &unit.own);
+        }
         for member in unit.members() {
             self.budget.admit(&member, nesting)?;
             self.member(&member, nesting)?;
@@ -84,7 +87,9 @@ impl Walk<'_> {
         };
         if let Some((version, span)) = version.filter(|version| !is_used(version)).zip(values) {
             let holder = span.start..span.start;
-            self.findings.push(Finding { kind: Kind::StackValue, version: Some(version), holder, ..own }.into());
+            let mut finding = Arc::new(Finding { kind: Kind::StackValue, version: Some(version), holder, ..own });
+            self.configs.screen(&mut finding, &member.base);
+            self.findings.push(finding);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::config::{Block, Config, Configs};
 use super::evaluation::Evaluation;
+use super::privacy::hidden;
 use super::scope::Scope;
 use super::unit::{STACK_FILE, Unit};
 use crate::files::paths;
@@ -48,13 +49,18 @@ impl Unit {
             let mut text_of = |name| evaluation.pinned(scope, block.attributes.get(name)?.clone());
             let is_beside = text_of("no_dot_terragrunt_stack").is_some_and(|text| text.as_str() == "true");
             let parent = if is_beside { self.folder().to_owned() } else { self.folder().join(".terragrunt-stack") };
-            let path = text_of("path").filter(|path| path.problem().is_none());
+            let path = text_of("path").filter(|path| path.problem().is_none() && !self.configs.is_from_a_file(path));
+            let base = paths::parent(&self.own.config.file.path).to_owned();
+            let source = text_of("source").map(|source| match self.configs.may_show_source(&source, &base) {
+                true => source,
+                false => hidden("source", &scope.config.file, block.span.clone()),
+            });
             members.push(Member {
                 scope: scope.clone(),
                 block: block.clone(),
-                source: text_of("source"),
+                source,
                 folder: paths::resolve(&parent, path.as_ref().map_or(&block.label, Text::as_str)),
-                base: paths::parent(&self.own.config.file.path).to_owned(),
+                base,
             });
         };
         self.each_block("unit", &mut add);

@@ -95,12 +95,12 @@ impl Unit {
 
     /// The value of a top-level attribute, such as `terraform_version_constraint`.
     pub fn attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
-        self.merged(self.scopes(), |config| config.attributes.get(name))
+        self.merged_attribute(self.scopes(), name)
     }
 
     /// Like [`Self::attribute`], but skips the includes that cannot be read.
     pub(crate) fn readable_attribute(&self, name: &str) -> Result<Option<Attribute>, Error> {
-        self.merged(self.scopes().filter(Result::is_ok), |config| config.attributes.get(name))
+        self.merged_attribute(self.scopes().filter(Result::is_ok), name)
     }
 
     /// A string in a block without a label, such as `source` in `terraform`.
@@ -119,7 +119,7 @@ impl Unit {
     pub(crate) fn bad_includes(&self, name: &str) -> Vec<(&Error, Place, bool)> {
         let is_set_before = |index: usize| {
             let stronger = self.scopes().take(index).filter(Result::is_ok);
-            !matches!(self.merged(stronger, |config| config.attributes.get(name)), Ok(None))
+            !matches!(self.merged_attribute(stronger, name), Ok(None))
         };
         let bad = self.layers.iter().enumerate().filter_map(|(index, layer)| Some((index, layer.as_ref().err()?)));
         bad.map(|(index, bad)| (&bad.error, bad.scope.config.file.place(bad.block.start), !is_set_before(index)))
@@ -209,6 +209,18 @@ impl Unit {
 
     pub(super) fn scopes(&self) -> impl Iterator<Item = Result<&Scope, Error>> {
         self.layers.iter().map(|layer| layer.as_ref().map_err(|bad| bad.error.clone()))
+    }
+
+    /// At the top level, an empty string gives way to an included value. In a block, it replaces that value.
+    fn merged_attribute<'a>(
+        &self,
+        scopes: impl Iterator<Item = Result<&'a Scope, Error>>,
+        name: &str,
+    ) -> Result<Option<Attribute>, Error> {
+        let each = scopes.map(|scope| self.merged([scope].into_iter(), |config| config.attributes.get(name)));
+        each.filter_map(Result::transpose)
+            .find(|found| !matches!(found, Ok(found) if found.text.as_str().is_empty()))
+            .transpose()
     }
 
     fn merged<'a>(

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::config::{Block, Config, Shared};
-use super::evaluation::Evaluation;
+use super::evaluation::{Evaluation, Value};
 use super::finding::Finding;
 use super::generated_pins;
 use super::scope::Scope;
@@ -55,8 +55,8 @@ impl<'a> Search<'a> {
 
     /// Returns whether the unit has a source.
     fn module(&mut self, scopes: &[Scope]) -> bool {
-        let source = first_with(scopes, "terraform", "source");
-        let version = first_with(scopes, "terraform", "version");
+        let source = self.first_with(scopes, "terraform", "source");
+        let version = self.first_with(scopes, "terraform", "version");
         let find = |evaluation: &mut Evaluation<'_>| {
             let mut of = |place: Option<(&Scope, &Block)>, name| {
                 place.and_then(|(scope, block)| attribute(evaluation, scope, block, name, Kind::UnitSource))
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
     }
 
     fn engine(&mut self, scopes: &[Scope]) {
-        let Some((scope, block)) = first_with(scopes, "engine", "source") else { return };
+        let Some((scope, block)) = self.first_with(scopes, "engine", "source") else { return };
         self.add(scope, &block.shared, |evaluation| {
             let mut of = |name| attribute(evaluation, scope, block, name, Kind::Engine);
             Vec::from_iter(of("source").map(|(finding, source)| match of("version") {
@@ -122,12 +122,17 @@ impl<'a> Search<'a> {
             self.unknown(&scope, span, text);
         }
     }
-}
 
-fn first_with<'a>(scopes: &'a [Scope], kind: &str, name: &str) -> Option<(&'a Scope, &'a Block)> {
-    scopes
-        .iter()
-        .find_map(|scope| Some((scope, scope.config.blocks(kind).find(|block| block.attributes.contains_key(name))?)))
+    /// The strongest block that sets the attribute. A `null` gives way to a weaker block.
+    fn first_with<'s>(&mut self, scopes: &'s [Scope], kind: &str, name: &str) -> Option<(&'s Scope, &'s Block)> {
+        let with_block = |scope: &'s Scope| {
+            Some((scope, scope.config.blocks(kind).find(|block| block.attributes.contains_key(name))?))
+        };
+        scopes.iter().filter_map(with_block).reduce(|(scope, block), weaker| {
+            let is_null = matches!(self.evaluation.value(scope, block.attributes[name].clone()), Ok(Value::Null));
+            if is_null { weaker } else { (scope, block) }
+        })
+    }
 }
 
 /// Evaluates one attribute of a block. Returns a finding with no source or version yet, and the attribute's text.
