@@ -17,8 +17,6 @@ use crate::{Error, File};
 const MAX_SIZE: u64 = 256 << 20;
 /// The size limit for files that are decoded in one piece, such as mise.toml.
 const MAX_SMALL_SIZE: u64 = 1 << 20;
-/// The same number on Unix and on Windows.
-const NO_SUCH_FILE: i32 = 2;
 
 /// An edit replaces the bytes of a file that exists. No edit adds or removes a file.
 ///
@@ -48,7 +46,6 @@ impl Files {
     }
 
     pub(crate) fn read_up_to(&self, path: &Path, limit: u64) -> Result<File, Error> {
-        self.check_may_exist(path)?;
         let real = if self.edits.is_empty() { None } else { self.real(path) };
         match real.and_then(|real| self.edits.get(&real)) {
             Some(bytes) => Ok(File { path: path.to_owned(), bytes: bytes.clone() }),
@@ -72,7 +69,6 @@ impl Files {
         if let Some(known) = self.folders.names.get(folder) {
             return Ok(known);
         }
-        self.check_may_exist(folder)?;
         let names = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
         Ok(self.folders.names.keep(folder.into(), Arc::new(names.map_err(|cause| Error::read(folder, cause))?)))
     }
@@ -89,35 +85,19 @@ impl Files {
     }
 
     pub(crate) fn exists(&self, path: &Path) -> bool {
-        !self.is_known_to_be_absent(path) && path.exists()
+        path.exists()
     }
 
     pub(crate) fn is_file(&self, path: &Path) -> bool {
-        !self.is_known_to_be_absent(path) && path.is_file()
+        path.is_file()
     }
 
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
-        !self.is_known_to_be_absent(path) && path.is_dir()
+        path.is_dir()
     }
 
     pub(crate) fn is_link(&self, path: &Path) -> bool {
-        !self.is_known_to_be_absent(path) && path.is_symlink()
-    }
-
-    /// Most files that a root may have are absent, and a folder that has been listed already says so. Some file systems
-    /// ignore letter case, and fold other letters than ASCII's in their own ways.
-    fn is_known_to_be_absent(&self, path: &Path) -> bool {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else { return false };
-        let Some(names) = self.folders.names.get(folder) else { return false };
-        name.is_ascii() && !names.contains(name) && !names.iter().any(|other| other.eq_ignore_ascii_case(name))
-    }
-
-    fn check_may_exist(&self, path: &Path) -> Result<(), Error> {
-        if self.is_known_to_be_absent(path) {
-            Err(Error::read(path, io::Error::from_raw_os_error(NO_SUCH_FILE)))
-        } else {
-            Ok(())
-        }
+        path.is_symlink()
     }
 
     /// The top of the git repository that holds `folder`. In a worktree or a submodule, `.git` is a file.
