@@ -23,7 +23,12 @@ pub struct Key {
 impl Key {
     /// A binary, detached signature.
     pub fn sign(&self, data: &[u8]) -> Vec<u8> {
-        Keyring::holding(&self.secret).gpg(&["--detach-sign"]).stdin_bytes(data).stdout_capture().run().unwrap().stdout
+        self.sign_with(&[], data)
+    }
+
+    pub fn sign_with(&self, options: &[&str], data: &[u8]) -> Vec<u8> {
+        let keyring = Keyring::holding(&self.secret);
+        keyring.gpg(&[options, &["--detach-sign"]].concat()).stdin_bytes(data).stdout_capture().run().unwrap().stdout
     }
 
     pub fn verify(&self, signature: &Path, signed: &Path) -> Outcome {

@@ -54,7 +54,7 @@ pub enum CertificateError {
 
 /// Checksums whose signature has been checked.
 #[derive(Debug)]
-pub struct VerifiedSums(Sums);
+pub struct VerifiedSums(pub(crate) Sums);
 
 impl std::ops::Deref for VerifiedSums {
     type Target = Sums;
@@ -68,7 +68,10 @@ impl Certificate {
     /// Reads one key, armoured or binary. Several copies of the key are merged, because verifying an old signature may
     /// need a self-signature that only an old copy has.
     pub fn parse(bytes: &[u8]) -> Result<Self, CertificateError> {
-        let cert = read_one_key(bytes, SystemTime::now())?;
+        Self::of(read_one_key(bytes, SystemTime::now())?)
+    }
+
+    pub(crate) fn of(cert: Cert) -> Result<Self, CertificateError> {
         if cert.is_tsk() {
             return Err(CertificateError::Secret);
         }
@@ -174,9 +177,7 @@ pub(crate) fn read_one_key(bytes: &[u8], now: SystemTime) -> Result<Cert, Certif
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let mut copies = CertParser::from_bytes(bytes).map_err(|error| unreadable(&error))?;
-    let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(|error| {
-        error.downcast_ref().and_then(UnsupportedKey::behind).map_or_else(|| unreadable(&error), Into::into)
-    })?;
+    let first = copies.next().ok_or_else(|| unreadable(&"no key in it"))?.map_err(unreadable_key)?;
     // The primary key vouches for every subkey, so nothing in such a certificate can be checked.
     if let Some(primary) = UnsupportedKey::all_in(&first).find(|key| key.fingerprint == first.fingerprint().to_hex()) {
         return Err(primary.into());
@@ -190,8 +191,14 @@ pub(crate) fn read_one_key(bytes: &[u8], now: SystemTime) -> Result<Cert, Certif
     })
 }
 
+/// Explains an error of the parser of certificates.
+pub(crate) fn unreadable_key(error: sequoia_openpgp::anyhow::Error) -> CertificateError {
+    let unsupported = error.downcast_ref().and_then(UnsupportedKey::behind);
+    unsupported.map_or_else(|| CertificateError::Unreadable(error.to_string()), Into::into)
+}
+
 /// Sequoia panics at a time that it cannot express, and it looks a little ahead of the clock.
-fn check_clock(now: SystemTime) -> Result<(), CertificateError> {
+pub(crate) fn check_clock(now: SystemTime) -> Result<(), CertificateError> {
     let is_expressible =
         [now, now + Duration::from_secs(24 * 60 * 60)].map(Timestamp::try_from).iter().all(Result::is_ok);
     if is_expressible { Ok(()) } else { Err(CertificateError::ClockOutOfRange) }

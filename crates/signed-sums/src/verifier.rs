@@ -38,6 +38,12 @@ pub enum SignatureError {
          or a NIST curve"
     )]
     Version5,
+    #[error("the signature uses SHA-1, which can be forged; ask the author to sign with SHA-256")]
+    Sha1,
+    #[error("key {fingerprint} has {bits} bits, and a key under 2,048 bits is too weak; ask the author for a new key")]
+    ShortKey { fingerprint: String, bits: usize },
+    #[error("the signature is not acceptable ({0})")]
+    Unacceptable(String),
     #[error("the signature is good, but the signed file is not a list of checksums: {0}")]
     Sums(#[from] SumsError),
 }
@@ -139,7 +145,7 @@ impl SignedBy<'_> {
     }
 }
 
-fn no_signature() -> SignatureError {
+pub(crate) fn no_signature() -> SignatureError {
     SignatureError::Unreadable("no signature in it".into())
 }
 

@@ -1,11 +1,11 @@
 //! `init`: writes a `.tfmesh.toml` with the settings that suit most repositories.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use crate::output::{self, escape};
@@ -19,8 +19,14 @@ pub fn run(folder: &Path, as_json: bool) -> Result<ExitCode> {
         "{shown} exists already, so tfmesh did not change it; edit the file, or delete it and run \
          `tfmesh init` again"
     );
-    let written = File::create_new(&path).and_then(|mut file| file.write_all(include_bytes!("init.toml")));
-    written.with_context(|| format!("cannot write {shown}"))?;
+    let mut file = File::create_new(&path).with_context(|| format!("cannot write {shown}"))?;
+    let written = file.write_all(include_bytes!("init.toml")).and_then(|()| file.sync_all());
+    drop(file);
+    if let Err(error) = written {
+        // What is left of the file would block the next `tfmesh init`.
+        fs::remove_file(&path).with_context(|| format!("cannot write {shown} ({error}), and cannot remove it"))?;
+        bail!("cannot write {shown}: {error}; check the free space on that disk");
+    }
     if as_json {
         output::json(&json!({ "ok": true, "file": shown }))?;
     } else {

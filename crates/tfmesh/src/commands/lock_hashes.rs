@@ -9,7 +9,7 @@ use tf_config::lock_file::Entry;
 
 use crate::remote::platforms::{self, DOWNLOADS_AT_ONCE};
 use crate::remote::{Packages, Release, side_by_side};
-use crate::resolve::lock::{Change, Lock};
+use crate::resolve::lock::{Change, Lock, State};
 
 pub struct Hasher<'a> {
     pub packages: Packages<'a>,
@@ -51,6 +51,24 @@ impl Hasher<'_> {
         Ok(())
     }
 
+    /// A warning for each entry whose new version gets fewer `h1:` hashes than it had, because of `--platform`.
+    pub fn lost_hashes(&self, state: &State) -> Vec<String> {
+        let State::Stale { changes, .. } = state else { return Vec::new() };
+        let named = BTreeSet::from_iter(self.platforms).len();
+        let of_one = |change: &Change| {
+            let had = change.from.as_ref()?.content_hashes().len();
+            (change.is_new_version() && (1..had).contains(&named)).then(|| {
+                format!(
+                    "{} loses {} of its {had} `h1:` hashes, because --platform names fewer platforms; name the others \
+                     too, or leave out --platform, to keep them",
+                    change.provider,
+                    had - named
+                )
+            })
+        };
+        changes.iter().filter_map(of_one).collect()
+    }
+
     /// A provider that is new to the file gets the platforms of the other providers. If there are none, it gets this
     /// machine's platform, as it would from `init`.
     fn platforms_for(&self, lock: &Lock<'_>, change: &Change) -> Result<Vec<String>> {
@@ -79,7 +97,7 @@ impl Hasher<'_> {
     ) -> Result<(BTreeSet<String>, Option<String>)> {
         let release = Release { provider: provider.clone(), version: entry.version.clone() };
         let fetch_one = |platform: &String| {
-            let package = self.packages.package(lock.tool, &release, platform)?;
+            let package = self.packages.package_to_lock(lock.tool, &release, platform)?;
             anyhow::Ok((self.packages.content_hash(&package)?, package))
         };
         let mut hashes = BTreeSet::new();

@@ -88,7 +88,8 @@ impl<'a> Locks<'a> {
                      `terraform init`"
                 )
             });
-            let warnings = manifests.chain(lock.iter().flat_map(Lock::warnings)).collect();
+            let warnings =
+                manifests.chain(lock.iter().flat_map(Lock::warnings)).chain(self.hasher.lost_hashes(&state)).collect();
             Outcome { path, folders: folders_of(root).into_iter().cloned().collect(), state, unread, warnings }
         };
         Outcomes(side_by_side(&self.locks, DOWNLOADS_AT_ONCE, judge_one))

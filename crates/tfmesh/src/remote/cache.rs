@@ -36,9 +36,10 @@ impl Cache {
     }
 
     /// A temporary file without a name, so that nothing is left behind even if tfmesh is killed. The cache folder is
-    /// preferred, because /tmp may be in memory.
-    pub fn scratch_file(&self) -> io::Result<File> {
-        self.folder().and_then(tempfile::tempfile_in).or_else(|_| tempfile::tempfile())
+    /// preferred, because /tmp may be in memory. Also returns the folder that was used, or tried last.
+    pub fn scratch_file(&self) -> (PathBuf, io::Result<File>) {
+        let in_cache = self.folder().and_then(|folder| Ok((folder.to_owned(), Ok(tempfile::tempfile_in(folder)?))));
+        in_cache.unwrap_or_else(|_| (std::env::temp_dir(), tempfile::tempfile()))
     }
 
     fn folder(&self) -> io::Result<&Path> {

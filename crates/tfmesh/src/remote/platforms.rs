@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 use std::env::consts;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
+use signed_sums::Digest;
 use tf_config::Provider;
 use tf_config::lock_file::Entry;
 use tf_versions::Tool;
 
-use super::packages::{Packages, Release};
+use super::packages::{CannotSave, Packages, Release};
 use super::threads::side_by_side;
 use crate::settings::parse_platform;
 
@@ -36,7 +37,7 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
     }
     let release = Release { provider: provider.clone(), version: entry.version.clone() };
     let matched = || {
-        let offered = offered(packages, tool, &release)?;
+        let Offered { zips: offered, failure } = offered(packages, tool, &release)?;
         let mut known: Vec<Option<String>> = offered.iter().map(|(_, zip)| packages.cached_hash(*zip)).collect();
         loop {
             let unmatched =
@@ -44,7 +45,9 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
             let Some(first) = unmatched.first() else { break };
             let guesses =
                 Vec::from_iter((0..known.len()).filter(|index| known[*index].is_none()).take(unmatched.len()));
-            ensure!(!guesses.is_empty(), "the hash {first} matches no platform's zip");
+            if guesses.is_empty() {
+                return Err(failure.unwrap_or_else(|| anyhow!("the hash {first} matches no platform's zip")));
+            }
             let download =
                 |index: &usize| packages.content_hash(&*packages.package(tool, &release, &offered[*index].0)?);
             for (guess, hash) in guesses.iter().zip(side_by_side(&guesses, DOWNLOADS_AT_ONCE, download)) {
@@ -62,13 +65,27 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
             .map(|((platform, _), _)| platform)
             .collect())
     };
-    matched().with_context(|| {
-        format!("cannot tell which platforms {} is locked for, so name them with --platform", entry.version)
+    matched().map_err(|error| {
+        if error.is::<CannotSave>() {
+            return error;
+        }
+        error.context(format!(
+            "cannot tell which platforms {} is locked for, so name them with --platform",
+            entry.version
+        ))
     })
 }
 
-/// Each platform in the release's signed sums, with the digest of its zip.
-fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Vec<(String, signed_sums::Digest)>> {
+struct Offered {
+    /// Each platform with the digest of its zip, the likeliest first.
+    zips: Vec<(String, Digest)>,
+    /// Why a platform that the registry lists is not in `zips`. That matters only if a hash matches no other zip.
+    failure: Option<anyhow::Error>,
+}
+
+/// The platforms in the release's signed sums. Some registries give each platform its own sums, so a listed platform
+/// that the first sums lack is looked up too.
+fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Offered> {
     let versions = packages.versions(tool, &release.provider)?;
     let listed = versions
         .iter()
@@ -84,7 +101,21 @@ fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Vec
         let (arch, os) = words.next().zip(words.next())?;
         parse_platform(&format!("{os}_{arch}")).ok().zip(sums.get(name))
     });
-    let mut offered = Vec::from_iter(named);
-    offered.sort_by_key(|(platform, _)| rank(platform));
-    Ok(offered)
+    let (mut zips, mut failure) = (Vec::from_iter(named), None);
+    let others = Vec::from_iter(
+        listed
+            .platforms
+            .iter()
+            .filter(|other| parse_platform(other).is_ok() && zips.iter().all(|(known, _)| known != *other)),
+    );
+    let look_up =
+        |platform: &&String| anyhow::Ok((platform.to_string(), packages.package(tool, release, platform)?.digest));
+    for found in side_by_side(&others, DOWNLOADS_AT_ONCE, look_up) {
+        match found {
+            Ok(zip) => zips.push(zip),
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    zips.sort_by_key(|(platform, _)| rank(platform));
+    Ok(Offered { zips, failure })
 }

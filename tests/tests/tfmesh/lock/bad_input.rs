@@ -13,16 +13,6 @@ use crate::world::{module, utf16};
 
 const APPLY: &str = "apply --lock --auto-approve --recursive";
 
-fn alter_descriptions(estate: &Estate, change: impl Fn(&mut Value)) {
-    for platform in PLATFORMS {
-        estate.alter(&format!("4.0.0/download/{}", platform.replace('_', "/")), |bytes| {
-            let mut description: Value = serde_json::from_slice(bytes).unwrap();
-            change(&mut description);
-            *bytes = description.to_string().into();
-        });
-    }
-}
-
 /// Signs a release of 4.0.0 whose zips are all `zip`.
 fn offer_zip(estate: &Estate, zip: Vec<u8>) {
     let zips = BTreeMap::from(PLATFORMS.map(|platform| (platform, zip.clone())));
@@ -61,7 +51,7 @@ fn a_wrong_signature_or_none() {
     });
     refused("does not match", |estate| estate.alter("4.0.0/SHA256SUMS", |bytes| bytes.push(b'\n')));
     refused("lists no signing key", |estate| {
-        alter_descriptions(estate, |each| each["signing_keys"]["gpg_public_keys"] = json!([]))
+        estate.alter_descriptions(|each| each["signing_keys"]["gpg_public_keys"] = json!([]))
     });
 }
 
@@ -71,7 +61,7 @@ fn an_altered_zip_even_if_the_registry_vouches_for_it() {
         estate.alter("4.0.0/terraform-provider-null_4.0.0_darwin_arm64.zip", |zip| zip.push(0))
     });
     refused("is not the one in the signed checksums", |estate| {
-        alter_descriptions(estate, |each| each["shasum"] = "0".repeat(64).into())
+        estate.alter_descriptions(|each| each["shasum"] = "0".repeat(64).into())
     });
 }
 
@@ -119,12 +109,12 @@ fn only_opentofus_registry_may_list_no_key_and_any_listed_key_may_sign() {
             .unwrap()
             .insert(0, json!({ "ascii_armor": STRANGER.certificate }))
     };
-    alter_descriptions(&estate, other_first);
+    estate.alter_descriptions(other_first);
     estate.run(APPLY).succeeded().printed(&TRUSTED.fingerprint[24..]);
     let signed = estate.read(LOCK);
 
     estate.unit.write(LOCK, &old);
-    alter_descriptions(&estate, |each| each["signing_keys"] = json!({ "gpg_public_keys": null }));
+    estate.alter_descriptions(|each| each["signing_keys"] = json!({ "gpg_public_keys": null }));
     estate.run("lock").succeeded().printed("warning: registry.opentofu.org/acme/null 4.0.0 is unsigned");
     assert_eq!(estate.read(LOCK), signed);
 }

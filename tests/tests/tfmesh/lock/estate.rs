@@ -8,7 +8,7 @@ use std::ops::Deref;
 use end_to_end::gpg::TRUSTED;
 use end_to_end::providers::{PLATFORMS, listing, package, real_program, release};
 use end_to_end::{Outcome, tool};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::world::World;
 
@@ -76,6 +76,17 @@ impl Estate {
     /// Changes a document below acme/null.
     pub fn alter(&self, below: &str, change: impl FnOnce(&mut Vec<u8>)) {
         change(self.documents.lock().unwrap().get_mut(&format!("{}/p/acme/null/{below}", self.host)).unwrap());
+    }
+
+    /// Changes each platform's description of 4.0.0.
+    pub fn alter_descriptions(&self, change: impl Fn(&mut Value)) {
+        for platform in PLATFORMS {
+            self.alter(&format!("4.0.0/download/{}", platform.replace('_', "/")), |bytes| {
+                let mut description: Value = serde_json::from_slice(bytes).unwrap();
+                change(&mut description);
+                *bytes = description.to_string().into();
+            });
+        }
     }
 
     /// A git repository whose one tag has this main.tf in `sub`. Returns its source.

@@ -2,6 +2,9 @@
 
 mod bad_input;
 mod estate;
+mod full_disk;
 mod judged;
+mod keys;
+mod platforms;
 mod units;
 mod upkeep;
