@@ -52,13 +52,13 @@ const OPTIONS: [(&str, &str, &str, Effect); 23] = [
     ("set module consul version 9.9.9", "force", "", Adds("file: version = \"9.9.9\"")),
     ("plan", "target", "provider aws", Removes("0.5.1")),
     ("plan", "target", "terraform", Removes("3.73.0")),
-    ("plan", "exclude-prerelease", "", Removes("3.0.0-beta1")),
+    ("plan", "exclude-prerelease", "false", Adds("3.0.0-beta1")),
     ("plan", "ignore-constraints", "", Adds("0.11.0")),
     ("plan", "verbose", "", Adds("main.tf:20")),
     ("plan", "check", "", Adds("exit 1")),
     ("apply", "auto-approve", "", Adds("file: version = \"3.73.0\"")),
     ("apply --auto-approve", "target", "module consul", Removes("file: version = \"3.73.0\"")),
-    ("apply --auto-approve", "exclude-prerelease", "", Adds("file: version = \"2.0.0\"")),
+    ("apply --auto-approve", "exclude-prerelease", "false", Adds("file: version = \"3.0.0-beta1\"")),
     ("apply --auto-approve", "ignore-constraints", "", Adds("file: version = \"0.11.0\"")),
     ("apply --auto-approve", "verbose", "", Adds("main.tf:20")),
 ];
@@ -90,8 +90,9 @@ fn observe(world: &World, line: &str, variables: &[(&str, &str)]) -> String {
 fn each_option_has_its_effect_as_a_flag_and_as_a_variable() {
     let world = world();
     for (command, option, value, effect) in OPTIONS {
+        let separator = if value == "false" { '=' } else { ' ' };
         let (without, with) =
-            (observe(&world, command, &[]), observe(&world, &format!("{command} --{option} {value}"), &[]));
+            (observe(&world, command, &[]), observe(&world, &format!("{command} --{option}{separator}{value}"), &[]));
         let has_effect = match effect {
             Adds(text) => !without.contains(text) && with.contains(text),
             Removes(text) => without.contains(text) && !with.contains(text) && with.starts_with("exit 0"),

@@ -23,6 +23,7 @@ mod plan_and_apply;
 mod ranges;
 mod recursive;
 mod review;
+mod rollbacks;
 mod settings;
 mod sources;
 mod staging;

@@ -26,7 +26,8 @@ fn the_originals_example_plan() {
 #[test]
 fn each_option_changes_what_is_applied() {
     for (options, expected) in [
-        ("", ["1.1.4", "3.73.0", "3.0.0-beta1", "0.5.1"]),
+        ("", ["1.1.4", "3.73.0", "2.0.0", "0.5.1"]),
+        (" --exclude-prerelease=false", ["1.1.4", "3.73.0", "3.0.0-beta1", "0.5.1"]),
         (" --exclude-prerelease", ["1.1.4", "3.73.0", "2.0.0", "0.5.1"]),
         (" --exclude-prerelease --ignore-constraints", ["1.1.4", "3.73.0", "2.0.0", "0.11.0"]),
         (" --target module consul --no-color", ["1.1.3", "3.71.0", "1.9.0", "0.5.1"]),

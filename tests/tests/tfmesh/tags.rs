@@ -8,9 +8,16 @@ use crate::world::{World, module};
 fn a_pin_moves_only_to_a_tag_of_its_own_kind() {
     let world = World::new("");
     let rows = [
-        ("v1.0.0", "v1.1.0 v1.2.0-devops v1.2.0-prefix-list v1.2.0-pre-commit v1.2.0-rc1-vpc", "", "v1.1.0"),
-        ("v1.0.0", "v1.1.0 v1.2.0-preview.2", "", "v1.2.0-preview.2"),
-        ("v1.0.0", "v1.1.0 v1.2.0-dev.1a2b3c4", "", "v1.2.0-dev.1a2b3c4"),
+        (
+            "v1.0.0",
+            "v1.1.0 v1.2.0-devops v1.2.0-prefix-list v1.2.0-pre-commit v1.2.0-rc1-vpc",
+            " --exclude-prerelease=false",
+            "v1.1.0",
+        ),
+        ("v1.0.0", "v1.1.0 v1.2.0-preview.2", " --exclude-prerelease=false", "v1.2.0-preview.2"),
+        ("v1.0.0", "v1.1.0 v1.2.0-dev.1a2b3c4", " --exclude-prerelease=false", "v1.2.0-dev.1a2b3c4"),
+        ("v1.0.0", "v1.1.0 v1.2.0-rc1", "", "v1.1.0"),
+        ("v1.2.0-rc1", "v1.1.0 v1.2.0-rc2", "", "v1.2.0-rc2"),
         ("v1.0.2", "v1.0.3 v1.03 v1.04.0", "", "v1.0.3"),
         ("2024.12.15", "2025.01.05", "", "2025.01.05"),
         ("v2.1", "v2.2 v2.2.1", "", "v2.2"),

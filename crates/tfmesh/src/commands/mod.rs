@@ -7,6 +7,7 @@ mod lock;
 mod lock_hashes;
 mod locks;
 mod set;
+mod unused_rules;
 mod update;
 
 use std::process::ExitCode;

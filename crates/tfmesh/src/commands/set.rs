@@ -1,6 +1,6 @@
-//! `set` gives every pin of one name the same value. If any of those pins cannot take the value, none is changed.
+//! `set` gives every pin of one name or source the same value. If any of those pins cannot take it, none is changed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -11,7 +11,7 @@ use crate::output::{self, escape};
 use crate::pin::{Pin, Spelled, Target, Written};
 use crate::remote::{Answer, Remote};
 use crate::report::LOCK_FILE_NOTE;
-use crate::settings::{Policy, Set, SetAttribute};
+use crate::settings::{FILE_NAME, Policy, Set, SetAttribute};
 use crate::workspace::{self, Workspace};
 use crate::write::{Batch, Edit, Staging};
 
@@ -20,7 +20,14 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
     let workspace = Workspace::open(&settings.selection)?;
     let roots = (is_version && !settings.is_forced).then(|| workspace.roots());
     let all = workspace.pins(roots.as_ref()).whole()?;
-    let mut pins = workspace::named(&all, &settings.pins)?;
+    let mut pins = match &settings.pins {
+        Some(name) => workspace::named(&all, name)?,
+        None => all.iter().filter(|pin| settings.policies.selects(pin)).collect(),
+    };
+    ensure!(
+        !pins.is_empty(),
+        "no pin has a source that the pattern matches; `tfmesh plan --json` lists each pin's source"
+    );
     if pins.iter().any(|pin| pin.version_text().is_some()) {
         // A version file that cannot be read may hold a version too.
         pins.retain(|pin| pin.version_text().is_some() || pin.is_version_file);
@@ -28,6 +35,8 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
     let attribute = settings.attribute.name();
     if is_version {
         pins = with_those_that_share(of_one_tool(pins, settings.selection.tool)?, &all);
+    } else {
+        pins = without_version_files(pins, &settings.value)?;
     }
     let values = match settings.attribute {
         _ if settings.is_forced => vec![settings.value.clone(); pins.len()],
@@ -62,7 +71,7 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
         let mut staging = Staging::new(&settings.selection.folder, workspace.leftovers())?;
         batch.stage(&mut staging)?;
         staging.commit()?;
-        if is_version && settings.pins.target == Target::Provider && !edits.is_empty() {
+        if is_version && edits.iter().any(|edit| edit.pin.target == Target::Provider) {
             lines.push(LOCK_FILE_NOTE.into());
         }
     }
@@ -71,6 +80,25 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
         false => output::print(&String::from_iter(lines.iter().map(|line| escape::line(line) + "\n")), false)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Other version managers may misread a comment in a version file. So `set` writes none there, and only removes one.
+fn without_version_files<'a>(pins: Vec<&'a Pin>, constraint: &str) -> Result<Vec<&'a Pin>> {
+    // A version file that cannot be read is refused later, with its own fault.
+    let (files, others): (Vec<_>, Vec<_>) =
+        pins.into_iter().partition(|pin| pin.is_version_file && pin.version_text().is_some() && !constraint.is_empty());
+    if files.is_empty() {
+        return Ok(others);
+    }
+    let paths = BTreeSet::from_iter(files.iter().map(|pin| pin.file.path.display().to_string()));
+    let advice = format!(
+        "tfmesh writes no constraint in {}, because other version managers may misread a comment. To limit a version \
+         file, add a [[rule]] to {FILE_NAME} with source = \"terraform\" and constraint = {constraint:?}",
+        Vec::from_iter(paths).join(", ")
+    );
+    ensure!(!others.is_empty(), "nothing was changed: {advice}");
+    output::note(&format!("note: {advice}"));
+    Ok(others)
 }
 
 /// Keeps only one tool's pins. If some files are only for Terraform and others only for OpenTofu, `--tool` must choose.

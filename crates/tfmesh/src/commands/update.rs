@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::locks::{self, Locks, Moves};
+use super::unused_rules;
 use crate::output;
 use crate::pin::Pin;
-use crate::remote::Remote;
+use crate::remote::{Answer, Published, Remote};
 use crate::report::{self, LOCK_FILE_NOTE, Plan};
 use crate::resolve::lock::Outcomes;
 use crate::resolve::{Action, Candidate, Limits, Movable, Resolver};
@@ -102,6 +103,7 @@ fn decide<'a>(
     will_write: bool,
 ) -> Result<Plan<'a>> {
     let remote = Remote::new(&settings.network);
+    unused_rules::check(&pins.all, settings, &remote)?;
     let resolver = Resolver::new(candidates(pins, settings, &remote)?);
     let plan_within = |limits: &Limits| Plan::new(resolver.decide(roots, &workspace.base, limits), &pins.errors);
     let Some(locking) = &settings.locking else { return Ok(plan_within(&Limits::default())) };
@@ -142,7 +144,14 @@ fn candidates<'a>(pins: &'a Pins, settings: &Update, remote: &Remote<'_>) -> Res
     let candidate = |(pin, movable)| match movable {
         None => Ok((pin, Candidate::Unselected)),
         Some(Err(reason)) => Ok((pin, Candidate::LeftAlone(reason))),
-        Some(Ok(movable)) => Ok((pin, Candidate::LookedUp(movable, answers.next().context("no answer")?))),
+        Some(Ok(movable)) => Ok((pin, looked_up(pin, movable, answers.next().context("no answer")?, remote))),
     };
     pins.all.iter().zip(movables).map(candidate).collect()
+}
+
+fn looked_up(pin: &Pin, mut movable: Movable, answer: Answer, remote: &Remote<'_>) -> Candidate {
+    if let (Some(current), Ok(Published::Versions(listed))) = (movable.exact(), answer.as_deref()) {
+        movable.is_withdrawn = !listed.contains(&current.version) && remote.lacks_download(pin, &current.version);
+    }
+    Candidate::LookedUp(movable, answer)
 }

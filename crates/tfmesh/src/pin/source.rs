@@ -61,6 +61,50 @@ impl Source {
             (Target::Engine, _) => bail!("the engine's source is not a git repository"),
         }
     }
+
+    /// The source of the same kind that has this name, as a rule would write it. None if no such source can exist.
+    pub fn renamed(self, name: &str) -> Option<Self> {
+        let (host, path) = host_and_path(name)?;
+        let whole = if host.is_empty() { path.into() } else { format!("{host}/{path}") };
+        let is_a_host = host.contains(['.', ':']);
+        match self {
+            Self::Releases(_) => None,
+            Self::Registry(tool, address) => {
+                let is_a_path = |text: &str| text.matches('/').count() == address.path.matches('/').count();
+                let address = match (is_a_path(&whole), is_a_path(path)) {
+                    (true, _) => Address { path: whole, ..address },
+                    (_, true) if host == address.host => Address { path: path.into(), ..address },
+                    (_, true) if is_a_host => {
+                        Address { host: host.into(), path: path.into(), takes_terragrunt_token: false, ..address }
+                    }
+                    _ => return None,
+                };
+                Some(Self::Registry(tool, address))
+            }
+            Self::Git(repository) => {
+                let (own_host, own_path) = host_and_path(&repository)?;
+                let start = repository.rfind(own_path)?;
+                let with_path =
+                    |path| format!("{}{path}{}", &repository[..start], &repository[start + own_path.len()..]);
+                // The credentials in the repository's address are only for its own host.
+                let other = match own_host {
+                    "" => with_path(whole.as_str()),
+                    own if own.eq_ignore_ascii_case(host) => with_path(path),
+                    _ => is_a_host.then(|| format!("https://{whole}"))?,
+                };
+                Some(Self::Git(other))
+            }
+        }
+    }
+}
+
+/// Splits an address after its first part, and drops its scheme, user, subfolder, query and `.git`.
+fn host_and_path(address: &str) -> Option<(&str, &str)> {
+    let address = ModuleSource::split(address).0;
+    let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
+    let (has_user, rest) = rest.split_once('@').map_or((false, rest), |(_, rest)| (true, rest));
+    let (host, path) = rest.split_once(if has_user && !has_scheme { ':' } else { '/' })?;
+    Some((host, path.trim_end_matches(".git")))
 }
 
 impl Address {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 use tf_install::http::Client;
-use tf_versions::Tool;
+use tf_versions::{Tool, Version};
 
 use self::memo::Memo;
 pub use self::packages::{Packages, Release};
@@ -25,7 +25,7 @@ pub use self::published::Published;
 use self::registry::Registries;
 pub use self::threads::side_by_side;
 use crate::output::{Progress, note, redacted};
-use crate::pin::{Pin, Source};
+use crate::pin::{Pin, Service, Source};
 use crate::settings::Network;
 
 /// Hosts treat more requests than this at once as abuse.
@@ -65,7 +65,17 @@ impl<'a> Remote<'a> {
         by_pin.iter().map(|source| by_source[source.as_ref().map_err(ToString::to_string)?].clone()).collect()
     }
 
-    fn published(&self, source: &Source) -> Result<Arc<Published>> {
+    /// Whether the pin's provider has no download of this version. A registry whose list only lags still has one.
+    pub fn lacks_download(&self, pin: &Pin, version: &Version) -> bool {
+        match Source::of(pin, &self.network.variables.terragrunt_registry()) {
+            Ok(Source::Registry(tool, address)) if address.service == Service::Providers => {
+                self.registries.lacks_download(tool, &address, version)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn published(&self, source: &Source) -> Result<Arc<Published>> {
         let versions = |tool: Tool, address| {
             anyhow::Ok(self.registries.listed(tool, address)?.iter().map(|listed| listed.version.clone()).collect())
         };

@@ -1,5 +1,6 @@
 //! Module and provider registries. Service discovery and authentication work as they do in Terraform.
 
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -33,6 +34,17 @@ pub struct Registries<'a> {
     /// By the host, and the token that it is asked with.
     discoveries: Memo<(String, Option<String>), Discovery>,
     lists: Memo<(Tool, Address), Arc<[Listed]>>,
+    missing_downloads: Memo<(Tool, Address, String), bool>,
+}
+
+/// The message for a 404. It has its own type so that a caller can tell a 404 from other failures.
+#[derive(Debug)]
+struct NotFound(String);
+
+impl fmt::Display for NotFound {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
 }
 
 #[derive(Deserialize)]
@@ -89,11 +101,27 @@ impl<'a> Registries<'a> {
             opentofus: OnceLock::new(),
             discoveries: Memo::default(),
             lists: Memo::default(),
+            missing_downloads: Memo::default(),
         }
     }
 
     pub fn listed(&self, tool: Tool, address: &Address) -> Result<Arc<[Listed]>> {
         self.lists.get((tool, address.clone()), || self.list(tool, address))
+    }
+
+    /// True only if the registry answers 404. Any other failure proves nothing.
+    pub fn lacks_download(&self, tool: Tool, provider: &Address, version: &Version) -> bool {
+        let ask = || {
+            // A 404 for a platform that the provider never had would say nothing about the version.
+            let listed = self.listed(tool, provider)?;
+            let platforms = listed.iter().max_by_key(|it| &it.version).map_or(&[][..], |newest| &newest.platforms);
+            let usual = "linux_amd64";
+            let other = platforms.first().filter(|_| !platforms.iter().any(|platform| platform == usual));
+            let platform = other.map_or(usual, String::as_str).replacen('_', "/", 1);
+            let reply = self.ask::<Value>(tool, provider, &format!("{version}/download/{platform}"));
+            Ok(reply.is_err_and(|error| error.is::<NotFound>()))
+        };
+        self.missing_downloads.get((tool, provider.clone(), version.to_string()), ask).unwrap_or(false)
     }
 
     fn list(&self, tool: Tool, address: &Address) -> Result<Arc<[Listed]>> {
@@ -173,9 +201,11 @@ impl<'a> Registries<'a> {
             .client
             .fetch(&Get { url, bearer_token, limit: MAX_REPLY }, |_| Ok(Vec::new()))
             .map_err(|error| match error.cause {
-                Cause::Status(203 | 401 | 403 | 404) => {
+                Cause::Status(status @ (203 | 401 | 403 | 404)) => {
                     let variable = name_for_host(TOKEN, host);
-                    anyhow!("{error}. For a private registry, run `terraform login {host}` or set {variable}")
+                    let message =
+                        format!("{error}. For a private registry, run `terraform login {host}` or set {variable}");
+                    if status == 404 { anyhow!(NotFound(message)) } else { anyhow!(message) }
                 }
                 _ => error.into(),
             })?;

@@ -18,6 +18,8 @@ pub struct Movable {
     bounds: Vec<Constraint>,
     max_bump: MaxBump,
     takes_prerelease: bool,
+    /// Whether the source is known to have removed the current version.
+    pub is_withdrawn: bool,
 }
 
 enum Current {
@@ -65,8 +67,8 @@ impl Movable {
         // `required_version` cannot name a prerelease at all.
         let takes_prerelease = policy.prereleases_excluded_by.is_none()
             && pin.target != Target::Terraform
-            && matches!(current, Current::Exact(_));
-        Ok(Self { current, bounds, max_bump: policy.max_bump, takes_prerelease })
+            && matches!(&current, Current::Exact(exact) if policy.wants_prereleases || exact.version.is_prerelease());
+        Ok(Self { current, bounds, max_bump: policy.max_bump, takes_prerelease, is_withdrawn: false })
     }
 
     pub fn exact(&self) -> Option<&Spelled> {
@@ -127,7 +129,9 @@ impl Movable {
     }
 
     fn is_within_bounds(&self, choice: &Spelled, base: Option<&Version>) -> bool {
+        let is_downgrade = self.exact().is_some_and(|current| choice.version < current.version);
         let fixed_places = match self.max_bump {
+            _ if is_downgrade => 0,
             MaxBump::Patch => 2,
             MaxBump::Minor => 1,
             MaxBump::Major => 0,
@@ -153,8 +157,11 @@ impl Movable {
         if *reached > current.version {
             return None;
         }
-        if *reached < current.version && self.awaits_its_release(current, offer) {
-            return Some("the pin is a prerelease, and no allowed release is newer".into());
+        if *reached < current.version && !self.must_leave(&current.version) {
+            return Some(match current.version.is_prerelease() {
+                true => "the pin is a prerelease, and no allowed release is newer".into(),
+                false => "the source does not list this version, and no allowed release is newer".into(),
+            });
         }
         // `v2.2.1` is not newer than the moving tag `v2.2`, because that tag probably points to it.
         let precision = current.version.numbers().len();
@@ -173,13 +180,16 @@ impl Movable {
         Some(format!("the newer tags have {difference}; {fix}"))
     }
 
-    /// A prerelease waits for its final release. It is downgraded only if a constraint excludes that release, or if the
-    /// prerelease was withdrawn.
-    fn awaits_its_release(&self, current: &Spelled, offer: &Offer) -> bool {
-        let numbers = || Vec::from_iter(current.version.numbers().iter().map(u64::to_string)).join(".");
-        current.version.is_prerelease()
-            && (!self.takes_prerelease || offer.choices.contains(current))
-            && numbers().parse().is_ok_and(|release| self.bounds.iter().all(|bound| bound.allows(&release)))
+    /// Whether the pin may be downgraded. A version that is merely unlisted stays, because mirrors lag. A prerelease
+    /// waits for its final release, unless a constraint excludes that release or bans the prerelease.
+    fn must_leave(&self, current: &Version) -> bool {
+        let numbers = Vec::from_iter(current.numbers().iter().map(u64::to_string)).join(".");
+        let release = numbers.parse().ok().filter(|_| current.is_prerelease());
+        let excludes = |bound: &Constraint| {
+            !bound.allows(release.as_ref().unwrap_or(current))
+                || bound.clauses().iter().any(|it| it.operator == Operator::NotEqual && it.version == *current)
+        };
+        self.is_withdrawn || self.bounds.iter().any(excludes)
     }
 }
 

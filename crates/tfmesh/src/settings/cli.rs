@@ -94,12 +94,20 @@ fn get() -> Command {
 }
 
 fn set() -> Command {
+    let new_value = Arg::new("value").value_name("VALUE").required(true);
     let arguments = [
         attribute(&["version", "constraint"]),
-        Arg::new("value")
-            .value_name("VALUE")
-            .required(true)
-            .help("The new value. For `constraint`, '' removes the constraint comment"),
+        new_value.clone().help("The new value. For `constraint`, '' removes the constraint comment"),
+    ];
+    let of_source =
+        described("source", "Every pin of a source, whatever its name", "set source acme/net/aws version 1.0.0").args(
+            [
+                Arg::new("glob").value_name("GLOB").required(true).help("The source, such as '*github.com/acme/net*'"),
+                attribute(&["version"]).required(true),
+                new_value.help("The new version"),
+            ],
+        );
+    let options = [
         setting("exclude-prerelease", "Refuse a prerelease"),
         switch("what-if", "Show the change, and write nothing"),
         setting("ignore-constraints", "Allow a version that the constraint comment excludes"),
@@ -107,7 +115,8 @@ fn set() -> Command {
     ];
     described("set", "Change a pin's version or its constraint comment", "set module s3 version 1.0.0 --what-if")
         .subcommand_required(true)
-        .subcommands(subjects("set", "constraint '~>1.5'").map(|subject| subject.args(&arguments)))
+        .subcommands(subjects("set", "constraint '~>1.5'").map(|subject| subject.args(&arguments).args(&options)))
+        .subcommand(of_source.args(&options))
 }
 
 fn subjects(verb: &str, example: &str) -> [Command; 4] {
@@ -144,7 +153,7 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
         ),
         setting("lock", "Also update each .terraform.lock.hcl"),
         platform(),
-        setting("exclude-prerelease", "Never move to a prerelease"),
+        setting("exclude-prerelease", "Never move to a prerelease. A stable pin moves to one only if this is false"),
         setting("ignore-constraints", "Ignore the constraint comments, and take the newest version"),
         switch("markdown", "Print the plan as the body of a pull request"),
         switch("verbose", "Also show the pins that are current"),

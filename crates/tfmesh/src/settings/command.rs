@@ -9,6 +9,7 @@ use tf_install::Mirror;
 use super::file::SettingsFile;
 use super::get::Get;
 use super::options::{Options, Origin};
+use super::patterns::SourceGlob;
 use super::policy::Policies;
 use super::selection::Selection;
 use super::usage::WrongUsage;
@@ -43,7 +44,8 @@ pub struct Update {
 
 pub struct Set {
     pub selection: Selection,
-    pub pins: PinName,
+    /// None for `set source`, whose pattern is in `policies`.
+    pub pins: Option<PinName>,
     pub attribute: SetAttribute,
     pub value: String,
     pub policies: Policies,
@@ -134,12 +136,17 @@ impl Set {
         let is_version = options.argument("attribute") == Some("version");
         let is_forced = options.is_on("force")?;
         let looks_up = is_version && !is_forced;
+        let policies = Policies::for_checks(options)?;
+        let (pins, policies) = match options.argument("glob") {
+            Some(glob) => (None, policies.only_for(SourceGlob::new(glob).map_err(WrongUsage)?)),
+            None => (Some(PinName::of_subject(subject, options)?), policies),
+        };
         Ok(Self {
             selection: Selection::resolve(options)?,
-            pins: PinName::of_subject(subject, options)?,
+            pins,
             attribute: if is_version { SetAttribute::Version } else { SetAttribute::Constraint },
             value: options.argument("value").context("no value")?.trim().into(),
-            policies: Policies::for_checks(options)?,
+            policies,
             network: if looks_up { Network::resolve(options)? } else { Network::without_mirror(options) },
             is_forced,
             is_dry_run: options.is_on("what-if")?,

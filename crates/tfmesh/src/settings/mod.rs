@@ -10,6 +10,7 @@ mod patterns;
 mod policy;
 mod rules;
 mod selection;
+mod unused;
 mod usage;
 mod values;
 pub mod variables;

@@ -52,6 +52,8 @@ pub fn absolute(path: &Path) -> PathBuf {
 /// A pattern for sources, such as `acme/net/aws` or `*github.com/acme/*`. A `*` also matches slashes, and letter case
 /// is ignored.
 pub struct SourceGlob {
+    /// In lower case.
+    pub text: String,
     /// A set needs no regular expression for a pattern without wildcards.
     glob: GlobSet,
     names_a_host: bool,
@@ -66,9 +68,10 @@ pub struct SourceNames {
 
 impl SourceGlob {
     pub fn new(text: &str) -> Result<Self, String> {
-        let glob = Glob::new(&text.to_ascii_lowercase()).and_then(|glob| GlobSet::new([glob]));
+        let text = text.to_ascii_lowercase();
+        let glob = Glob::new(&text).and_then(|glob| GlobSet::new([glob]));
         let names_a_host = text.split('/').next().is_some_and(|first| first.contains(['.', ':']));
-        Ok(Self { glob: glob.map_err(|error| error.to_string())?, names_a_host })
+        Ok(Self { glob: glob.map_err(|error| error.to_string())?, names_a_host, text })
     }
 
     /// Only a pattern that names a host sees the implied one. Otherwise `*terraform*` would match every provider.

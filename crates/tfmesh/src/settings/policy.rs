@@ -8,9 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use tf_versions::Constraint;
 
-use super::options::{Options, Origin};
+use super::options::{Options, Origin, Setting};
 use super::patterns::{SourceGlob, SourceNames};
 use super::rules::Rules;
+use super::unused::{self, UnusedSource};
 use super::values::{MaxBump, Ranges};
 use crate::pin::{Pin, TerragruntRegistry};
 
@@ -19,6 +20,8 @@ use crate::pin::{Pin, TerragruntRegistry};
 pub struct Policy<'a> {
     /// Where the user said to leave prereleases out.
     pub prereleases_excluded_by: Option<&'a Origin>,
+    /// Whether the user said `--exclude-prerelease=false`. Only then may a stable pin move to a prerelease.
+    pub wants_prereleases: bool,
     /// Whether to ignore constraint comments. A rule's constraint still applies.
     pub ignore_constraints: bool,
     pub max_bump: MaxBump,
@@ -38,7 +41,7 @@ pub struct RuleConstraint<'a> {
 }
 
 pub struct Policies {
-    prereleases_excluded_by: Option<Origin>,
+    exclude_prerelease: Option<Setting<bool>>,
     ignore_constraints: bool,
     /// From a flag or a variable, which beat the rules.
     above_rules: Steps,
@@ -61,7 +64,7 @@ impl Policies {
     pub(super) fn for_checks(options: &Options<'_>) -> Result<Self> {
         let keys = &options.file.keys;
         Ok(Self {
-            prereleases_excluded_by: options.turned_on("exclude-prerelease", keys.exclude_prerelease)?,
+            exclude_prerelease: options.switch("exclude-prerelease", keys.exclude_prerelease)?,
             ignore_constraints: options.turned_on("ignore-constraints", keys.ignore_constraints)?.is_some(),
             above_rules: Steps::default(),
             rules: options.file.rules.clone(),
@@ -82,7 +85,17 @@ impl Policies {
         })
     }
 
-    /// Whether the pin matches `--source`.
+    /// For `set source GLOB`.
+    pub(super) fn only_for(self, source: SourceGlob) -> Self {
+        Self { sources: vec![source], ..self }
+    }
+
+    /// The patterns in the rules' `source` that match none of these pins.
+    pub fn unused_sources<'a>(&'a self, pins: &'a [Pin]) -> Vec<UnusedSource<'a>> {
+        unused::sources(&self.rules, pins, &self.terragrunt_registry)
+    }
+
+    /// Whether the pin matches `--source`, or the pattern of `set source`.
     pub fn selects(&self, pin: &Pin) -> bool {
         if self.sources.is_empty() {
             return true;
@@ -109,8 +122,10 @@ impl Policies {
     }
 
     fn without_rules(&self) -> Policy<'_> {
+        let exclude = self.exclude_prerelease.as_ref();
         Policy {
-            prereleases_excluded_by: self.prereleases_excluded_by.as_ref(),
+            prereleases_excluded_by: exclude.filter(|switch| switch.value).map(|switch| &switch.origin),
+            wants_prereleases: exclude.is_some_and(|switch| !switch.value),
             ignore_constraints: self.ignore_constraints,
             max_bump: self.below_rules.max_bump.unwrap_or_default(),
             ranges: self.below_rules.ranges,
@@ -125,7 +140,7 @@ impl Policies {
             policy.max_bump = rule.max_bump.unwrap_or(policy.max_bump);
             policy.ranges = rule.ranges.or(policy.ranges);
             if let Some(text) = &rule.constraint {
-                policy.constraints = BTreeMap::from([(text.as_str(), rule.place.as_str())]);
+                policy.constrain(text, &rule.place);
             }
             policy.ignored_by = rule.ignore.map_or(policy.ignored_by, |ignore| ignore.then_some(&rule.place));
         }
@@ -141,6 +156,18 @@ impl<'a> Policy<'a> {
             Err(cause) => Err(format!("a rule's constraint is not valid for this kind of pin: {cause}")),
         };
         self.constraints.iter().map(parse).collect()
+    }
+
+    /// A later constraint replaces the earlier ones, except for their `!=` clauses, so that a banned release stays
+    /// banned. A constraint that only bans releases replaces nothing.
+    fn constrain(&mut self, text: &'a str, place: &'a str) {
+        let clauses = |text: &'a str| text.split(',').map(str::trim);
+        let is_ban = |clause: &str| clause.starts_with("!=");
+        if !clauses(text).all(is_ban) {
+            let earlier = self.constraints.iter().flat_map(|(&text, &place)| clauses(text).map(move |it| (it, place)));
+            self.constraints = earlier.filter(|(clause, _)| is_ban(clause)).collect();
+        }
+        self.constraints.insert(text, place);
     }
 
     fn strictest(mut self, other: Self) -> Self {

@@ -120,6 +120,11 @@ impl Rules {
         self.all.is_empty()
     }
 
+    /// Each pattern in a rule's `source`, with that rule's `FILE:LINE`.
+    pub fn sources(&self) -> impl Iterator<Item = (&SourceGlob, &str)> {
+        self.all.iter().flat_map(|rule| rule.sources.iter().map(|glob| (glob, rule.place.as_str())))
+    }
+
     /// The path from the folder of `.tfmesh.toml`. None if the path is outside that folder.
     pub fn relative(&self, path: &Path) -> Option<PathBuf> {
         absolute(&self.current_folder.join(path)).strip_prefix(&self.folder).ok().map(Path::to_owned)
