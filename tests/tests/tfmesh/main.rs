@@ -25,6 +25,7 @@ mod recursive;
 mod review;
 mod rollbacks;
 mod settings;
+mod shared_locals;
 mod sources;
 mod staging;
 mod tags;
