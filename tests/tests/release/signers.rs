@@ -28,7 +28,7 @@ fn gpg_agent_signs_whatever_gpg_conf_says_and_terragrunt_accepts_it() {
     let desk = desk_with(&keyring);
 
     desk.xtask(&["validate", "key", "--gpg"]).succeeded();
-    desk.xtask(&["sign", VERSION, "--gpg"]).succeeded().never_printed("warning");
+    desk.xtask(&["sign", VERSION, "--gpg"]).succeeded().printed("does not let sign").never_printed("expires");
 
     plan_with_terragrunts_verifier(&desk).succeeded().printed("No changes");
 }
