@@ -44,7 +44,7 @@ teardown() {
 
 release() {
   GH_HOST=github.localhost GH_REPO=$GITHUB_REPOSITORY GH_CONFIG_DIR=$BATS_TEST_TMPDIR/gh \
-    HTTP_PROXY=$GITHUB_API_URL NO_PROXY='' no_proxy='' gh release "$1" $VERSION "${@:2}"
+    HTTP_PROXY=$GITHUB_API_URL NO_PROXY='' no_proxy='' gh release "$1" "$VERSION" "${@:2}"
 }
 
 draft() {
