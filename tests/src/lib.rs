@@ -7,6 +7,7 @@ pub mod act;
 pub mod executables;
 pub mod gpg;
 pub mod mirror;
+pub mod modules;
 mod outcome;
 pub mod providers;
 pub mod release;

@@ -13,7 +13,7 @@ const ORDERS: &[(&str, &str)] = &[
     ("crates/fake-github", "api"),
     ("crates/tf-config", "syntax files address formats module terragrunt root"),
     ("crates/tf-install", "http vendor"),
-    ("crates/tfmesh", "output pin settings workspace remote resolve write report commands"),
+    ("crates/tfmesh", "process output pin settings workspace remote resolve write report commands"),
     ("engine", "process settings choice run plugin cli"),
     ("xtask", "system output plan artifact signing build smoke github verify steps"),
 ];

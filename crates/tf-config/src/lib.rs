@@ -27,7 +27,7 @@ pub use formats::version_file::{VersionEntry, VersionFile};
 pub use module::{Affects, Call, Cause, CodeFile, Kind, Module, Origin, Part, Pin, Requirement, Unknown, Value};
 pub use place::{Place, Span};
 pub use root::{
-    Evidence, Fetched, Inputs, Loader, Location, Lock, Remote, RemoteState, Root, Sign, Survey, Wanted,
+    Evidence, Fetched, Inputs, Loader, Location, Lock, Move, Remote, RemoteState, Root, Sign, Supplies, Survey, Wanted,
     uncalled_modules,
 };
 pub use syntax::{File, Piece, Text};

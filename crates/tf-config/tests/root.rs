@@ -1,13 +1,12 @@
 //! The root model.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use tf_config::{Affects, Cause, Fetched, File, Files, Inputs, Kind, Loader, Location, RemoteState, Root};
+use tf_config::{Affects, Cause, Fetched, File, Files, Inputs, Kind, Loader, Location, RemoteState, Root, Supplies};
 use tf_versions::Tool;
 
 struct Repository(TempDir);
@@ -183,15 +182,16 @@ fn a_missing_source_is_returned_and_a_supplied_package_is_read_within_its_bounds
         ("fetched/secret/main.tf", &version("0.1.0")),
         ("fetched/net/top/inner/main.tf", &provider("aws", "< 6")),
     ]);
-    let (loader, mut packages) = (Loader::new(Inputs::default()), HashMap::new());
+    let (loader, mut supplies) = (Loader::new(Inputs::default()), Supplies::default());
     for (folder, inside) in [("fetched/r", ""), ("fetched/net", "*")] {
-        let root = repository.load_with(&loader.with_packages(packages.clone()), "u");
+        let root = repository.load_with(&loader.with_supplies(supplies.clone()), "u");
         assert!(root.unknowns().any(|it| it.cause == Cause::NotFetched && it.affects == Affects::Both));
         let [missing] = Vec::from_iter(root.missing())[..] else { panic!("expected one missing source") };
-        packages
+        supplies
+            .packages
             .insert(missing.source.package.clone(), Fetched { folder: repository.path(folder), inside: inside.into() });
     }
-    let root = repository.load_with(&loader.with_packages(packages), "u");
+    let root = repository.load_with(&loader.with_supplies(supplies), "u");
     assert_eq!(summary(&root), "aws(< 6) ?Both");
     assert!(root.unknowns().all(|unknown| unknown.problem.contains("leads outside its package")));
     assert!(root.remotes.iter().all(|remote| remote.state == RemoteState::Fetched));

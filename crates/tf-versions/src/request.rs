@@ -29,7 +29,7 @@ impl Request {
         Ok(Self::LatestMatching(pattern, None))
     }
 
-    fn constraint(&self) -> Option<&Constraint> {
+    pub fn constraint(&self) -> Option<&Constraint> {
         match self {
             Self::Exact(_) => None,
             Self::Range(range) => Some(range),

@@ -7,6 +7,7 @@
 mod commands;
 mod output;
 mod pin;
+mod process;
 mod remote;
 mod report;
 mod resolve;

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use duct::Expression;
+use end_to_end::modules::{git_reply, zip_of};
 use end_to_end::server::{Reply, Request, Server};
 use end_to_end::terragrunt::Unit;
 use end_to_end::tls::Tls;
-use end_to_end::{Outcome, built, tool};
+use end_to_end::{Outcome, built};
 use serde_json::json;
 
 const HOSTS: [&str; 10] = [
@@ -79,7 +80,11 @@ impl World {
     }
 
     pub fn put(&self, address: &str, body: impl ToString) {
-        self.documents.lock().unwrap().insert(address.into(), body.to_string().into_bytes());
+        self.put_bytes(address, body.to_string().into_bytes());
+    }
+
+    pub fn put_bytes(&self, address: &str, bytes: Vec<u8>) {
+        self.documents.lock().unwrap().insert(address.into(), bytes);
     }
 
     /// The versions have spaces between.
@@ -96,8 +101,19 @@ impl World {
         self.put(&format!("{host}/.well-known/terraform.json"), json!({ "modules.v1": "/m/", "providers.v1": "../p" }));
         match path.matches('/').count() {
             1 => self.put(&format!("{host}/p/{path}/versions"), list),
-            _ => self.put(&format!("{host}/m/{path}/versions"), json!({ "modules": [list] })),
+            _ => {
+                self.put(&format!("{host}/m/{path}/versions"), json!({ "modules": [list] }));
+                versions.split(' ').for_each(|version| self.put_module(address, version, &[("main.tf", "")]));
+            }
         }
+    }
+
+    /// Sets the files of a version that `publish` lists. They are served as a zip.
+    pub fn put_module(&self, address: &str, version: &str, files: &[(&str, &str)]) {
+        let (host, path) = address.split_once('/').unwrap();
+        let archive = format!("{host}/archives/{}-{version}.zip", hex::encode(path));
+        self.put(&format!("{host}/m/{path}/{version}/download"), format!("https://{archive}"));
+        self.put_bytes(&archive, zip_of(files));
     }
 
     /// Each tag is a commit whose module, in `sub`, outputs that tag. Any host serves it, by the last part of its path.
@@ -164,12 +180,8 @@ fn answer(request: &Request, documents: &Mutex<BTreeMap<String, Vec<u8>>>, repos
     if let Some(place) = documents.lock().unwrap().get(&format!("redirect {host}{}", request.path)) {
         return Reply::new(302, "").with("Location", str::from_utf8(place).unwrap());
     }
-    if let Some(path) = request.path.strip_suffix("/info/refs?service=git-upload-pack") {
-        let folder = repositories.join(path.rsplit('/').next().unwrap().trim_end_matches(".git"));
-        let listing = duct::cmd!(tool("git"), "upload-pack", "--stateless-rpc", "--advertise-refs", folder);
-        let Ok(listing) = listing.stdout_capture().stderr_null().run() else { return Reply::new(404, "") };
-        let body = [&b"001e# service=git-upload-pack\n0000"[..], &listing.stdout].concat();
-        return Reply::new(200, body).with("Content-Type", "application/x-git-upload-pack-advertisement");
+    if let Some(reply) = git_reply(request, repositories) {
+        return reply;
     }
     match documents.lock().unwrap().get(&format!("{host}{}", request.path)).cloned() {
         Some(source) if request.path.ends_with("/download") => {

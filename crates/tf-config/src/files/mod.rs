@@ -79,7 +79,7 @@ impl Files {
     }
 
     /// The path without links or `..`. Returns None if nothing is there.
-    pub(crate) fn real(&self, path: &Path) -> Option<PathBuf> {
+    pub fn real(&self, path: &Path) -> Option<PathBuf> {
         let known = &self.folders.real_paths;
         known.get(path).or_else(|| Some(known.keep(path.into(), path.canonicalize().ok()?)))
     }

@@ -48,11 +48,6 @@ impl Manifest {
         Ok(())
     }
 
-    /// Whether a call of that name has been downloaded, from any source and at any version.
-    pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
-    }
-
     /// The downloads that have this source, and a version that the call admits.
     pub fn records(&self, name: &str, source: &str, version: Option<&str>, tool: Tool) -> Vec<&Record> {
         let Ok(wanted) = version.map(|version| Constraint::parse(version, Rules::Module(tool))).transpose() else {

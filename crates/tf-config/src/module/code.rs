@@ -30,6 +30,7 @@ struct Generation {
 pub struct Written {
     pub text: String,
     pub place: Place,
+    /// The bytes that hold the end of the text. For a source, they hold the end of its `ref`.
     pub span: Option<Span>,
 }
 
@@ -112,7 +113,9 @@ impl Code {
         let place = self.place(value.span.clone());
         let (text, span) = match (&value.text, raw.parse::<f64>()) {
             (Some(text), _) if text == raw => {
-                (text.trim_end().to_owned(), self.span(value.span.start, text.trim_end()))
+                let text = text.trim_end();
+                let version = ModuleSource::version_span(text).unwrap_or(0..text.len());
+                (text.to_owned(), self.span(value.span.start + version.start, &text[version]))
             }
             (Some(text), _) => (text.trim_end().to_owned(), None),
             // Terraform also accepts a bare number, and reads 1.10 as 1.1.

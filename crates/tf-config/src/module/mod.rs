@@ -46,7 +46,7 @@ pub struct Call {
     /// A registry's package has the call's `version`.
     pub source: ModuleSource,
     pub place: Place,
-    /// The bytes that hold the end of `version`, or else the end of the source.
+    /// The bytes that hold the end of `version`, or else the end of the source's `ref`.
     pub span: Option<Span>,
     /// The module that a local source names. What a remote source names depends on the root: see `Root::remotes`.
     pub module: Option<Arc<Module>>,

@@ -1,7 +1,7 @@
 //! Loads roots. One loader reads each shared file and module once, and may be used from many threads.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use tf_versions::Tool;
@@ -15,8 +15,8 @@ use super::site::Site;
 use super::stacks::Stack;
 use crate::files::memo::Memo;
 use crate::formats::version_file::VersionFiles;
-use crate::lock_file::LockFile;
-use crate::terragrunt::{Configs, Variables};
+use crate::lock_file::{LOCK_FILE, LockFile};
+use crate::terragrunt::{Configs, Variables, cache};
 use crate::{Affects, Error, Files, Module, Package, Part, Unknown};
 
 #[derive(Clone, Default)]
@@ -37,13 +37,32 @@ pub struct Fetched {
     pub inside: String,
 }
 
+/// What the caller knows about remote sources.
+#[derive(Clone, Default)]
+pub struct Supplies {
+    /// Each key is the `source.package` of a [`super::Remote`].
+    pub packages: HashMap<Package, Fetched>,
+    /// The versions that are about to change, by the real path and the end of a remote's `span`. Unlike an edit of the
+    /// file, a move shifts no span.
+    pub moves: HashMap<(PathBuf, usize), Move>,
+    /// Whether a copy that `init` has downloaded beats a fetched package.
+    pub prefers_downloads: bool,
+}
+
+/// Replaces the last `length` bytes of a version with `text`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Move {
+    pub length: usize,
+    pub text: String,
+}
+
 #[derive(Clone)]
 pub struct Loader {
     pub(super) configs: Configs,
     pub(super) graph: Arc<Graph>,
     pub(super) version_files: Arc<VersionFiles>,
     pub(super) terragrunt_registry: Option<String>,
-    pub(super) packages: Arc<HashMap<Package, Fetched>>,
+    pub(super) supplies: Arc<Supplies>,
     pub(super) stacks: Arc<Memo<PathBuf, Arc<Stack>>>,
 }
 
@@ -54,16 +73,15 @@ impl Loader {
             graph: Arc::new(Graph::new(files)),
             version_files: Arc::default(),
             terragrunt_registry,
-            packages: Arc::default(),
+            supplies: Arc::default(),
             stacks: Arc::default(),
         }
     }
 
-    /// A loader that reads these packages, in preference to any copy that `init` has downloaded. Each key is the
-    /// `source.package` of a [`super::Remote`]. What this loader has read is not read again.
+    /// What this loader has read is not read again.
     #[must_use]
-    pub fn with_packages(&self, packages: HashMap<Package, Fetched>) -> Self {
-        Self { packages: Arc::new(packages), stacks: Arc::default(), ..self.clone() }
+    pub fn with_supplies(&self, supplies: Supplies) -> Self {
+        Self { supplies: Arc::new(supplies), stacks: Arc::default(), ..self.clone() }
     }
 
     pub fn files(&self) -> &Files {
@@ -73,6 +91,15 @@ impl Loader {
     /// Terragrunt's files, as this loader reads them.
     pub fn configs(&self) -> &Configs {
         &self.configs
+    }
+
+    /// The copies of a unit's lock file in its `.terragrunt-cache`.
+    pub fn cached_lock_files(&self, root: &Root) -> Vec<PathBuf> {
+        let downloads = cache::downloads(&root.location.folder, self.files()).into_iter();
+        let inside = Path::new(&root.inside_downloads);
+        let stays_inside = inside.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let copies = downloads.filter(|_| stays_inside).map(|download| download.join(inside).join(LOCK_FILE));
+        copies.filter(|copy| self.files().is_file(copy) && !self.files().is_link(copy)).collect()
     }
 
     /// Only the evidence, for a caller that needs no module.
@@ -111,6 +138,7 @@ impl Loader {
             tests,
             remotes: remotes.found,
             lock: site.lock.map(|(path, file)| self.lock(&path, file.and_then(|file| LockFile::parse(&file)))),
+            inside_downloads: site.inside_downloads,
             damaged_manifests: remotes.damaged_manifests,
             own_unknowns: site.unknowns,
         }

@@ -12,7 +12,7 @@ mod survey;
 mod wanted;
 
 pub use self::evidence::{Evidence, Sign};
-pub use self::loader::{Fetched, Inputs, Loader};
+pub use self::loader::{Fetched, Inputs, Loader, Move, Supplies};
 pub use self::model::{Location, Lock, Remote, RemoteState, Root};
 pub use self::survey::{Survey, uncalled_modules};
 pub use self::wanted::Wanted;

@@ -1,7 +1,7 @@
 //! A root as plain data. Nothing here reads the disk.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tf_versions::{Tool, Version};
@@ -49,6 +49,8 @@ pub struct Root {
     /// Each remote source that the root leads to, with a unit's own source first.
     pub remotes: Vec<Remote>,
     pub lock: Option<Lock>,
+    /// What follows `//` in a unit's source. The tool runs in that folder of Terragrunt's download.
+    pub(super) inside_downloads: String,
     /// Why a list of downloaded modules could not be read. Its modules count as missing.
     pub damaged_manifests: Vec<Error>,
     /// The unknowns that belong to no module.
@@ -64,9 +66,11 @@ pub struct Remote {
     /// A registry's package has its host and its `version`. `source.package` is the key for a fetched package.
     pub source: ModuleSource,
     pub place: Place,
-    /// The bytes that hold the end of `version`, or else the end of the source.
+    /// The bytes that hold the end of the version: `version`, or else the `ref` or `version` in the source.
     pub span: Option<Span>,
     pub state: RemoteState,
+    /// The real path of the package's top folder, if the module was found.
+    pub download: Option<PathBuf>,
     /// None if the module is missing, and also for the source of a unit, whose files are in `Root::module`.
     pub module: Option<Arc<Module>>,
     /// Whether only test files lead to this source.
@@ -79,8 +83,8 @@ pub enum RemoteState {
     Fetched,
     /// Terraform or Terragrunt has downloaded it. A fresh `init` may get a newer version, or a branch's newer commit.
     OnDisk(Option<Version>),
-    /// The root has an unknown for it. `has_another_version` is true if the pin has changed since the last `init`.
-    Missing { has_another_version: bool },
+    /// The root has an unknown for it.
+    Missing,
 }
 
 pub struct Lock {
@@ -123,6 +127,27 @@ impl Root {
 
     /// The sources to fetch before the root is loaded again.
     pub fn missing(&self) -> impl Iterator<Item = &Remote> {
-        self.remotes.iter().filter(|remote| matches!(remote.state, RemoteState::Missing { .. }))
+        self.remotes.iter().filter(|remote| remote.state == RemoteState::Missing)
+    }
+
+    /// The remote source whose package holds this file.
+    pub fn remote_holding(&self, file: &Path) -> Option<&Remote> {
+        self.remotes.iter().find(|remote| remote.download.as_ref().is_some_and(|top| file.starts_with(top)))
+    }
+
+    /// The module that a remote source names, and every module that it leads to.
+    pub fn modules_behind<'a>(&'a self, remote: &'a Remote) -> Vec<&'a Module> {
+        let mut starts = Vec::from_iter(&remote.module);
+        loop {
+            let modules = Module::reachable(starts.iter().copied());
+            let folders = HashSet::<&Path>::from_iter(modules.iter().map(|module| module.folder.as_path()));
+            let is_called = |other: &&Remote| other.place.path.parent().is_some_and(|it| folders.contains(it));
+            let called = self.remotes.iter().filter(is_called).filter_map(|other| other.module.as_ref());
+            let further = Vec::from_iter(called.filter(|module| !folders.contains(module.folder.as_path())));
+            if further.is_empty() {
+                return modules;
+            }
+            starts.extend(further);
+        }
     }
 }

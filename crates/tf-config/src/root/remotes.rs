@@ -7,12 +7,12 @@ use std::sync::Arc;
 use tf_versions::Tool;
 
 use super::assembly::Folder;
-use super::loader::Loader;
+use super::loader::{Loader, Move};
 use super::model::{Location, Remote, RemoteState};
 use super::site::Site;
 use crate::formats::module_manifest::Manifest;
 use crate::terragrunt::cache;
-use crate::{Cause, Error, Files, Module, Package, Part, Unknown};
+use crate::{Cause, Error, Files, Module, ModuleSource, Package, Part, Unknown};
 
 pub struct Remotes<'a> {
     loader: &'a Loader,
@@ -48,17 +48,13 @@ impl<'a> Remotes<'a> {
     /// Records a unit's remote source, and returns the folder of its module.
     pub fn unit_source(&mut self, mut remote: Remote) -> Option<Folder> {
         let files = self.loader.files();
-        let lookup = self.loader.fetched(&mut remote, self.tool).or_else(|| {
-            let downloads = cache::downloads(&self.location.folder, files);
-            let version = version_of(&remote);
-            let Some(download) = downloads.iter().find(|it| cache::holds(it, &remote.written, version, files)) else {
-                remote.state = RemoteState::Missing { has_another_version: !downloads.is_empty() };
-                return None;
-            };
+        let lookup = self.find(&mut remote, |this, remote| {
+            let downloads = cache::downloads(&this.location.folder, files);
+            let download = downloads.iter().find(|it| cache::holds(it, &remote.written, version_of(remote), files))?;
             remote.state = RemoteState::OnDisk(None);
             Some(in_package(download, &remote.source.folder, files))
         });
-        let folder = self.settle(&remote, lookup, Part::Source);
+        let folder = self.settle(&mut remote, lookup, Part::Source);
         self.found.insert(0, remote);
         folder
     }
@@ -76,16 +72,26 @@ impl<'a> Remotes<'a> {
                     continue;
                 }
                 let mut remote = Remote::missing(&call.name, &call.written, call.source.clone(), call.place.clone());
-                let lookup = self.loader.fetched(&mut remote, self.tool).or_else(|| self.downloaded(&mut remote));
-                let folder = self.settle(&remote, lookup, Part::Call);
+                remote.span.clone_from(&call.span);
+                let lookup = self.find(&mut remote, Self::downloaded);
+                let folder = self.settle(&mut remote, lookup, Part::Call);
                 let module = folder.map(|folder| self.loader.graph.module(&folder, self.tool));
                 waiting.extend(module.clone());
-                self.found.push(Remote { span: call.span.clone(), module, is_for_tests, ..remote });
+                self.found.push(Remote { module, is_for_tests, ..remote });
             }
         }
     }
 
-    fn settle(&mut self, remote: &Remote, lookup: Lookup, part: Part) -> Option<Folder> {
+    fn find(&mut self, remote: &mut Remote, on_disk: impl FnOnce(&mut Self, &mut Remote) -> Lookup) -> Lookup {
+        let loader = self.loader;
+        loader.complete(remote, self.tool);
+        match loader.supplies.prefers_downloads {
+            true => on_disk(self, remote).or_else(|| loader.fetched(remote)),
+            false => loader.fetched(remote).or_else(|| on_disk(self, remote)),
+        }
+    }
+
+    fn settle(&mut self, remote: &mut Remote, lookup: Lookup, part: Part) -> Option<Folder> {
         remote.folder_or_unknown(lookup, part).map_err(|unknown| self.unknowns.push(unknown)).ok()
     }
 
@@ -96,10 +102,7 @@ impl<'a> Remotes<'a> {
         let name = remote.name.rsplit('.').next().unwrap_or_default();
         let records = manifest.records(name, &remote.written, version_of(remote), tool);
         let present = records.into_iter().filter(|record| files.is_folder(&record.folder));
-        let Some(record) = present.max_by_key(|record| &record.version) else {
-            remote.state = RemoteState::Missing { has_another_version: manifest.has(name) };
-            return None;
-        };
+        let record = present.max_by_key(|record| &record.version)?;
         remote.state = RemoteState::OnDisk(record.version.clone());
         let inside = record.folder.strip_prefix(&record.package).unwrap_or(Path::new(""));
         Some(in_package(&record.package, &inside.to_string_lossy(), files))
@@ -124,23 +127,50 @@ impl<'a> Remotes<'a> {
 }
 
 impl Loader {
-    /// Gives a registry's source its host, and looks for the source among the fetched packages.
-    pub(super) fn fetched(&self, remote: &mut Remote, tool: Tool) -> Lookup {
+    /// Gives a registry's source its host, and a source that is to move its new version.
+    pub(super) fn complete(&self, remote: &mut Remote, tool: Tool) {
         let is_terragrunts = matches!(remote.source.package, Package::Registry { is_terragrunts: true, .. });
         let host = self.terragrunt_registry.as_deref().filter(|_| is_terragrunts).unwrap_or(tool.registry());
         remote.source.package = remote.source.package.clone().on_host(host);
-        let fetched = self.packages.get(&remote.source.package)?;
+        let span = remote.span.as_ref().filter(|_| !self.supplies.moves.is_empty());
+        let end = span.and_then(|span| Some((self.files().real(&span.path)?, span.bytes.end)));
+        if let Some(planned) = end.and_then(|end| self.supplies.moves.get(&end)) {
+            remote.make(planned);
+        }
+    }
+
+    pub(super) fn fetched(&self, remote: &mut Remote) -> Lookup {
+        let fetched = self.supplies.packages.get(&remote.source.package)?;
         remote.state = RemoteState::Fetched;
         Some(in_package(&fetched.folder, &format!("{}/{}", fetched.inside, remote.source.folder), self.files()))
     }
 }
 
 impl Remote {
-    pub(super) fn folder_or_unknown(&self, lookup: Lookup, part: Part) -> Result<Folder, Unknown> {
-        match lookup {
-            Some(found) => found.map_err(|problem| self.unknown(problem, Cause::Broken, part)),
-            None => Err(self.unknown("is remote, and has not been downloaded", Cause::NotFetched, part)),
+    /// Changes the version. The caller must load the root again to see the new module.
+    pub fn make(&mut self, Move { length, text }: &Move) {
+        let Some(span) = ModuleSource::version_span(&self.written) else {
+            if let Package::Registry { version: Some(version), .. } = &mut self.source.package {
+                let kept = version.get(..version.trim_end().len().saturating_sub(*length)).unwrap_or_default();
+                *version = format!("{kept}{text}");
+            }
+            return;
+        };
+        let kept = self.written.get(..span.end.saturating_sub(*length).max(span.start)).unwrap_or_default();
+        self.written = format!("{kept}{text}{}", &self.written[span.end..]);
+        match (&mut self.source.package, ModuleSource::parse(&self.written).package) {
+            (Package::Git { reference: old, .. }, Package::Git { reference: new, .. })
+            | (Package::Registry { version: old, .. }, Package::Registry { version: new, .. }) => *old = new,
+            _ => {}
         }
+    }
+
+    pub(super) fn folder_or_unknown(&mut self, lookup: Lookup, part: Part) -> Result<Folder, Unknown> {
+        let found =
+            lookup.ok_or_else(|| self.unknown("is remote, and has not been downloaded", Cause::NotFetched, part))?;
+        let folder = found.map_err(|problem| self.unknown(problem, Cause::Broken, part))?;
+        self.download.clone_from(&folder.package);
+        Ok(folder)
     }
 }
 

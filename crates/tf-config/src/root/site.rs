@@ -11,7 +11,9 @@ use super::model::{Location, Remote, RemoteState};
 use crate::files::paths;
 use crate::lock_file::{self, LOCK_FILE};
 use crate::terragrunt::{Attribute, Effect, Generated, Unit, unit_file};
-use crate::{Affects, Cause, CodeFile, Error, File, ModuleSource, Origin, Package, Part, Place, Requirement, Unknown};
+use crate::{
+    Affects, Cause, CodeFile, Error, File, ModuleSource, Origin, Package, Part, Place, Requirement, Span, Text, Unknown,
+};
 
 /// A lock file with a hundred providers has 150 kB.
 const MAX_LOCK_SIZE: u64 = 4 << 20;
@@ -114,7 +116,7 @@ impl Site {
         }
         let mut source = ModuleSource::parse_for_terragrunt(text.as_str()).written_in(unit.folder());
         self.inside_downloads = ModuleSource::split(text.as_str()).1.into();
-        let mut span = text.span_of_end(0..text.as_str().len());
+        let mut span = Remote::version_span(&text);
         match &source.package {
             Package::Invalid => return Err(Error::Invalid { place, problem: "the unit's source is not valid".into() }),
             Package::Local(path) => {
@@ -215,10 +217,15 @@ impl Remote {
             source,
             place,
             span: None,
-            state: RemoteState::Missing { has_another_version: false },
+            state: RemoteState::Missing,
+            download: None,
             module: None,
             is_for_tests: false,
         }
+    }
+
+    pub(super) fn version_span(source: &Text) -> Option<Span> {
+        source.span_of_end(ModuleSource::version_span(source.as_str())?)
     }
 
     pub(super) fn unknown(&self, problem: &str, cause: Cause, part: Part) -> Unknown {

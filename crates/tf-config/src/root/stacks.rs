@@ -17,6 +17,8 @@ use crate::{Affects, Cause, ModuleSource, Part, Unknown};
 pub struct Stack {
     /// By the folder that is generated. A nested stack that cannot be read is here too, as a unit with an unknown.
     pub units: BTreeMap<PathBuf, StackUnit>,
+    /// The folders that the stack copies, for its units and its nested stacks.
+    pub templates: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -62,7 +64,9 @@ impl Walk<'_> {
                     .add_unknown(stack.folder(), Unknown::at(&error, || member.place(), Part::Source, Affects::Both));
             }
             let mut remotes = remotes.to_vec();
-            let found = match self.open(&member, package, &mut remotes) {
+            let opened = self.open(&member, package, &mut remotes);
+            self.found.templates.extend(opened.iter().map(|(_, template)| template.path.clone()));
+            let found = match opened {
                 Ok((nested, template)) if member.is_stack() => {
                     self.stack(&nested, template.package.as_ref(), &remotes, nesting + 1);
                     continue;
@@ -109,9 +113,10 @@ impl Walk<'_> {
         } else {
             let parsed = ModuleSource::parse_for_terragrunt(source.as_str()).written_in(&member.base);
             let mut remote = Remote::missing(member.label(), source.as_str(), parsed, member.place());
-            remote.span = source.span_of_end(0..source.as_str().len());
+            remote.span = Remote::version_span(source);
             // The unit's tool is not known before its file is read, and Terragrunt prefers OpenTofu.
-            let lookup = self.loader.fetched(&mut remote, Tool::OpenTofu);
+            self.loader.complete(&mut remote, Tool::OpenTofu);
+            let lookup = self.loader.fetched(&mut remote);
             let template = remote.folder_or_unknown(lookup, Part::Source);
             remotes.push(remote);
             template?

@@ -18,6 +18,8 @@ use crate::{CodeFile, LOCK_FILE, Module};
 pub struct Survey {
     /// A unit, a folder with a lock file, and the units of a stack. These are roots whatever calls them.
     pub roots: Vec<Root>,
+    /// The real paths of the folders that the folder's stack copies.
+    pub templates: Vec<PathBuf>,
     /// A folder with nothing but Terraform's files, and its real path.
     module: Option<(Location, PathBuf)>,
     /// The real paths of the modules that these call directly, or take as their source.
@@ -46,7 +48,9 @@ impl Loader {
         if has(STACK_FILE) {
             let stack = folder.join(STACK_FILE);
             let of_unit = |unit| Location { stack: Some(stack.clone()), ..Location::of_folder(unit) };
-            locations.extend(self.stack(&stack).units.keys().map(of_unit));
+            let found = self.stack(&stack);
+            locations.extend(found.units.keys().map(of_unit));
+            survey.templates.clone_from(&found.templates);
         }
         for location in locations {
             let root = self.load(&location, |evidence| choose_tool(&location, evidence));

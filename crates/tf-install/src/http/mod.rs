@@ -40,6 +40,8 @@ pub struct Get<'a> {
     pub limit: u64,
 }
 
+pub type HeaderAndBody = (Option<String>, Vec<u8>);
+
 impl<P: Fn(String)> Client<P> {
     /// Writes the reply's body to a writer. Each attempt calls `open` for a new writer, with the body's announced
     /// length.
@@ -50,39 +52,59 @@ impl<P: Fn(String)> Client<P> {
         get: &Get<'_>,
         open: impl Fn(Option<u64>) -> io::Result<W>,
     ) -> Result<(W, Url), Error> {
+        self.request(get, &[200], |response| save(response.into_body(), get, &open))
+    }
+
+    /// Returns one header of the reply, with the body. The reply may also be a 204.
+    pub fn fetch_header(&self, get: &Get<'_>, name: &str) -> Result<(HeaderAndBody, Url), Error> {
+        self.request(get, &[200, 204], |response| {
+            let header = response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into());
+            Ok((header, save(response.into_body(), get, &|_| Ok(Vec::new()))?))
+        })
+    }
+
+    fn request<T>(
+        &self,
+        get: &Get<'_>,
+        successes: &[u16],
+        read: impl Fn(Response<Body>) -> Result<T, Cause>,
+    ) -> Result<(T, Url), Error> {
         let (mut silences, started, named_wait) = (0, Instant::now(), Cell::default());
-        (|| {
-            self.follow(get, &named_wait).and_then(|(response, url)| Ok((save(response.into_body(), get, &open)?, url)))
-        })
-        .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
-        .when(|cause: &Cause| match cause {
-            Cause::Silence => {
-                silences += 1;
-                silences == 1
-            }
-            Cause::Status(status) => matches!(status, 408 | 429 | 500..),
-            other => matches!(other, Cause::Connection(_)),
-        })
-        .notify(|cause, pause| {
-            let wait = pause + named_wait.get();
-            if started.elapsed() + wait > QUIET_WAIT {
-                let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
-                (self.progress)(format!(
-                    "waiting {}.{} s to ask again for {url}: {}",
-                    tenths / 10,
-                    tenths % 10,
-                    cause.in_short()
-                ));
-            }
-            std::thread::sleep(named_wait.take());
-        })
-        .call()
-        .map_err(|cause| Error::new(get.url, cause))
+        (|| self.follow(get, successes, &named_wait).and_then(|(response, url)| Ok((read(response)?, url))))
+            .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES))
+            .when(|cause: &Cause| match cause {
+                Cause::Silence => {
+                    silences += 1;
+                    silences == 1
+                }
+                Cause::Status(status) => matches!(status, 408 | 429 | 500..),
+                other => matches!(other, Cause::Connection(_)),
+            })
+            .notify(|cause, pause| {
+                let wait = pause + named_wait.get();
+                if started.elapsed() + wait > QUIET_WAIT {
+                    let (tenths, url) = (wait.as_millis() / 100, without_credentials(get.url));
+                    (self.progress)(format!(
+                        "waiting {}.{} s to ask again for {url}: {}",
+                        tenths / 10,
+                        tenths % 10,
+                        cause.in_short()
+                    ));
+                }
+                std::thread::sleep(named_wait.take());
+            })
+            .call()
+            .map_err(|cause| Error::new(get.url, cause))
     }
 
     /// Follows redirects. ureq cannot do that here, because each URL may need another proxy, and only the first origin
     /// may get the credentials. A reply's `Retry-After` is stored in `named_wait`.
-    fn follow(&self, get: &Get<'_>, named_wait: &Cell<Duration>) -> Result<(Response<Body>, Url), Cause> {
+    fn follow(
+        &self,
+        get: &Get<'_>,
+        successes: &[u16],
+        named_wait: &Cell<Duration>,
+    ) -> Result<(Response<Body>, Url), Cause> {
         let authorization = get.bearer_token.map(|token| format!("Bearer {token}")).or_else(|| basic(get.url));
         if authorization.is_some() && !may_carry_credentials(get.url) {
             return Err(Cause::Refused(
@@ -95,7 +117,7 @@ impl<P: Fn(String)> Client<P> {
             let response = self.call(&url, authorization.as_deref().filter(|_| url.origin() == get.url.origin()))?;
             let header = |name: &str| response.headers().get(name)?.to_str().ok();
             match (response.status().as_u16(), header("location").and_then(|location| url.join(location).ok())) {
-                (200, _) => return Ok((response, url)),
+                (status, _) if successes.contains(&status) => return Ok((response, url)),
                 (300..400, Some(next)) if next.scheme() == "https" || next.scheme() == url.scheme() => {
                     url = without_credentials(&next);
                 }

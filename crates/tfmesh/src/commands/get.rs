@@ -17,8 +17,9 @@ use crate::workspace::{self, Workspace};
 pub fn run(settings: &Get) -> Result<ExitCode> {
     let workspace = Workspace::open(&settings.selection)?;
     let roots = settings.query.depends_on_the_tool().then(|| workspace.roots());
-    let all = workspace.pins(roots.as_ref()).whole()?;
-    let named = || workspace::named(&all, &settings.pins);
+    let pins = workspace.pins(roots.as_ref());
+    let all = pins.whole()?;
+    let named = || workspace::named(all, &settings.pins);
     let values = match &settings.query {
         Query::Names => {
             let tracked = all.iter().filter(|pin| settings.pins.matches(pin) && pin.version_text().is_some());

@@ -5,44 +5,49 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::locks::{self, Locks, Moves};
+use super::entries::Aim;
+use super::planner::{Planner, Survey};
 use crate::remote::Remote;
-use crate::resolve::lock::Outcomes;
+use crate::resolve::Resolver;
 use crate::settings::Lock;
 use crate::workspace::Workspace;
-use crate::write::Staging;
 use crate::{output, report};
 
 pub fn run(settings: &Lock) -> Result<ExitCode> {
-    let Lock { ref selection, ref locking, ref network, is_check, as_json } = *settings;
+    let Lock { ref selection, ref policies, ref locking, ref network, is_check, as_json } = *settings;
     let workspace = Workspace::open(selection)?;
-    let roots = workspace.roots();
+    workspace.ensure_listed()?;
+    let survey = Survey::of(&workspace);
     let remote = Remote::new(network);
-    let outcomes =
-        Locks::new(&workspace, &roots, locking, &remote, !is_check)?.judge(Moves::default(), &Outcomes::default());
+    let planner = Planner::new(&survey, &remote, (policies, Aim::Update(&[])), Some(locking), !is_check);
+    let mut decided = planner.decide(&Resolver::new(Vec::new()), &[])?;
     if !is_check {
-        let mut staging = Staging::new(&selection.folder, workspace.leftovers())?;
-        locks::stage(&outcomes, &mut staging)?;
-        staging.commit()?;
+        planner.write(&mut decided, &selection.folder, &network.variables)?;
     }
 
+    let unchecked = decided.plan.unchecked_text(true);
+    let outcomes = decided.plan.locks.unwrap_or_default();
     let errors = outcomes.errors();
     let is_due = is_check && outcomes.stale_count() > 0;
-    let is_ok = errors.is_empty() && !is_due && outcomes.left_count() == 0;
+    let is_ok = errors.is_empty() && !is_due && outcomes.left_count() == 0 && !(is_check && outcomes.has_stuck());
     if as_json {
         output::json(
             &json!({ "ok": is_ok, "applied": !is_check, "locks": report::locks::json(&outcomes), "errors": errors }),
         )?;
     } else {
         let summary = report::locks::summary(&outcomes, if is_check { "out of date" } else { "updated" });
-        output::print(&format!("{}{summary}\n", report::locks::text(&outcomes)), false)?;
+        output::print(&format!("{}{unchecked}{summary}\n", report::locks::text(&outcomes.0)), false)?;
     }
     errors.iter().for_each(|error| output::note(&format!("error: {error}")));
     if is_due {
-        output::note("Run `tfmesh lock` to update the lock files.");
+        output::note(if locking.upgrades {
+            "Run `tfmesh lock --upgrade` to update the lock files."
+        } else {
+            "Run `tfmesh lock` to update the lock files."
+        });
     } else if outcomes.is_empty() {
         output::note(
-            "No lock file was found. tfmesh only updates existing lock files: create one with \
+            "No lock file was found. tfmesh only updates existing lock files that git does not ignore: create one with \
              `terraform init` or `tofu init`, or pass --recursive to look in subfolders.",
         );
     }

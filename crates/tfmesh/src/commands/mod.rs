@@ -1,14 +1,19 @@
-//! One module for each command. `plan` and `apply` share `update`.
+//! One module for each command. `plan` and `apply` share `update`, and all that write share `planner`.
 
+mod entries;
 mod get;
 mod init;
 mod licenses;
+mod loading;
 mod lock;
 mod lock_hashes;
 mod locks;
+mod planner;
+mod run_init;
 mod set;
 mod unused_rules;
 mod update;
+mod writing;
 
 use std::process::ExitCode;
 

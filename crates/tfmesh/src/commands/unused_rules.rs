@@ -10,7 +10,7 @@ use crate::settings::Update;
 /// A run in one folder of a large repository may leave thousands of rules unused.
 const MAX_NAMED: usize = 10;
 
-pub fn check(pins: &[Pin], settings: &Update, remote: &Remote<'_>) -> Result<()> {
+pub fn check(pins: &[&Pin], settings: &Update, remote: &Remote<'_>) -> Result<()> {
     let registry = settings.network.variables.terragrunt_registry();
     let unused = settings.policies.unused_sources(pins);
     for rule in &unused {

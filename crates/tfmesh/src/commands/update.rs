@@ -6,41 +6,40 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::locks::{self, Locks, Moves};
+use super::entries::{Aim, locked_pins};
+use super::planner::{Decided, Planner, Survey};
 use super::unused_rules;
 use crate::output;
 use crate::pin::Pin;
-use crate::remote::{Answer, Published, Remote};
-use crate::report::{self, LOCK_FILE_NOTE, Plan};
-use crate::resolve::lock::Outcomes;
-use crate::resolve::{Action, Candidate, Limits, Movable, Resolver};
+use crate::remote::{Answer, Remote};
+use crate::resolve::{Action, Candidate, Movable, Resolver};
 use crate::settings::{Format, Update};
-use crate::workspace::{self, Pins, Roots, Workspace};
-use crate::write::{Batch, Staging};
+use crate::workspace::{self, Pins, Workspace};
 
 pub fn plan(settings: &Update, is_check: bool) -> Result<ExitCode> {
     let workspace = Workspace::open(&settings.selection)?;
-    let (pins, roots) = read(&workspace);
-    let plan = decide(&workspace, &pins, &roots, settings, false)?;
-    let is_due = is_check && (plan.changes().next().is_some() || plan.stale_locks() > 0 || plan.needs_init_upgrade());
+    let survey = Survey::of(&workspace);
+    let remote = Remote::new(&settings.network);
+    let plan = decide(&planner(&survey, &remote, settings, false), &remote, settings)?.plan;
+    let advice = plan.what_is_due().filter(|_| is_check);
     match settings.format {
         Format::Text { is_verbose, may_be_coloured } => plan.print(is_verbose, may_be_coloured)?,
-        Format::Json => output::json(&plan.json(!is_due, false))?,
+        Format::Json => output::json(&plan.json(advice.is_none(), false))?,
         Format::Markdown => output::print(&plan.markdown(), false)?,
     }
-    if is_due {
-        output::note("Updates are due: run `tfmesh apply`.");
-    }
-    Ok(if plan.report_errors() || is_due { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    advice.inspect(|advice| output::note(advice));
+    Ok(if plan.report_errors() || advice.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
     let format = settings.format;
     let workspace = Workspace::open(&settings.selection)?;
-    let (pins, roots) = read(&workspace);
-    let plan = decide(&workspace, &pins, &roots, settings, true)?;
-    let edits = plan.edits()?;
-    let has_changes = !edits.is_empty() || plan.stale_locks() > 0;
+    let survey = Survey::of(&workspace);
+    let remote = Remote::new(&settings.network);
+    let planner = planner(&survey, &remote, settings, true);
+    let mut decided = decide(&planner, &remote, settings)?;
+    let plan = &decided.plan;
+    let has_changes = plan.has_changes();
     if let Format::Text { is_verbose, may_be_coloured } = format {
         plan.print(is_verbose, may_be_coloured)?;
     }
@@ -51,28 +50,24 @@ pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
         }
         ask()?;
     }
-    let batch = Batch::new(&edits).context("nothing was changed")?;
-    let mut staging = Staging::new(&settings.selection.folder, workspace.leftovers())?;
-    batch.stage(&mut staging)?;
-    plan.locks.iter().try_for_each(|outcomes| locks::stage(outcomes, &mut staging))?;
-    staging.commit()?;
+    planner.write(&mut decided, &settings.selection.folder, &settings.network.variables)?;
 
+    let plan = &decided.plan;
     if format == Format::Json {
         output::json(&plan.json(true, true))?;
     } else if format == Format::Markdown {
         output::print(&plan.markdown(), false)?;
     } else if has_changes {
-        let mut text = format!(
-            "\nApply complete: {} upgraded, {} downgraded\n",
-            plan.count(Action::Upgrade),
-            plan.count(Action::Downgrade)
-        );
-        match &plan.locks {
-            Some(locks) if !locks.is_empty() => text += &format!("{}\n", report::locks::summary(locks, "updated")),
-            None if plan.needs_init_upgrade() => text += &format!("{LOCK_FILE_NOTE}\n"),
-            _ => {}
-        }
-        output::print(&text, false)?;
+        let upgraded = plan.count(Action::Upgrade);
+        let downgraded = plan.count(Action::Downgrade);
+        let is_new =
+            |index: usize| decided.inits.iter().any(|root| root.location == decided.locks[index].root().location);
+        let of_init = plan.lock_remarks(is_new);
+        let summary = plan.lock_summary("updated");
+        output::print(
+            &format!("\n{of_init}Apply complete: {upgraded} upgraded, {downgraded} downgraded\n{summary}"),
+            false,
+        )?;
     }
     Ok(if has_failures { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -86,57 +81,38 @@ fn ask() -> Result<()> {
     Ok(())
 }
 
-fn read(workspace: &Workspace<'_>) -> (Pins, Roots) {
-    let mut roots = workspace.roots();
-    let pins = workspace.pins(Some(&roots));
-    workspace.complete(&mut roots, &pins.all);
-    (pins, roots)
+fn planner<'a>(survey: &'a Survey<'a>, remote: &'a Remote<'a>, settings: &'a Update, will_write: bool) -> Planner<'a> {
+    let aim = (&settings.policies, Aim::Update(&settings.targets));
+    Planner::new(survey, remote, aim, settings.locking.as_ref(), will_write)
 }
 
-/// If a lock file fails, the pins in its folder must stay. That can change the plans of other folders, so this decides
-/// again until no further folder is held back.
-fn decide<'a>(
-    workspace: &Workspace<'_>,
-    pins: &'a Pins,
-    roots: &Roots,
-    settings: &Update,
-    will_write: bool,
-) -> Result<Plan<'a>> {
-    let remote = Remote::new(&settings.network);
-    unused_rules::check(&pins.all, settings, &remote)?;
-    let resolver = Resolver::new(candidates(pins, settings, &remote)?);
-    let plan_within = |limits: &Limits| Plan::new(resolver.decide(roots, &workspace.base, limits), &pins.errors);
-    let Some(locking) = &settings.locking else { return Ok(plan_within(&Limits::default())) };
-
-    let locks = Locks::new(workspace, roots, locking, &remote, will_write)?;
-    let mut limits = locks.limits();
-    let mut outcomes = Outcomes::default();
-    loop {
-        let failures = outcomes.failures().count();
-        let mut plan = plan_within(&limits);
-        let files = Batch::new(&plan.edits()?)?.new_bytes()?;
-        outcomes = locks.judge(Moves { files, providers: plan.provider_moves().collect() }, &outcomes);
-        if outcomes.failures().count() == failures {
-            plan.locks = Some(outcomes);
-            return Ok(plan);
-        }
-        limits.held = outcomes.held();
-    }
+fn decide<'a>(planner: &Planner<'a>, remote: &Remote<'_>, settings: &Update) -> Result<Decided<'a>> {
+    let Survey { pins, roots, scope, .. } = planner.survey;
+    // A rule or a selector may be meant for a provider that only a remote module names.
+    let locked = if settings.locking.is_some() { locked_pins(roots, scope) } else { Vec::new() };
+    unused_rules::check(&Vec::from_iter(pins.all.iter().chain(&locked)), settings, remote)?;
+    planner.decide(&Resolver::new(candidates(pins, &locked, settings, remote)?), &pins.errors)
 }
 
 /// Looks up the source of each selected pin that may move.
-fn candidates<'a>(pins: &'a Pins, settings: &Update, remote: &Remote<'_>) -> Result<Vec<(&'a Pin, Candidate)>> {
+fn candidates<'a>(
+    pins: &'a Pins,
+    locked: &[Pin],
+    settings: &Update,
+    remote: &Remote<'_>,
+) -> Result<Vec<(&'a Pin, Candidate)>> {
     let Update { targets, policies, .. } = settings;
     // A target may be in a file that could not be read. That file is already reported as an error.
-    for target in targets.iter().filter(|_| pins.errors.is_empty()) {
+    for target in targets.iter().filter(|target| pins.errors.is_empty() && !locked.iter().any(|it| target.matches(it)))
+    {
         workspace::named(&pins.all, target)?;
     }
-    let movable = |pin: &Pin| {
-        let is_targeted = targets.is_empty() || targets.iter().any(|target| target.matches(pin));
-        (is_targeted && policies.selects(pin)).then(|| Movable::of(pin, &policies.of(pin)))
-    };
+    let is_selected =
+        |pin: &Pin| (targets.is_empty() || targets.iter().any(|it| it.matches(pin))) && policies.selects(pin);
+    let movable = |pin: &Pin| is_selected(pin).then(|| Movable::of(pin, &policies.of(pin)));
     let movables: Vec<_> = pins.all.par_iter().map(movable).collect();
-    let is_unmatched = movables.iter().all(Option::is_none) && !pins.all.is_empty() && pins.errors.is_empty();
+    let is_matched = movables.iter().any(Option::is_some) || locked.iter().any(is_selected);
+    let is_unmatched = !is_matched && !pins.all.is_empty() && pins.errors.is_empty();
     ensure!(!is_unmatched, "no pin has a source that --source matches; `tfmesh plan --json` lists each pin's source");
 
     let asked = pins.all.iter().zip(&movables).filter(|(_, movable)| matches!(movable, Some(Ok(_))));
@@ -150,8 +126,6 @@ fn candidates<'a>(pins: &'a Pins, settings: &Update, remote: &Remote<'_>) -> Res
 }
 
 fn looked_up(pin: &Pin, mut movable: Movable, answer: Answer, remote: &Remote<'_>) -> Candidate {
-    if let (Some(current), Ok(Published::Versions(listed))) = (movable.exact(), answer.as_deref()) {
-        movable.is_withdrawn = !listed.contains(&current.version) && remote.lacks_download(pin, &current.version);
-    }
+    movable.is_withdrawn = movable.exact().is_some_and(|current| remote.has_removed(pin, &current.version));
     Candidate::LookedUp(movable, answer)
 }

@@ -12,12 +12,12 @@ use std::cell::LazyCell;
 use std::fmt;
 use std::hash::Hash;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use tf_config::{File, Kind, ModuleSource, Value};
-use tf_versions::{Rules, Tool};
+use tf_config::{File, Kind, ModuleSource, Provider, Value};
+use tf_versions::{Constraint, Rules, Tool};
 
 use self::comment::Comment;
 use self::line::{Line, Lines};
@@ -112,6 +112,21 @@ impl Pin {
         ensure!(count <= MAX_PINS, "{} is over the limit of {MAX_PINS} pins; split it", file.path.display());
         pins.shrink_to_fit();
         Ok(pins)
+    }
+
+    /// Stands for a provider in a lock file, so that rules and selectors can match that provider too.
+    pub fn of_locked(provider: &Provider, tool: Tool) -> Self {
+        let Provider { host, namespace, name } = provider;
+        let source = if host == tool.registry() { format!("{namespace}/{name}") } else { provider.to_string() };
+        let nowhere = Scanned::new(PathBuf::new(), PathBuf::new(), PathBuf::new(), &[], false);
+        let line = Line { number: 0, shown: String::new() };
+        let pin = Self::new(Target::Provider, name.clone(), nowhere.into(), 0..0, line);
+        Self { source: Some(source), tool: Some(tool), ..pin }
+    }
+
+    /// The real path and the offset at which the written version ends. That is how a root knows the pin.
+    pub fn end(&self) -> Option<(&Path, usize)> {
+        if let Written::Text { span, .. } = &self.written { Some((&self.file.real, span.end)) } else { None }
     }
 
     /// A pin with no source and no version yet.
@@ -234,6 +249,18 @@ impl Pin {
             Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("the ref is a branch or a commit"),
             Written::Text { text, .. } => Spelled::plain(text).ok_or("the value is a range, or is not a version"),
         }
+    }
+
+    /// The constraint, if the pin is a range.
+    pub fn range(&self) -> Option<Constraint> {
+        let Written::Text { text, is_ref: false, .. } = &self.written else { return None };
+        let is_a_range = !self.is_version_file && self.version().is_err();
+        Constraint::parse(text, self.range_rules()).ok().filter(|_| is_a_range)
+    }
+
+    /// The rules by which the pin's own text is interpreted.
+    pub fn range_rules(&self) -> Rules {
+        if self.target == Target::Terraform { Rules::Core } else { self.rules() }
     }
 
     /// The real folders that the pin applies to: its file's own, and those of its units.

@@ -50,12 +50,7 @@ impl Source {
             }
             (_, Some(Package::Git { repository, .. })) => Ok(Self::Git(repository)),
             (_, Some(Package::Registry { host, path, is_terragrunts, .. })) => {
-                let default = registry.host.as_deref().filter(|_| is_terragrunts).unwrap_or(tool.registry());
-                let default = default.trim_end_matches(":443").to_lowercase();
-                let takes_terragrunt_token =
-                    is_terragrunts && registry.has_token && host.as_ref().is_none_or(|host| *host == default);
-                let host = host.unwrap_or(default);
-                Ok(Self::Registry(tool, Address { host, service: Service::Modules, path, takes_terragrunt_token }))
+                Ok(Self::Registry(tool, Address::of_module(host, path, is_terragrunts.then_some(registry), tool)))
             }
             (Target::Module, _) => bail!("the source is not a git repository or [HOST/]NAMESPACE/NAME/SYSTEM"),
             (Target::Engine, _) => bail!("the engine's source is not a git repository"),
@@ -108,6 +103,15 @@ fn host_and_path(address: &str) -> Option<(&str, &str)> {
 }
 
 impl Address {
+    /// `terragrunts` is given for a `tfr://` source.
+    pub fn of_module(host: Option<String>, path: String, terragrunts: Option<&TerragruntRegistry>, tool: Tool) -> Self {
+        let default = terragrunts.and_then(|registry| registry.host.as_deref()).unwrap_or(tool.registry());
+        let default = default.trim_end_matches(":443").to_lowercase();
+        let takes_terragrunt_token =
+            terragrunts.is_some_and(|registry| registry.has_token) && host.as_ref().is_none_or(|host| *host == default);
+        Self { host: host.unwrap_or(default), service: Service::Modules, path, takes_terragrunt_token }
+    }
+
     pub fn of_provider(Provider { host, namespace, name }: &Provider) -> Self {
         let path = format!("{namespace}/{name}");
         Self { host: host.clone(), service: Service::Providers, path, takes_terragrunt_token: false }

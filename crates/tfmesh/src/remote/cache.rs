@@ -3,7 +3,7 @@
 //! The cache only saves downloads. If an entry is damaged, or cannot be read or written, the hash is computed again.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use signed_sums::Digest;
@@ -18,7 +18,7 @@ pub struct Cache(Option<PathBuf>);
 
 impl Cache {
     pub fn new(variables: &Variables) -> Self {
-        Self(tf_install::cache_folder(&|name| variables.owned(name)).map(|caches| caches.join("tfmesh/hashes")))
+        Self(folder(variables, "hashes"))
     }
 
     pub fn get(&self, zip: Digest) -> Option<String> {
@@ -46,6 +46,17 @@ impl Cache {
         let folder = self.0.as_deref().ok_or_else(|| io::Error::other("HOME is not set"))?;
         fs::create_dir_all(folder).map(|()| folder)
     }
+}
+
+/// One of tfmesh's folders in the user's cache folder.
+pub fn folder(variables: &Variables, name: &str) -> Option<PathBuf> {
+    tf_install::cache_folder(&|name| variables.owned(name)).map(|caches| caches.join("tfmesh").join(name))
+}
+
+/// Another handle to the file, which is empty again. Each attempt of a download starts with this.
+pub fn emptied(file: &File) -> io::Result<File> {
+    let mut file = file.try_clone()?;
+    file.set_len(0).and_then(|()| file.rewind()).map(|()| file)
 }
 
 /// The second line is a checksum of the hash and the zip's digest. It reveals an entry that was altered, cut short or

@@ -5,6 +5,7 @@ mod content_hash;
 mod git;
 mod git_token;
 mod memo;
+mod modules;
 mod packages;
 pub mod platforms;
 mod published;
@@ -17,9 +18,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 use tf_install::http::Client;
-use tf_versions::{Tool, Version};
+use tf_versions::Version;
 
+use self::git::Git;
 use self::memo::Memo;
+pub use self::modules::{Modules, Unfetched, is_commit};
 pub use self::packages::{Packages, Release};
 pub use self::published::Published;
 use self::registry::Registries;
@@ -29,7 +32,7 @@ use crate::pin::{Pin, Service, Source};
 use crate::settings::Network;
 
 /// Hosts treat more requests than this at once as abuse.
-const AT_ONCE: usize = 16;
+pub const AT_ONCE: usize = 16;
 
 /// What a pin's source has, or why the lookup failed.
 pub type Answer = Result<Arc<Published>, String>;
@@ -65,27 +68,30 @@ impl<'a> Remote<'a> {
         by_pin.iter().map(|source| by_source[source.as_ref().map_err(ToString::to_string)?].clone()).collect()
     }
 
-    /// Whether the pin's provider has no download of this version. A registry whose list only lags still has one.
-    pub fn lacks_download(&self, pin: &Pin, version: &Version) -> bool {
+    /// Whether the registry has removed this version of the pin's provider. A registry whose list only lags still has
+    /// the download.
+    pub fn has_removed(&self, pin: &Pin, version: &Version) -> bool {
         match Source::of(pin, &self.network.variables.terragrunt_registry()) {
             Ok(Source::Registry(tool, address)) if address.service == Service::Providers => {
-                self.registries.lacks_download(tool, &address, version)
+                self.registries.has_removed(tool, &address, version)
             }
             _ => false,
         }
     }
 
     pub fn published(&self, source: &Source) -> Result<Arc<Published>> {
-        let versions = |tool: Tool, address| {
-            anyhow::Ok(self.registries.listed(tool, address)?.iter().map(|listed| listed.version.clone()).collect())
-        };
         self.published.get(source.clone(), || {
             Ok(Arc::new(match source {
                 Source::Releases(tool) => {
-                    Published::Versions(tf_install::published(*tool, self.network.mirror.as_ref(), self.client())?)
+                    let all = tf_install::published(*tool, self.network.mirror.as_ref(), self.client())?;
+                    Published::Versions { all, unrunnable: Vec::new() }
                 }
-                Source::Registry(tool, address) => Published::Versions(versions(*tool, address)?),
-                Source::Git(repository) => git::refs(repository, &self.network.variables)?,
+                Source::Registry(tool, address) => {
+                    let listed = self.registries.listed(*tool, address)?;
+                    let unrunnable = listed.iter().filter(|it| !it.can_run).map(|it| it.version.clone()).collect();
+                    Published::Versions { all: listed.iter().map(|it| it.version.clone()).collect(), unrunnable }
+                }
+                Source::Git(repository) => Git::new(repository, &self.network.variables)?.refs()?,
             }))
         })
     }

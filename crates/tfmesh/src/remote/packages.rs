@@ -1,6 +1,6 @@
 //! Downloads and verifies a provider's packages. No hash is accepted just because the registry states it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Seek};
@@ -14,7 +14,7 @@ use tf_install::http::{Cause, Get};
 use tf_versions::{Tool, Version};
 use url::Url;
 
-use super::cache::Cache;
+use super::cache::{Cache, emptied};
 use super::memo::Memo;
 use super::registry::{Listed, Reply};
 use super::{Remote, content_hash};
@@ -45,6 +45,9 @@ impl Hash for Release {
 pub struct Package {
     pub digest: Digest,
     pub sums: Arc<SignedSums>,
+    /// The hashes that the registry states for each platform. They are unsigned, so they only serve to recognize a
+    /// platform, and are never written.
+    pub claimed: BTreeMap<String, Claimed>,
     url: Url,
     token: Option<String>,
 }
@@ -75,6 +78,13 @@ struct Description {
     shasums_url: String,
     shasums_signature_url: Option<String>,
     signing_keys: Option<Keys>,
+    packages: Option<BTreeMap<String, Claimed>>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Claimed {
+    #[serde(default)]
+    pub hashes: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -116,6 +126,10 @@ impl<'a> Packages<'a> {
         self.remote.registries.listed(tool, &Address::of_provider(provider))
     }
 
+    pub fn is_removed(&self, tool: Tool, provider: &Provider, version: &Version) -> bool {
+        self.remote.registries.has_removed(tool, &Address::of_provider(provider), version)
+    }
+
     /// Looks up the package and verifies the release's checksums. This downloads no zip.
     pub fn package(&self, tool: Tool, release: &Release, platform: &str) -> Result<Arc<Package>> {
         self.packages.get((tool, release.clone(), platform.to_owned()), || {
@@ -139,7 +153,8 @@ impl<'a> Packages<'a> {
                 "the registry's checksum of {name:?} is not the one in the signed checksums"
             );
             let url = link(&described.download_url)?;
-            Ok(Arc::new(Package { digest, sums, token: reply.token_for(&url).map(String::from), url }))
+            let claimed = described.packages.clone().unwrap_or_default();
+            Ok(Arc::new(Package { digest, sums, claimed, token: reply.token_for(&url).map(String::from), url }))
         })
     }
 
@@ -214,11 +229,7 @@ impl<'a> Packages<'a> {
             )))
         };
         let mut zip = zip.map_err(|error| cannot_save(&error))?;
-        let empty_file = |length| {
-            let mut file = zip.try_clone()?;
-            file.set_len(0).and_then(|()| file.rewind())?;
-            Ok(HashingWriter::new(bar.watch(length, file)))
-        };
+        let empty_file = |length| Ok(HashingWriter::new(bar.watch(length, emptied(&zip)?)));
         let fetched = self.remote.client().fetch(&get, empty_file).map_err(|error| match &error.cause {
             Cause::Write(cause) => cannot_save(cause),
             _ => error.into(),

@@ -1,16 +1,16 @@
 //! Finds the platforms that a lock file is for. The file does not name them, so its `h1:` hashes are compared with each
 //! platform's zip.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts;
 
 use anyhow::{Context, Result, anyhow};
 use signed_sums::Digest;
 use tf_config::Provider;
 use tf_config::lock_file::Entry;
-use tf_versions::Tool;
+use tf_versions::{Tool, Version};
 
-use super::packages::{CannotSave, Packages, Release};
+use super::packages::{CannotSave, Claimed, Packages, Release};
 use super::threads::side_by_side;
 use crate::settings::parse_platform;
 
@@ -29,6 +29,13 @@ pub fn of_this_machine() -> String {
     format!("{}_{arch}", consts::OS.replace("macos", "darwin"))
 }
 
+/// The platforms that the registry lists for a version. Empty if it lists none, or not that version.
+pub fn listed(packages: &Packages<'_>, tool: Tool, provider: &Provider, version: &Version) -> Result<BTreeSet<String>> {
+    let versions = packages.versions(tool, provider)?;
+    let platforms = versions.iter().filter(|listed| listed.version == *version).flat_map(|listed| &listed.platforms);
+    Ok(platforms.filter(|platform| parse_platform(platform).is_ok()).cloned().collect())
+}
+
 /// The platforms whose hashes the entry has. This downloads the locked version's zips until every hash is matched.
 pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry: &Entry) -> Result<BTreeSet<String>> {
     let hashes = entry.content_hashes();
@@ -37,8 +44,12 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
     }
     let release = Release { provider: provider.clone(), version: entry.version.clone() };
     let matched = || {
-        let Offered { zips: offered, failure } = offered(packages, tool, &release)?;
-        let mut known: Vec<Option<String>> = offered.iter().map(|(_, zip)| packages.cached_hash(*zip)).collect();
+        let Offered { zips: offered, claimed, failure } = offered(packages, tool, &release)?;
+        let known = |(platform, zip): &(String, Digest)| {
+            let stated = || claimed.get(platform)?.hashes.iter().find(|hash| hash.starts_with("h1:")).cloned();
+            packages.cached_hash(*zip).or_else(|| stated().filter(|hash| hashes.contains(hash.as_str())))
+        };
+        let mut known: Vec<Option<String>> = offered.iter().map(known).collect();
         loop {
             let unmatched =
                 Vec::from_iter(hashes.iter().filter(|hash| !known.iter().flatten().any(|known| known == *hash)));
@@ -79,6 +90,7 @@ pub fn of_entry(packages: &Packages<'_>, tool: Tool, provider: &Provider, entry:
 struct Offered {
     /// Each platform with the digest of its zip, the likeliest first.
     zips: Vec<(String, Digest)>,
+    claimed: BTreeMap<String, Claimed>,
     /// Why a platform that the registry lists is not in `zips`. That matters only if a hash matches no other zip.
     failure: Option<anyhow::Error>,
 }
@@ -95,7 +107,8 @@ fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Off
     let rank = |platform: &str| likeliest.iter().position(|each| each == platform).unwrap_or(usize::MAX);
     let any = listed.platforms.iter().min_by_key(|platform| rank(platform)).map_or(USUAL[0], String::as_str);
 
-    let sums = &packages.package(tool, release, any)?.sums.sums;
+    let package = packages.package(tool, release, any)?;
+    let sums = &package.sums.sums;
     let named = sums.names().filter_map(|name| {
         let mut words = name.strip_suffix(".zip")?.rsplit('_');
         let (arch, os) = words.next().zip(words.next())?;
@@ -117,5 +130,5 @@ fn offered(packages: &Packages<'_>, tool: Tool, release: &Release) -> Result<Off
         }
     }
     zips.sort_by_key(|(platform, _)| rank(platform));
-    Ok(Offered { zips, failure })
+    Ok(Offered { zips, claimed: package.claimed.clone(), failure })
 }

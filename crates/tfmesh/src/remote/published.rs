@@ -1,6 +1,6 @@
 //! The versions or tags that a source has, and which of them a pin could take.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use tf_versions::Version;
 
@@ -8,8 +8,16 @@ use crate::pin::Spelled;
 
 /// What a source has.
 pub enum Published {
-    Versions(Vec<Version>),
-    Refs { tags: Vec<Spelled>, branches: HashSet<String> },
+    Versions {
+        all: Vec<Version>,
+        /// A provider's versions that list only plugin protocols which the tools lack.
+        unrunnable: Vec<Version>,
+    },
+    Refs {
+        tags: Vec<Spelled>,
+        /// The commit of each tag and branch, by its full name.
+        commits: HashMap<String, String>,
+    },
 }
 
 impl Published {
@@ -18,7 +26,7 @@ impl Published {
     pub fn choices(&self, current: Option<&Spelled>) -> Vec<Spelled> {
         let prefix = current.map(|current| current.prefix.as_str());
         let mut choices: Vec<Spelled> = match self {
-            Self::Versions(all) => all
+            Self::Versions { all, .. } => all
                 .iter()
                 .map(|version| Spelled { prefix: prefix.unwrap_or_default().into(), version: version.clone() })
                 .collect(),
@@ -52,6 +60,18 @@ impl Published {
     /// Whether the pin's ref is a branch and not a tag. A branch can be named like a version.
     pub fn has_only_a_branch(&self, current: &Spelled) -> bool {
         let current = &current.decoded();
-        matches!(self, Self::Refs { tags, branches } if branches.contains(&current.to_string()) && !tags.contains(current))
+        matches!(self, Self::Refs { tags, commits }
+            if commits.contains_key(&format!("refs/heads/{current}")) && !tags.contains(current))
+    }
+
+    pub fn can_run(&self, version: &Version) -> bool {
+        !matches!(self, Self::Versions { unrunnable, .. } if unrunnable.contains(version))
+    }
+
+    /// The full name and the commit of a ref. A tag comes before a branch of the same name, as it does for git.
+    pub fn find_ref(&self, name: &str) -> Option<(&String, &String)> {
+        let Self::Refs { commits, .. } = self else { return None };
+        let full_names = ["", "refs/", "refs/tags/", "refs/heads/"].map(|start| format!("{start}{name}"));
+        full_names.iter().find_map(|full| commits.get_key_value(full))
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tf_config::CliConfig;
-use tf_install::http::{Cause, Client, Get};
+use tf_install::http::{self, Cause, Client, Get, HeaderAndBody};
 use tf_versions::{Tool, Version};
 use url::{Position, Url};
 
@@ -20,6 +20,8 @@ use crate::settings::variables::{TERRAGRUNT_TOKEN, Variables, name_for_host};
 /// The longest lists, of modules with hundreds of releases, are some megabytes.
 const MAX_REPLY: u64 = 64 << 20;
 const TOKEN: &str = "TF_TOKEN_";
+/// The major versions of the plugin protocol that both tools speak.
+const PROTOCOLS: [&str; 2] = ["5", "6"];
 
 /// A host's service discovery document, and the address that the document came from.
 type Discovery = Arc<(Value, Url)>;
@@ -60,6 +62,7 @@ struct Versions {
 #[derive(Deserialize)]
 struct Entry {
     version: String,
+    protocols: Option<Vec<String>>,
     platforms: Option<Vec<Platform>>,
 }
 
@@ -75,6 +78,8 @@ pub struct Listed {
     pub version: Version,
     /// A provider's platforms, if the registry names them.
     pub platforms: Vec<String>,
+    /// False for a provider that lists only plugin protocols which the tools lack.
+    pub can_run: bool,
 }
 
 pub struct Reply<T> {
@@ -82,7 +87,7 @@ pub struct Reply<T> {
     /// The address that answered, after any redirects. Relative links in the body start from here.
     pub answered_at: Url,
     asked: Url,
-    token: Option<String>,
+    pub token: Option<String>,
 }
 
 impl<T> Reply<T> {
@@ -109,11 +114,14 @@ impl<'a> Registries<'a> {
         self.lists.get((tool, address.clone()), || self.list(tool, address))
     }
 
-    /// True only if the registry answers 404. Any other failure proves nothing.
-    pub fn lacks_download(&self, tool: Tool, provider: &Address, version: &Version) -> bool {
+    /// True only if the version is not listed and its download answers 404. Any other failure proves nothing.
+    pub fn has_removed(&self, tool: Tool, provider: &Address, version: &Version) -> bool {
         let ask = || {
-            // A 404 for a platform that the provider never had would say nothing about the version.
             let listed = self.listed(tool, provider)?;
+            if listed.iter().any(|it| it.version == *version) {
+                return Ok(false);
+            }
+            // A 404 for a platform that the provider never had would say nothing about the version.
             let platforms = listed.iter().max_by_key(|it| &it.version).map_or(&[][..], |newest| &newest.platforms);
             let usual = "linux_amd64";
             let other = platforms.first().filter(|_| !platforms.iter().any(|platform| platform == usual));
@@ -134,13 +142,31 @@ impl<'a> Registries<'a> {
         };
         let read = |entry: Entry| {
             let platforms = entry.platforms.into_iter().flatten().map(|Platform { os, arch }| format!("{os}_{arch}"));
-            Some(Listed { version: entry.version.parse().ok()?, platforms: platforms.collect() })
+            let protocols = entry.protocols.unwrap_or_default();
+            let is_spoken = |protocol: &String| protocol.split('.').next().is_some_and(|it| PROTOCOLS.contains(&it));
+            let can_run = protocols.is_empty() || protocols.iter().any(is_spoken);
+            Some(Listed { version: entry.version.parse().ok()?, platforms: platforms.collect(), can_run })
         };
         Ok(listed.versions.into_iter().filter_map(read).collect())
     }
 
     /// Requests the path `rest` below the module's or provider's own path in the registry.
     pub fn ask<T: DeserializeOwned>(&self, tool: Tool, address: &Address, rest: &str) -> Result<Reply<T>> {
+        let (url, token) = self.endpoint(tool, address, rest)?;
+        let (body, answered_at) = self.get(&url, &address.host, token)?;
+        Ok(Reply { body, answered_at, asked: url, token: token.map(String::from) })
+    }
+
+    /// Like [`Self::ask`], for a reply that may be in a header.
+    pub fn ask_header(&self, tool: Tool, address: &Address, rest: &str, name: &str) -> Result<Reply<HeaderAndBody>> {
+        let (url, token) = self.endpoint(tool, address, rest)?;
+        let reply = self.client.fetch_header(&Get { url: &url, bearer_token: token, limit: MAX_REPLY }, name);
+        let (body, answered_at) = reply.map_err(|error| with_advice(error, &address.host))?;
+        Ok(Reply { body, answered_at, asked: url, token: token.map(String::from) })
+    }
+
+    /// The address of that path, and the token for it.
+    pub fn endpoint(&self, tool: Tool, address: &Address, rest: &str) -> Result<(Url, Option<&str>)> {
         let Address { host, service, path, .. } = address;
         let id = if *service == Service::Modules { "modules.v1" } else { "providers.v1" };
         let configs = self.configs(tool);
@@ -168,8 +194,7 @@ impl<'a> Registries<'a> {
             }
         };
         url.set_path(&format!("{}/{path}/{rest}", url.path().trim_end_matches('/')));
-        let (body, answered_at) = self.get(&url, host, token)?;
-        Ok(Reply { body, answered_at, asked: url, token: token.map(String::from) })
+        Ok((url, token))
     }
 
     fn discover(&self, address: &Address, service: &str, token: Option<&str>) -> Result<Url> {
@@ -195,20 +220,11 @@ impl<'a> Registries<'a> {
         self.variables.for_host(TOKEN, host).or_else(|| configs.iter().find_map(saved))
     }
 
-    /// `host` is the host that the user would log in to. It is used in the error message.
     fn get<T: DeserializeOwned>(&self, url: &Url, host: &str, bearer_token: Option<&str>) -> Result<(T, Url)> {
         let (reply, answered_at) = self
             .client
             .fetch(&Get { url, bearer_token, limit: MAX_REPLY }, |_| Ok(Vec::new()))
-            .map_err(|error| match error.cause {
-                Cause::Status(status @ (203 | 401 | 403 | 404)) => {
-                    let variable = name_for_host(TOKEN, host);
-                    let message =
-                        format!("{error}. For a private registry, run `terraform login {host}` or set {variable}");
-                    if status == 404 { anyhow!(NotFound(message)) } else { anyhow!(message) }
-                }
-                _ => error.into(),
-            })?;
+            .map_err(|error| with_advice(error, host))?;
         Ok((
             serde_json::from_slice(&reply)
                 .with_context(|| format!("the reply from {url} does not follow the registry protocol"))?,
@@ -227,4 +243,12 @@ impl<'a> Registries<'a> {
             [own, read(Tool::OpenTofu).0]
         })
     }
+}
+
+/// `host` is the host that the user would log in to.
+fn with_advice(error: http::Error, host: &str) -> anyhow::Error {
+    let Cause::Status(status @ (203 | 401 | 403 | 404)) = error.cause else { return error.into() };
+    let variable = name_for_host(TOKEN, host);
+    let message = format!("{error}. For a private registry, run `terraform login {host}` or set {variable}");
+    if status == 404 { anyhow!(NotFound(message)) } else { anyhow!(message) }
 }

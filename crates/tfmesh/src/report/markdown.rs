@@ -12,7 +12,12 @@ use crate::resolve::{Action, Decision, Outcome};
 const LONGEST_BODY: usize = 60_000;
 
 /// `summary` is tfmesh's own text. Everything else may come from a user's files, so it is escaped.
-pub fn body(decisions: &[Decision<'_>], locks: &[(String, Vec<String>)], errors: &[String], summary: &str) -> String {
+pub fn body(
+    decisions: &[Decision<'_>],
+    locks: &[(String, Vec<String>)],
+    lists: &[(&str, Vec<String>)],
+    summary: &str,
+) -> String {
     let mut changes = BTreeMap::<String, Vec<String>>::new();
     let mut others = Vec::new();
     for Decision { pin, outcome, .. } in decisions.iter().filter(|decision| !decision.is_repeat) {
@@ -30,8 +35,10 @@ pub fn body(decisions: &[Decision<'_>], locks: &[(String, Vec<String>)], errors:
         }
     }
 
-    let errors = errors.iter().map(|error| format!("- {}\n", escaped(error))).collect();
-    let mut sections = vec![("### Errors\n\n".to_owned(), errors)];
+    let list = |(title, items): &(&str, Vec<String>)| {
+        (format!("### {title}\n\n"), Vec::from_iter(items.iter().map(|item| format!("- {}\n", escaped(item)))))
+    };
+    let mut sections = Vec::from_iter(lists.iter().map(list));
     sections.extend(changes.into_iter().map(|(source, rows)| {
         (format!("### {}\n\n| Pin | File | From | To | Note |\n|---|---|---|---|---|\n", code(&source)), rows)
     }));

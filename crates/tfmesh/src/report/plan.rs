@@ -1,6 +1,7 @@
 //! A plan, as text and as JSON.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -12,7 +13,7 @@ use super::{LOCK_FILE_NOTE, locks, markdown};
 use crate::output::{self, escape, redacted};
 use crate::pin::{Pin, Target};
 use crate::resolve::lock::Outcomes;
-use crate::resolve::{Action, Decision, Outcome, Status};
+use crate::resolve::{Action, Decision, Outcome, Status, Unchecked};
 use crate::write::Edit;
 
 const LEGEND: &str = "\
@@ -21,16 +22,21 @@ Each pin is marked ACTION/STATUS:
   Status:   * latest available    . latest allowed    x no suitable version    ! failed
 ";
 
+const FIRST_FEW: usize = 3;
+
 pub struct Plan<'a> {
     decisions: Vec<Decision<'a>>,
     unreadable: &'a [String],
-    /// None without `--lock`.
+    /// None under `--lock=false`.
     pub locks: Option<Outcomes>,
+    pub unchecked: Vec<Unchecked>,
+    /// The roots in which the real `init` runs. None without `--run-init`.
+    pub inits: Option<Vec<String>>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(decisions: Vec<Decision<'a>>, unreadable: &'a [String]) -> Self {
-        Self { decisions, unreadable, locks: None }
+        Self { decisions, unreadable, locks: None, unchecked: Vec::new(), inits: None }
     }
 
     /// The decisions without repeats. Pins that share one written version count as one.
@@ -49,14 +55,40 @@ impl<'a> Plan<'a> {
         with_bytes.filter_map(|decision| Some(Edit::version(decision.pin, decision.outcome.change()?))).collect()
     }
 
-    /// Each provider pin that changes, with the release that the change is for.
-    pub fn provider_moves(&self) -> impl Iterator<Item = (&'a Pin, &Version)> {
-        let of_providers = self.decisions.iter().filter(|decision| decision.pin.target == Target::Provider);
-        of_providers.filter_map(|decision| Some((decision.pin, decision.moves_for.as_ref()?)))
+    /// The end of each such pin that changes, with the release that the change is for.
+    pub fn moves_of(&self, target: Target) -> impl Iterator<Item = ((&Path, usize), &Version)> {
+        let decisions = self.decisions.iter().filter(move |decision| decision.pin.target == target);
+        decisions.filter_map(|decision| decision.pin.end().zip(decision.moves_for.as_ref()))
     }
 
-    pub fn stale_locks(&self) -> usize {
-        self.locks.as_ref().map_or(0, Outcomes::stale_count)
+    /// The first pin that does not get the version that it would take on its own, with the reason.
+    pub fn first_held_back(&self) -> Option<(&Decision<'a>, &str)> {
+        self.decisions.iter().find_map(|decision| Some((decision, decision.outcome.reason()?)))
+    }
+
+    pub fn runs_init(&self) -> bool {
+        self.inits.is_some()
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.changes().next().is_some() || self.locks.as_ref().is_some_and(|locks| locks.stale_count() > 0)
+    }
+
+    /// What the user must do so that `plan --check` passes.
+    pub fn what_is_due(&self) -> Option<&'static str> {
+        let any_lock = |has: fn(&Outcomes) -> bool| self.locks.as_ref().is_some_and(has);
+        Some(match () {
+            () if self.has_changes() && self.runs_init() => "Updates are due: run `tfmesh apply --run-init`.",
+            () if self.has_changes() => "Updates are due: run `tfmesh apply`.",
+            () if any_lock(|locks| locks.left_count() > 0) => {
+                "A lock file is out of date, and only the real tool can update it: pass --run-init to `apply`, or run \
+                 `init -upgrade` in that folder."
+            }
+            () if any_lock(Outcomes::has_stuck) => {
+                "A lock file has a version that it should not have, and no other is allowed: change a constraint or a rule."
+            }
+            () => return None,
+        })
     }
 
     pub fn count(&self, action: Action) -> usize {
@@ -86,11 +118,63 @@ impl<'a> Plan<'a> {
                 summary += &format!(", {count} {words}");
             }
         }
-        if let Some(locks) = self.locks.as_ref().filter(|locks| !locks.is_empty()) {
-            summary = format!("{}{summary}\n{}", locks::text(locks), locks::summary(locks, "to update"));
+        let locks = self.locks.iter().filter(|locks| !locks.is_empty()).map(|locks| locks::summary(locks, "to update"));
+        let last_lines = locks.chain(self.init_line()).chain(self.held_line()).chain([self.tally()]);
+        let last_lines = String::from_iter(last_lines.map(|line| escape::line(&line) + "\n"));
+        let end = format!("{}{}{summary}\n{last_lines}", self.lock_remarks(|_| true), self.unchecked_text(is_verbose));
+        if shown.is_empty() { end } else { format!("{LEGEND}\n{shown}{end}") }
+    }
+
+    /// What happens to the lock files with these indices.
+    pub fn lock_remarks(&self, is_shown: impl Fn(usize) -> bool) -> String {
+        let all = self.locks.iter().flat_map(|locks| &locks.0).enumerate();
+        locks::text(all.filter(|(index, _)| is_shown(*index)).map(|(_, outcome)| outcome))
+    }
+
+    /// One line, or nothing if there is nothing to say about lock files.
+    pub fn lock_summary(&self, verb: &str) -> String {
+        match &self.locks {
+            Some(locks) if !locks.is_empty() => format!("{}\n", locks::summary(locks, verb)),
+            None if self.needs_init_upgrade() => format!("{LOCK_FILE_NOTE}\n"),
+            _ => String::new(),
         }
-        summary += &format!("\n{}", self.tally());
-        if shown.is_empty() { format!("{summary}\n") } else { format!("{LEGEND}\n{shown}{summary}\n") }
+    }
+
+    /// Each reason stands once, with its roots.
+    fn unchecked_lines(&self, is_verbose: bool) -> Vec<String> {
+        let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+        self.unchecked.iter().for_each(|it| by_reason.entry(&it.reason).or_default().push(&it.root));
+        let line =
+            |(reason, roots): (_, Vec<_>)| format!("Root not checked: {}: {reason}", some_of(&roots, is_verbose));
+        by_reason.into_iter().map(line).collect()
+    }
+
+    pub fn unchecked_text(&self, is_verbose: bool) -> String {
+        let lines = String::from_iter(self.unchecked_lines(is_verbose).iter().map(|line| escape::line(line) + "\n"));
+        if lines.is_empty() { lines } else { lines + "\n" }
+    }
+
+    pub fn unchecked_json(&self) -> Value {
+        self.unchecked.iter().map(|Unchecked { root, reason }| json!({ "root": root, "reason": reason })).collect()
+    }
+
+    fn init_line(&self) -> Option<String> {
+        let roots = Vec::from_iter(self.inits.iter().flatten().map(String::as_str));
+        (!roots.is_empty()).then(|| format!("The real `init` runs in: {}", some_of(&roots, true)))
+    }
+
+    fn held_line(&self) -> Option<String> {
+        let counted = |count: usize, what: &str| {
+            (count > 0).then(|| format!("{count} {what}{}", if count == 1 { "" } else { "s" }))
+        };
+        let pins = counted(self.distinct().filter(|decision| decision.is_unproved).count(), "pin");
+        let locks = counted(self.locks.as_ref().map_or(0, Outcomes::held_count), "lock file");
+        let what = Vec::from_iter(pins.into_iter().chain(locks)).join(" and ");
+        let advice = match self.runs_init() {
+            true => "--run-init works only in a selected root with a folder and a lock file of its own",
+            false => "pass --run-init to let the real tool prove the moves",
+        };
+        (!what.is_empty()).then(|| format!("Held for lack of proof: {what}; {advice}"))
     }
 
     /// Counts every pin, so that a plan without changes also shows how many pins tfmesh could not judge.
@@ -112,8 +196,10 @@ impl<'a> Plan<'a> {
         } else {
             String::new()
         };
-        let locks = Vec::from_iter(self.locks.iter().flat_map(locks::remarks));
-        markdown::body(&self.decisions, &locks, &self.errors(), &format!("{}.{note}", self.tally()))
+        let held = self.held_line().map(|line| format!("\n\n{line}.")).unwrap_or_default();
+        let locks = Vec::from_iter(self.locks.iter().flat_map(|locks| &locks.0).filter_map(locks::remarks));
+        let lists = [("Errors", self.errors()), ("Not checked", self.unchecked_lines(true))];
+        markdown::body(&self.decisions, &locks, &lists, &format!("{}.{note}{held}", self.tally()))
     }
 
     pub fn needs_init_upgrade(&self) -> bool {
@@ -136,6 +222,7 @@ impl<'a> Plan<'a> {
         });
         if let Some(locks) = &self.locks {
             plan["locks"] = locks::json(locks);
+            plan["not_checked"] = self.unchecked_json();
         }
         plan
     }
@@ -158,6 +245,12 @@ impl<'a> Plan<'a> {
         });
         self.unreadable.iter().cloned().chain(of_sources).chain(self.locks.iter().flat_map(Outcomes::errors)).collect()
     }
+}
+
+/// The first few names, and how many more there are.
+fn some_of(names: &[&str], takes_all: bool) -> String {
+    let (shown, rest) = names.split_at(if takes_all { names.len() } else { names.len().min(FIRST_FEW) });
+    shown.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
 }
 
 fn place(pin: &Pin) -> String {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tf_versions::{Tool, Version};
 
-use super::movable::{Judged, Step};
+use super::movable::{Judged, Step, number};
 use super::offer::Offer;
 use super::outcome::{Decision, Outcome, Status};
 use crate::pin::{Pin, Written};
@@ -32,15 +32,29 @@ impl Member<'_> {
     }
 }
 
+/// How many of a module's versions are fetched in search of one that fits.
+const MAX_TRIES: usize = 10;
+
+#[derive(Clone)]
 pub struct PinGroup<'m, 'a> {
     /// Never empty.
     members: Vec<&'m Member<'a>>,
     /// None if the text stays.
     step: Option<Step>,
     held_back: Option<String>,
-    /// Whether the group stays because something could not be judged, and not because it already has the newest allowed
+    /// Set if the group stays because something could not be judged, and not because it already has the newest allowed
     /// version.
-    is_left_alone: bool,
+    stop: Option<Stop>,
+    /// The steps that a module may still try, the newest last. None until a step has not fitted.
+    untried: Option<Vec<Step>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    LeftAlone,
+    Unproved,
+    /// The proof needs a module that could not be fetched.
+    Failed,
 }
 
 impl<'m, 'a> PinGroup<'m, 'a> {
@@ -64,12 +78,15 @@ impl<'m, 'a> PinGroup<'m, 'a> {
     }
 
     fn new(members: Vec<&'m Member<'a>>) -> Self {
-        let mut group = Self { members, step: None, held_back: None, is_left_alone: false };
+        let mut group = Self { members, step: None, held_back: None, stop: None, untried: None };
         if let Some(fixed) = group.members.iter().find(|member| member.judged().is_none()) {
             if group.members.len() > 1 {
                 let why =
                     if matches!(fixed.standing, Standing::Unselected) { "this run leaves out" } else { "cannot move" };
-                group.leave_alone(format!("the pin shares its version with {}, which {why}", fixed.pin.title()));
+                group.stop(
+                    Stop::LeftAlone,
+                    format!("the pin shares its version with {}, which {why}", fixed.pin.title()),
+                );
             }
         } else if let Some(lowest) = group.judged().min_by_key(|judged| &judged.best.version) {
             let step = match group.members.len() {
@@ -112,6 +129,12 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         steps.all(|step| step.is_some_and(is_the_same)).then_some(first)
     }
 
+    /// One pin's whole text after the step. The group's pins may differ in a prefix that is written elsewhere.
+    pub fn text_for(&self, pin: &Pin, step: &Step) -> Option<String> {
+        let (old, new) = self.edit(step)?;
+        Some(format!("{}{new}", pin.version_text()?.strip_suffix(old)?))
+    }
+
     /// The text that is written here now, and the text after the step.
     pub fn edit<'s>(&'s self, step: &'s Step) -> Option<(&'s str, &'s str)> {
         let pin = self.pins().next()?;
@@ -124,22 +147,44 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         self.held_back = Some(reason);
     }
 
-    pub fn leave_alone(&mut self, reason: String) {
+    pub fn stop(&mut self, stop: Stop, reason: String) {
         self.step = None;
         self.held_back = Some(reason);
-        self.is_left_alone = true;
+        self.stop = Some(stop);
+    }
+
+    /// Gives up the planned version of a module, for the next one to try. `misfit` starts with a verb.
+    pub fn step_back(&mut self, misfit: &str) {
+        let Some(step) = self.step.take() else { return };
+        let mut untried = self.untried.take().unwrap_or_else(|| self.steps_below(&step));
+        self.step = untried.pop();
+        self.untried = Some(untried);
+        self.held_back = Some(format!("{} {misfit}", step.text));
+    }
+
+    /// The newest version of each major version has the first claim to a try.
+    fn steps_below(&self, first: &Step) -> Vec<Step> {
+        let choices = self.offer().map_or(&[][..], |offer| offer.up_to(&first.version));
+        let mut steps = Vec::from_iter(choices.iter().filter_map(|choice| self.suiting(&choice.version)));
+        steps.retain(|step| self.judged().any(|judged| judged.is_change(step)));
+        steps.dedup_by(|one, other| one.text == other.text);
+        let majors = steps.chunk_by(|one, other| number(&one.version, 0) == number(&other.version, 0));
+        let by_claim = majors.clone().map(|major| &major[0]).chain(majors.flat_map(|major| &major[1..]));
+        let mut tried = Vec::from_iter(by_claim.take(MAX_TRIES).filter(|step| step.text != first.text).cloned());
+        tried.sort_by(|one, other| one.version.cmp(&other.version));
+        tried
     }
 
     /// Returns each decision with its pin's index.
     pub fn decisions(&self) -> Vec<(usize, Decision<'a>)> {
-        let Self { members, step, held_back, is_left_alone } = self;
+        let Self { members, step, held_back, stop, .. } = self;
         let mut decisions = Vec::<(usize, Decision<'a>)>::new();
         let mut firsts = Vec::<(Status, usize)>::new();
         for &&Member { index, pin, ref standing, ref latest } in members {
+            let stop = stop.filter(|_| matches!(standing, Standing::MayMove(judged) if judged.is_change(&judged.best)));
             let outcome = match (standing, held_back) {
-                (Standing::MayMove(judged), Some(reason)) if *is_left_alone && judged.is_change(&judged.best) => {
-                    Outcome::LeftAlone(reason.clone())
-                }
+                (_, Some(reason)) if stop == Some(Stop::Failed) => Outcome::Failed(reason.clone()),
+                (_, Some(reason)) if stop.is_some() => Outcome::LeftAlone(reason.clone()),
                 (Standing::MayMove(judged), reason) => {
                     let own = step.as_ref().and_then(|step| judged.step_to(&step.version));
                     judged.outcome(own.as_ref(), reason.as_deref())
@@ -162,6 +207,7 @@ impl<'m, 'a> PinGroup<'m, 'a> {
                     latest: latest.clone(),
                     moves_for: step.as_ref().map(|step| step.version.clone()),
                     is_repeat,
+                    is_unproved: matches!(stop, Some(Stop::Unproved | Stop::Failed)),
                     users: 1,
                 },
             ));

@@ -3,22 +3,33 @@
 //! Nothing here reads the disk or uses the network.
 
 mod agreement;
+mod constraint;
+mod context;
+mod doubt;
+mod draft;
 mod group;
 pub mod lock;
+mod misfit;
+mod modules;
 mod movable;
+mod moving;
 mod offer;
 mod outcome;
 mod range;
 mod together;
+mod unchecked;
 
+pub use self::context::{Context, Held, Proof};
+pub use self::doubt::Subject;
+pub use self::draft::Draft;
 use self::group::{Member, PinGroup, Standing};
-pub use self::movable::{Movable, is_allowed};
+pub use self::movable::{Movable, Step, is_allowed};
+pub use self::moving::Moving;
 use self::offer::Offers;
 pub use self::outcome::{Action, Decision, Outcome, Status};
-pub use self::together::Limits;
+pub use self::unchecked::Unchecked;
 use crate::pin::Pin;
 use crate::remote::Answer;
-use crate::workspace::{Base, Roots};
 
 /// What is known about one pin once its source has been asked.
 pub enum Candidate {
@@ -54,14 +65,8 @@ impl<'a> Resolver<'a> {
         Self { members }
     }
 
-    /// One decision for each selected pin, in the pins' order.
-    pub fn decide(&self, roots: &Roots, base: &Base, limits: &Limits) -> Vec<Decision<'a>> {
-        let mut groups = PinGroup::all(&self.members);
-        together::settle(&mut groups, roots, base, limits);
-        let mut decisions = Vec::from_iter(self.members.iter().map(|_| None));
-        for (index, decision) in groups.iter().flat_map(PinGroup::decisions) {
-            decisions[index] = Some(decision);
-        }
-        decisions.into_iter().flatten().collect()
+    /// Each pin at the version that it would take on its own.
+    pub fn draft(&self) -> Draft<'_, 'a> {
+        Draft::new(PinGroup::all(&self.members), self.members.len())
     }
 }

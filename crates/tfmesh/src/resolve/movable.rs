@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tf_versions::{Constraint, Operator, Rules, Version};
+use tf_versions::{Constraint, Operator, Version};
 
 use super::offer::Offer;
 use super::outcome::{Action, Outcome};
@@ -20,6 +20,8 @@ pub struct Movable {
     takes_prerelease: bool,
     /// Whether the source is known to have removed the current version.
     pub is_withdrawn: bool,
+    /// The one step that `set` asks for.
+    only: Option<Step>,
 }
 
 enum Current {
@@ -68,7 +70,14 @@ impl Movable {
         let takes_prerelease = policy.prereleases_excluded_by.is_none()
             && pin.target != Target::Terraform
             && matches!(&current, Current::Exact(exact) if policy.wants_prereleases || exact.version.is_prerelease());
-        Ok(Self { current, bounds, max_bump: policy.max_bump, takes_prerelease, is_withdrawn: false })
+        Ok(Self { current, bounds, max_bump: policy.max_bump, takes_prerelease, is_withdrawn: false, only: None })
+    }
+
+    /// For `set`, which has checked the step.
+    pub fn only_to(current: Spelled, step: Step) -> Self {
+        let current = Current::Exact(current);
+        let max_bump = MaxBump::Major;
+        Self { current, bounds: Vec::new(), max_bump, takes_prerelease: true, is_withdrawn: false, only: Some(step) }
     }
 
     pub fn exact(&self) -> Option<&Spelled> {
@@ -95,6 +104,9 @@ impl Movable {
 
     /// The error is the outcome of a pin that cannot move.
     pub fn judge(self, published: &Published, offer: Rc<Offer>) -> Result<Judged, Outcome> {
+        if let Some(best) = self.only.clone() {
+            return Ok(Judged { best, movable: self, offer, base: None });
+        }
         let base = match &self.current {
             Current::Exact(current) if published.has_only_a_branch(current) => {
                 return Err(Outcome::LeftAlone("the ref is a branch".into()));
@@ -130,12 +142,7 @@ impl Movable {
 
     fn is_within_bounds(&self, choice: &Spelled, base: Option<&Version>) -> bool {
         let is_downgrade = self.exact().is_some_and(|current| choice.version < current.version);
-        let fixed_places = match self.max_bump {
-            _ if is_downgrade => 0,
-            MaxBump::Patch => 2,
-            MaxBump::Minor => 1,
-            MaxBump::Major => 0,
-        };
+        let fixed_places = if is_downgrade { 0 } else { self.max_bump.fixed_places() };
         (0..fixed_places).all(|place| base.is_some_and(|base| number(base, place) == number(&choice.version, place)))
             && (self.takes_prerelease || !choice.version.is_prerelease())
             && self.bounds.iter().all(|bound| is_allowed(choice, bound))
@@ -204,8 +211,8 @@ impl Current {
             }
             (Ok(current), ..) => Ok(Self::Exact(current)),
             (Err(reason), Written::Text { text, is_ref: false, .. }, Some(mode)) if !pin.is_version_file => {
-                let rules = if pin.target == Target::Terraform { Rules::Core } else { pin.rules() };
-                Range::parse(text, rules).map(|range| Self::Range(range, mode)).map_err(|cause| match cause {
+                Range::parse(text, pin.range_rules()).map(|range| Self::Range(range, mode)).map_err(|cause| match cause
+                {
                     tf_versions::Error::TooLong => reason.into(),
                     cause => cause.to_string(),
                 })
@@ -219,7 +226,11 @@ impl Judged {
     /// Returns None if the pin may not take this version. Only the pin's own constraint can cause a downgrade; another
     /// pin cannot.
     pub fn step_to(&self, version: &Version) -> Option<Step> {
-        let is_pulled_down = |current: &Spelled| *version < current.version && self.best.version >= current.version;
+        if let Some(only) = &self.movable.only {
+            return (only.version == *version).then(|| only.clone());
+        }
+        let is_pulled_down =
+            |current: &Spelled| *version < current.version && !self.movable.must_leave(&current.version);
         if self.movable.exact().is_some_and(is_pulled_down) {
             return None;
         }
@@ -229,6 +240,7 @@ impl Judged {
 
     pub fn is_change(&self, step: &Step) -> bool {
         match &self.movable.current {
+            Current::Exact(current) if self.movable.only.is_some() => current.to_string() != step.text,
             Current::Exact(current) => current.version != step.version,
             Current::Range(range, _) => range.text() != step.text,
         }
@@ -268,7 +280,7 @@ fn kept(range: &Range, latest: Option<&Spelled>) -> Outcome {
     Outcome::Kept { admits_latest, remark: format!("the range is kept, and {verb} the newest release, {latest}") }
 }
 
-fn number(version: &Version, place: usize) -> u64 {
+pub fn number(version: &Version, place: usize) -> u64 {
     version.numbers().get(place).copied().unwrap_or(0)
 }
 

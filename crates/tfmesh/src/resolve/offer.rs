@@ -9,7 +9,8 @@ use tf_versions::Version;
 use crate::pin::Spelled;
 use crate::remote::Published;
 
-/// The versions that a pin can choose from, newest first, without the tags of other components.
+/// The versions that a pin can choose from, newest first, without the tags of other components and the
+/// providers that the tools cannot run.
 pub struct Offer {
     pub choices: Vec<Spelled>,
     /// The tags whose prefix differs from the pin's only by a final `v`.
@@ -24,7 +25,8 @@ impl Offers {
     /// A range has no `current` version.
     pub fn of(&mut self, published: &Published, current: Option<&Spelled>) -> Rc<Offer> {
         let key = (ptr::from_ref(published), current.map(|current| current.prefix.clone()));
-        let ours = |all: Vec<Spelled>| all.into_iter().filter(|choice| !choice.has_component_suffix()).collect();
+        let is_ours = |choice: &Spelled| !choice.has_component_suffix() && published.can_run(&choice.version);
+        let ours = |all: Vec<Spelled>| all.into_iter().filter(is_ours).collect();
         let offer = self.0.entry(key).or_insert_with(|| {
             Rc::new(Offer {
                 choices: ours(published.choices(current)),

@@ -13,6 +13,8 @@ pub struct Decision<'a> {
     pub moves_for: Option<Version>,
     /// Whether an earlier pin shares this pin's written version and status. A plan counts such pins as one.
     pub is_repeat: bool,
+    /// Whether the pin stays because tfmesh cannot prove its move.
+    pub is_unproved: bool,
     /// How many pins this one stands for, itself included.
     pub users: usize,
 }

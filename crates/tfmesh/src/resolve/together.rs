@@ -5,114 +5,119 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tf_config::{Cause, Module, Origin, Provider, Requirement, Root, VersionFile};
+use tf_config::{Module, Origin, Provider, Requirement, Root, VersionFile};
 use tf_versions::{Request, Tool};
 
-use super::agreement::{self, Agreement, Constraint, Kind};
-use super::group::PinGroup;
-use crate::pin::{Pin, Target, Written};
-use crate::workspace::{Base, Roots};
-
-/// Limits that come from the lock files. Each key is a real folder.
-#[derive(Default)]
-pub struct Limits {
-    pub by_root: HashMap<PathBuf, LockLimits>,
-    /// Folders whose pins must all stay, each with the reason. Any pin that must move together with those pins stays
-    /// too.
-    pub held: HashMap<PathBuf, String>,
-}
-
-pub struct LockLimits {
-    /// What the lock file shows of the modules that are not on disk.
-    pub inferred: BTreeMap<Provider, tf_versions::Constraint>,
-    /// Why no provider of the root may move.
-    pub hold: Option<String>,
-}
+use super::agreement::{self, Agreement};
+use super::constraint::{Constraint, Kind};
+use super::context::Context;
+use super::group::{PinGroup, Stop};
+use super::misfit;
+use super::moving::{Brought, Moving};
+use crate::pin::Pin;
+use crate::workspace::LockRole;
 
 /// Collects the agreements of every root.
 struct Collector<'a> {
-    roots: &'a Roots,
-    base: &'a Base,
-    limits: &'a Limits,
-    /// The groups that are to move, by the real path and the offset at which their text ends.
-    moving: HashMap<(&'a Path, usize), usize>,
+    context: &'a Context<'a>,
+    moving: Moving<'a>,
     /// The version files that are to move, by their tool and the folder that they apply to.
     version_files: HashMap<(Tool, &'a Path), Vec<(&'a Pin, usize)>>,
     agreements: Vec<Agreement<'a>>,
     /// Many units have the same constraints from the same includes.
     known: HashSet<AgreementKey<'a>>,
     /// The groups that must stay, each with the reason.
-    stopped: BTreeMap<usize, String>,
+    stopped: BTreeMap<usize, (Stop, String)>,
 }
 
-type AgreementKey<'a> = (Tool, bool, Vec<(Option<usize>, Option<Origin>, Cow<'a, str>)>);
+/// A root, with what each of its agreements needs.
+struct Loaded<'a> {
+    root: &'a Root,
+    modules: Vec<&'a Module>,
+    brought: Vec<Brought<'a>>,
+    is_certain: bool,
+}
 
-/// Reduces the planned moves as little as possible, until the pins of every root agree.
-pub fn settle(groups: &mut [PinGroup<'_, '_>], roots: &Roots, base: &Base, limits: &Limits) {
-    for group in groups.iter_mut().filter(|group| !limits.held.is_empty() && group.step().is_some()) {
-        let reason = group.pins().flat_map(Pin::folders).find_map(|folder| limits.held.get(folder));
-        if let Some(reason) = reason {
-            group.leave_alone(reason.clone());
+type ByProvider<'a> = BTreeMap<&'a Provider, Vec<Constraint<'a>>>;
+type ConstraintKey<'a> = (Option<usize>, Vec<usize>, Option<Origin>, Cow<'a, str>);
+type AgreementKey<'a> = (Tool, Option<&'a Provider>, bool, Vec<ConstraintKey<'a>>);
+
+/// Reduces the planned moves as little as possible, until the pins of every root agree. Returns the modules whose
+/// planned versions make that impossible, each with the reason.
+pub fn settle(groups: &mut [PinGroup<'_, '_>], context: &Context<'_>) -> BTreeMap<usize, String> {
+    let mut collector = Collector::new(groups, context);
+    if collector.moving.is_empty() {
+        return BTreeMap::new();
+    }
+    let roots = context.roots;
+    let mut by_lock_file = BTreeMap::<&Path, Vec<(&Root, ByProvider<'_>)>>::new();
+    for root in &roots.all {
+        let providers = collector.add_root(root, true);
+        let on_disk = roots.as_downloaded.get(&root.location).map(|root| collector.add_root(root, false));
+        let lock = root.lock.as_ref().filter(|_| context.proof.is_some() && context.scope.lock_role(root).counts());
+        if let Some(lock) = lock {
+            // One locked version must serve this checkout and a fresh clone.
+            for (provider, constraints) in on_disk.into_iter().flatten() {
+                let fresh = providers.get(provider).into_iter().flatten().cloned();
+                collector.add(fresh.chain(constraints).collect(), root, Some(provider), false);
+            }
+            by_lock_file.entry(&lock.real_path).or_default().push((root, providers));
         }
     }
-    let mut collector = Collector::new(groups, roots, base, limits);
-    if collector.moving.is_empty() {
-        return;
-    }
-    let certain = roots.all.iter().map(|root| (root, true));
-    for (root, is_certain) in certain.chain(roots.possible.iter().map(|root| (root, false))) {
-        let modules = root.modules();
-        collector.add_tool(root, &modules, is_certain);
-        collector.add_providers(root, &modules, is_certain);
-    }
+    by_lock_file.into_values().for_each(|sharers| collector.add_lock_file(sharers));
+    roots.possible.iter().for_each(|root| _ = collector.add_root(root, false));
+
     let Collector { mut agreements, stopped, .. } = collector;
-    for (group, reason) in stopped {
-        groups[group].leave_alone(reason);
+    for (group, (stop, reason)) in stopped {
+        groups[group].stop(stop, reason);
     }
     // An OpenTofu unit can be below a .terraform-version that the unit's constraints have never allowed.
     agreements.retain(|agreement| agreement.is_certain || agreement.holds_today(groups));
-    agreement::reach(&agreements, groups, base);
+    agreement::reach(&agreements, groups, context.scope);
+    misfit::find(&agreements, groups, context)
 }
 
 impl<'a> Collector<'a> {
-    fn new<'p: 'a>(groups: &[PinGroup<'_, 'p>], roots: &'a Roots, base: &'a Base, limits: &'a Limits) -> Self {
-        let mut moving = HashMap::new();
+    fn new<'p: 'a>(groups: &[PinGroup<'_, 'p>], context: &'a Context<'a>) -> Self {
         let mut version_files = HashMap::<_, Vec<_>>::new();
         for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.step().is_some()) {
-            for pin in group.pins().filter(|pin| matches!(pin.target, Target::Provider | Target::Terraform)) {
-                let Written::Text { span, .. } = &pin.written else { continue };
-                moving.insert((pin.file.real.as_path(), span.end), index);
-                if let Some(folder) = VersionFile::folder_of(&pin.file.absolute).filter(|_| pin.is_version_file) {
+            for pin in group.pins().filter(|pin| pin.is_version_file) {
+                if let Some(folder) = VersionFile::folder_of(&pin.file.absolute) {
                     version_files.entry((pin.tool_in_use(), folder)).or_default().push((pin, index));
                 }
             }
         }
-        let known = HashSet::new();
-        Self { roots, base, limits, moving, version_files, agreements: Vec::new(), known, stopped: BTreeMap::new() }
+        let moving = Moving::new(groups, context.roots);
+        Self { context, moving, version_files, agreements: Vec::new(), known: HashSet::new(), stopped: BTreeMap::new() }
     }
 
-    fn add_tool(&mut self, root: &'a Root, modules: &[&'a Module], is_certain: bool) {
+    /// Returns the constraints on each provider.
+    fn add_root(&mut self, root: &'a Root, is_certain: bool) -> ByProvider<'a> {
+        // Without a proof, the roots still have the modules' old versions.
+        let brought = if self.context.proof.is_some() { self.moving.brought(root) } else { Vec::new() };
+        let loaded = Loaded { root, modules: root.modules(), brought, is_certain };
+        self.add_tool(&loaded);
+        self.add_providers(&loaded)
+    }
+
+    fn add_tool(&mut self, loaded: &Loaded<'a>) {
+        let &Loaded { root, ref modules, is_certain, .. } = loaded;
         let entry = root.version_file.as_ref().and_then(VersionFile::entry);
         let file = entry.map(|entry| {
-            let group = self.group_at(&entry.place.path, entry.span.end);
-            Constraint::of_version_file(entry.request.clone(), &entry.place.path, group)
+            Constraint::of_version_file(entry.request.clone(), &entry.place.path, self.moving.of_version_file(root))
         });
-        let all = self.tool_constraints(root, modules, file.as_ref());
-        if let Some(reason) = all.iter().any(|it| it.group.is_some()).then(|| self.doubt_about_tool(root)).flatten() {
-            self.stop(&all, &reason);
+        let all = self.tool_constraints(loaded, modules, file.as_ref());
+        if all.iter().any(|constraint| constraint.group.is_some()) {
+            self.stop(&all, self.context.stop_for_tool(root, is_certain));
         }
+        self.add(all, root, None, is_certain);
         // The engine falls back to these if a downloaded module, or one that only tests call, rules out every version.
         if !root.remotes.is_empty() || root.tests.is_some() {
-            let mut own = self.tool_constraints(root, &root.modules_without_tests(), file.as_ref());
-            own.retain(
-                |constraint| !matches!(constraint.kind, Kind::Required { requirement, .. } if requirement.is_remote),
-            );
-            self.add(all, root, is_certain);
-            self.add(own, root, false);
-        } else {
-            self.add(all, root, is_certain);
+            let mut own = self.tool_constraints(loaded, &root.modules_without_tests(), file.as_ref());
+            own.retain(|constraint| !matches!(constraint.kind, Kind::Required(it, _) if it.is_remote));
+            self.add(own, root, None, false);
         }
         // A stronger file in the same folder, such as mise.local.toml, may hide a file that other people's tools obey.
         let folder = root.version_file.as_ref().and_then(|file| VersionFile::folder_of(&file.place().path));
@@ -122,91 +127,107 @@ impl<'a> Collector<'a> {
             {
                 let hidden =
                     Constraint::of_version_file(Request::Exact(current.version), &pin.file.absolute, Some(group));
-                self.add(self.tool_constraints(root, modules, Some(&hidden)), root, false);
+                self.add(self.tool_constraints(loaded, modules, Some(&hidden)), root, None, false);
             }
         }
     }
 
     fn tool_constraints(
         &self,
-        root: &'a Root,
+        loaded: &Loaded<'a>,
         modules: &[&'a Module],
         file: Option<&Constraint<'a>>,
     ) -> Vec<Constraint<'a>> {
-        let of_unit = root.unit_constraint.iter().map(|requirement| (requirement, &*root.module));
-        let of_modules = modules.iter().flat_map(|&module| module.tool_requirements.iter().map(move |it| (it, module)));
-        let mut all = Vec::from_iter(of_unit.chain(of_modules));
+        let of_modules = modules.iter().flat_map(|module| &module.tool_requirements);
+        let mut all = Vec::from_iter(loaded.root.unit_constraint.iter().chain(of_modules));
         let lowest = file.and_then(|file| file.before().lowest_allowed());
-        if root.tool == Tool::OpenTofu && Origin::is_required_version_ignored(lowest, all.iter().map(|(it, _)| *it)) {
-            all.retain(|(requirement, _)| requirement.origin != Origin::RequiredVersion);
+        if loaded.root.tool == Tool::OpenTofu && Origin::is_required_version_ignored(lowest, all.iter().copied()) {
+            all.retain(|requirement| requirement.origin != Origin::RequiredVersion);
         }
-        let constraints = all.into_iter().map(|(requirement, module)| self.constraint(requirement, module, root));
-        constraints.chain(file.cloned()).collect()
+        all.into_iter().map(|requirement| self.constraint(requirement, loaded)).chain(file.cloned()).collect()
     }
 
-    /// Why nothing shows that another version of the tool would suit the root. A remote module that is not on disk does
-    /// not count, and neither does a fault on which `init` fails with any version.
-    fn doubt_about_tool(&self, root: &Root) -> Option<String> {
-        if let Some(VersionFile::System(place)) = &root.version_file {
-            return Some(format!("{} selects the tool on PATH, whose version is not known", self.base.place(place)));
+    fn add_providers(&mut self, loaded: &Loaded<'a>) -> ByProvider<'a> {
+        let mut by_provider = ByProvider::new();
+        for (provider, requirements) in loaded.modules.iter().flat_map(|module| &module.providers) {
+            let constraints = requirements.iter().map(|requirement| self.constraint(requirement, loaded));
+            by_provider.entry(provider).or_default().extend(constraints);
         }
-        let unit = || self.base.path(&root.location.folder);
-        if self.roots.has_unknown_tool(root) {
-            let unit = unit().join("terragrunt.hcl");
-            return Some(format!(
-                "the `terraform_binary` of {} is computed; name the tool with --tool",
-                unit.display()
-            ));
+        if loaded.is_certain && by_provider.values().flatten().any(|constraint| constraint.group.is_some()) {
+            self.stop(by_provider.values().flatten(), self.context.stop_for_providers(loaded.root));
         }
-        let unknown = root.unknowns().find(|it| it.cause == Cause::Unevaluated && it.affects.tool_version())?;
-        Some(format!("tfmesh cannot evaluate what may limit this version at {}", self.base.unknown(unknown)))
+        for (provider, constraints) in &by_provider {
+            self.add(constraints.clone(), loaded.root, Some(provider), loaded.is_certain);
+        }
+        by_provider
     }
 
-    fn add_providers(&mut self, root: &'a Root, modules: &[&'a Module], is_certain: bool) {
-        let mut by_provider = BTreeMap::<&Provider, Vec<Constraint<'a>>>::new();
-        for &module in modules {
-            for (provider, requirements) in &module.providers {
-                let constraints = requirements.iter().map(|requirement| self.constraint(requirement, module, root));
-                by_provider.entry(provider).or_default().extend(constraints);
-            }
+    /// A lock file has one version of each provider for all the roots that share the file. Its limits make agreements
+    /// of their own, because `init` may work today although they are broken.
+    fn add_lock_file(&mut self, sharers: Vec<(&'a Root, ByProvider<'a>)>) {
+        let Some(&(root, _)) = sharers.first() else { return };
+        let mut all = ByProvider::new();
+        for (provider, constraints) in sharers.into_iter().flat_map(|(_, providers)| providers) {
+            all.entry(provider).or_default().extend(constraints);
         }
-        let limits = self.limits;
-        let folder = &root.location.folder;
-        let of_lock = limits.by_root.get(folder).zip(root.lock.as_ref());
-        let hold = limits.held.get(folder).or_else(|| of_lock?.0.hold.as_ref());
-        for (provider, mut constraints) in by_provider {
-            let inferred = of_lock.and_then(|(limits, lock)| Some((limits.inferred.get(provider)?, &lock.path)));
-            constraints.extend(inferred.map(|(constraint, path)| Constraint::of_lock_file(constraint, path)));
-            match hold {
-                Some(reason) => self.stop(&constraints, reason),
-                None => self.add(constraints, root, is_certain),
-            }
+        for (provider, constraints) in all.into_iter().filter(|(_, all)| all.iter().any(Constraint::is_to_change)) {
+            let limits = self.limits(root, provider, constraints.iter().any(|it| it.group.is_some()));
+            self.add(constraints.clone(), root, Some(provider), true);
+            self.add(constraints.into_iter().chain(limits).collect(), root, Some(provider), true);
         }
     }
 
-    fn constraint(&self, requirement: &'a Requirement, module: &'a Module, root: &'a Root) -> Constraint<'a> {
-        let span = requirement.span.as_ref().filter(|_| !requirement.is_remote);
-        let group = span.and_then(|span| self.group_at(&span.path, span.bytes.end));
-        Constraint { kind: Kind::Required { requirement, module, root }, group }
+    fn limits(&self, root: &Root, provider: &Provider, has_a_moving_pin: bool) -> Vec<Constraint<'a>> {
+        let Context { scope, proof: Some(proof), .. } = self.context else { return Vec::new() };
+        let Some(lock) = &root.lock else { return Vec::new() };
+        let locked = lock.file.as_ref().ok().and_then(|file| file.get(provider)).map(|entry| &entry.version);
+        let path = scope.base.path(&lock.path).display().to_string();
+        let stays =
+            |why: &str| locked.map(|it| Constraint::of_limit(Request::Exact(it.clone()), format!("{path}{why}")));
+        if scope.lock_role(root) == LockRole::Outside {
+            return Vec::from_iter(stays(&scope.advice(root)));
+        }
+        let limits = proof.providers.limits(root, provider);
+        let ceiling = locked.and_then(|locked| limits.ceiling(locked));
+        // A pin that moves has measured its own step.
+        let of_step = match ceiling {
+            _ if has_a_moving_pin => None,
+            _ if limits.is_ignored => stays(", which a rule ignores"),
+            ceiling => ceiling.map(|it| Constraint::of_limit(Request::Range(it), format!("--max-bump for {path}"))),
+        };
+        let bounds =
+            limits.bounds.into_iter().map(|(bound, holder)| Constraint::of_limit(Request::Range(bound), holder));
+        bounds.chain(of_step).collect()
     }
 
-    fn group_at(&self, file: &'a Path, end: usize) -> Option<usize> {
-        self.moving.get(&(self.roots.real_path(file), end)).copied()
-    }
-
-    fn stop(&mut self, constraints: &[Constraint<'_>], reason: &str) {
-        for group in constraints.iter().filter_map(|constraint| constraint.group) {
-            self.stopped.entry(group).or_insert_with(|| reason.into());
+    fn constraint(&self, requirement: &'a Requirement, loaded: &Loaded<'a>) -> Constraint<'a> {
+        let brought_by = loaded.brought.iter().filter(|it| it.has(&requirement.place)).map(|it| it.group).collect();
+        Constraint {
+            kind: Kind::Required(requirement, loaded.root),
+            group: self.moving.of_requirement(requirement),
+            brought_by,
         }
     }
 
-    fn add(&mut self, constraints: Vec<Constraint<'a>>, root: &Root, is_certain: bool) {
-        if constraints.len() < 2 || constraints.iter().all(|constraint| constraint.group.is_none()) {
+    fn stop<'c>(&mut self, constraints: impl IntoIterator<Item = &'c Constraint<'a>>, why: Option<(Stop, String)>)
+    where
+        'a: 'c,
+    {
+        let Some(why) = why else { return };
+        for group in constraints.into_iter().filter_map(|constraint| constraint.group) {
+            self.stopped.entry(group).or_insert_with(|| why.clone());
+        }
+    }
+
+    fn add(&mut self, constraints: Vec<Constraint<'a>>, root: &Root, provider: Option<&'a Provider>, is_certain: bool) {
+        // A module's constraint must be checked even if it is alone, because no release may satisfy it.
+        let is_alone = matches!(&constraints[..], [only] if only.brought_by.is_empty());
+        if is_alone || !constraints.iter().any(Constraint::is_to_change) {
             return;
         }
-        let texts = constraints.iter().map(|constraint| (constraint.group, constraint.origin(), constraint.text()));
-        if self.known.insert((root.tool, is_certain, texts.collect())) {
-            self.agreements.push(Agreement { constraints, tool: root.tool, is_certain });
+        let key = |it: &Constraint<'a>| (it.group, it.brought_by.clone(), it.origin(), it.text());
+        if self.known.insert((root.tool, provider, is_certain, constraints.iter().map(key).collect())) {
+            self.agreements.push(Agreement { constraints, tool: root.tool, provider, is_certain });
         }
     }
 }

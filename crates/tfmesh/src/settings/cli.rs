@@ -57,7 +57,8 @@ pub fn command() -> Command {
             update("apply", "Update each pin to its newest allowed version", "apply --target provider aws")
                 .arg(approve),
             described("lock", "Update each .terraform.lock.hcl to match its constraints", "lock --recursive")
-                .args([switch("check", "Exit 1 if a lock file is out of date, and write nothing"), platform()]),
+                .arg(switch("check", "Exit 1 if a lock file is out of date, and write nothing"))
+                .args([upgrade(), max_bump(), platform()]),
             described("init", "Write a .tfmesh.toml with settings for a whole repository", "init"),
             described("completions", "Print the completion script for a shell", "completions bash >~/.tfmesh.bash")
                 .arg(shell),
@@ -111,7 +112,10 @@ fn set() -> Command {
         setting("exclude-prerelease", "Refuse a prerelease"),
         switch("what-if", "Show the change, and write nothing"),
         setting("ignore-constraints", "Allow a version that the constraint comment excludes"),
-        switch("force", "Write the value without checking it and without using the network"),
+        switch("force", "Write the value without checking it, and leave the lock files and the network alone"),
+        lock(),
+        run_init(),
+        platform(),
     ];
     described("set", "Change a pin's version or its constraint comment", "set module s3 version 1.0.0 --what-if")
         .subcommand_required(true)
@@ -144,20 +148,38 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
             .help("Update only these pins: terraform, engine, provider NAME or module NAME; repeatable"),
         value("source", "GLOB", "Update only the pins of this source, such as '*github.com/acme/*'; repeatable")
             .action(ArgAction::Append),
-        value("max-bump", "STEP", "The largest step that a pin may take: patch, minor or major [default: major]"),
+        max_bump(),
         value(
             "ranges",
             "MODE",
             "What to do with a range such as \"~> 4.0\": keep it, widen it to allow the newest release, or \
              bump its lower bound too [default: keep]",
         ),
-        setting("lock", "Also update each .terraform.lock.hcl"),
+        lock(),
+        upgrade(),
+        run_init(),
         platform(),
         setting("exclude-prerelease", "Never move to a prerelease. A stable pin moves to one only if this is false"),
         setting("ignore-constraints", "Ignore the constraint comments, and take the newest version"),
         switch("markdown", "Print the plan as the body of a pull request"),
         switch("verbose", "Also show the pins that are current"),
     ])
+}
+
+fn max_bump() -> Arg {
+    value("max-bump", "STEP", "The largest upgrade that a version may take: patch, minor or major [default: major]")
+}
+
+fn lock() -> Arg {
+    setting("lock", "On by default. --lock=false leaves each .terraform.lock.hcl alone, and fetches no module")
+}
+
+fn upgrade() -> Arg {
+    setting("upgrade", "Move each locked provider to the newest version that is allowed")
+}
+
+fn run_init() -> Arg {
+    switch("run-init", "Also make the moves that tfmesh cannot prove, and run the real `init` to prove them")
 }
 
 fn platform() -> Arg {

@@ -49,6 +49,8 @@ pub struct Set {
     pub attribute: SetAttribute,
     pub value: String,
     pub policies: Policies,
+    /// None leaves the lock files alone.
+    pub locking: Option<Locking>,
     pub network: Network,
     pub is_forced: bool,
     pub is_dry_run: bool,
@@ -63,6 +65,7 @@ pub enum SetAttribute {
 
 pub struct Lock {
     pub selection: Selection,
+    pub policies: Policies,
     pub locking: Locking,
     pub network: Network,
     pub is_check: bool,
@@ -78,6 +81,8 @@ pub struct PinName {
 pub struct Locking {
     /// If there are none, each lock file keeps its own platforms.
     pub platforms: Vec<String>,
+    pub upgrades: bool,
+    pub runs_init: bool,
 }
 
 /// This type has no `Debug`, because it holds tokens.
@@ -119,11 +124,11 @@ impl Update {
     fn resolve(options: &Options<'_>) -> Result<Self> {
         let format = Format::resolve(options)?;
         let selection = Selection::resolve(options)?;
-        let locks = options.turned_on("lock", options.file.keys.lock)?;
+        let upgrades = options.turned_on("upgrade", options.file.keys.upgrade)?.is_some();
         Ok(Self {
             targets: options.targets().iter().map(|words| PinName::of_target(words)).collect::<Result<_>>()?,
             policies: Policies::for_updates(options, selection.is_recursive)?,
-            locking: locks.map(|_| Locking::resolve(options)).transpose()?,
+            locking: Locking::unless_turned_off(options, upgrades)?,
             network: Network::resolve(options)?,
             selection,
             format,
@@ -147,6 +152,7 @@ impl Set {
             attribute: if is_version { SetAttribute::Version } else { SetAttribute::Constraint },
             value: options.argument("value").context("no value")?.trim().into(),
             policies,
+            locking: if looks_up { Locking::unless_turned_off(options, false)? } else { None },
             network: if looks_up { Network::resolve(options)? } else { Network::without_mirror(options) },
             is_forced,
             is_dry_run: options.is_on("what-if")?,
@@ -168,7 +174,9 @@ impl Lock {
     fn resolve(options: &Options<'_>) -> Result<Self> {
         Ok(Self {
             selection: Selection::resolve(options)?,
-            locking: Locking::resolve(options)?,
+            policies: Policies::for_lock_files(options)?,
+            // The key in the file would make `lock --check` fail at every new release.
+            locking: Locking::resolve(options, options.is_on("upgrade")?, false)?,
             network: Network::without_mirror(options),
             is_check: options.is_on("check")?,
             as_json: options.wants_json()?,
@@ -201,8 +209,20 @@ impl PinName {
 }
 
 impl Locking {
-    fn resolve(options: &Options<'_>) -> Result<Self> {
-        Ok(Self { platforms: options.list("platform", &options.file.keys.platform).parse_each(parse_platform)? })
+    fn unless_turned_off(options: &Options<'_>, upgrades: bool) -> Result<Option<Self>> {
+        let runs_init = options.turned_on("run-init", None)?;
+        match (options.switch("lock", options.file.keys.lock)?.filter(|lock| !lock.value), runs_init) {
+            (Some(off), Some(origin)) => {
+                bail!(WrongUsage(format!("{origin} changes lock files, but {} is false; pass --lock", off.origin)))
+            }
+            (Some(_), None) => Ok(None),
+            (None, runs_init) => Self::resolve(options, upgrades, runs_init.is_some()).map(Some),
+        }
+    }
+
+    fn resolve(options: &Options<'_>, upgrades: bool, runs_init: bool) -> Result<Self> {
+        let platforms = options.list("platform", &options.file.keys.platform).parse_each(parse_platform)?;
+        Ok(Self { platforms, upgrades, runs_init })
     }
 }
 

@@ -14,9 +14,9 @@ use super::values::{MaxBump, Ranges};
 
 pub const FILE_NAME: &str = ".tfmesh.toml";
 const MAX_SIZE: u64 = 1 << 20;
-/// Keys that the file may not set. Someone who can edit a repository must not be able to redirect its users' tokens, or
-/// to approve changes for them.
-const FORBIDDEN: [&str; 4] = ["auto-approve", "force", "mirror", "var"];
+/// Keys that the file may not set. Someone who can edit a repository must not be able to redirect its users' tokens, to
+/// approve changes for them, or to run commands as them.
+const FORBIDDEN: [&str; 5] = ["auto-approve", "force", "mirror", "run-init", "var"];
 
 #[derive(Default)]
 pub struct SettingsFile {
@@ -38,6 +38,7 @@ pub struct Keys {
     pub exclude_prerelease: Option<bool>,
     pub ignore_constraints: Option<bool>,
     pub lock: Option<bool>,
+    pub upgrade: Option<bool>,
     pub platform: Texts,
     rule: Vec<Spanned<WrittenRule>>,
 }

@@ -85,14 +85,23 @@ impl Policies {
         })
     }
 
+    /// For `lock`, which takes no `--source`.
+    pub(super) fn for_lock_files(options: &Options<'_>) -> Result<Self> {
+        Ok(Self { sources: Vec::new(), ..Self::for_updates(options, false)? })
+    }
+
     /// For `set source GLOB`.
     pub(super) fn only_for(self, source: SourceGlob) -> Self {
         Self { sources: vec![source], ..self }
     }
 
     /// The patterns in the rules' `source` that match none of these pins.
-    pub fn unused_sources<'a>(&'a self, pins: &'a [Pin]) -> Vec<UnusedSource<'a>> {
+    pub fn unused_sources<'a>(&'a self, pins: &[&'a Pin]) -> Vec<UnusedSource<'a>> {
         unused::sources(&self.rules, pins, &self.terragrunt_registry)
+    }
+
+    pub fn selects_every_source(&self) -> bool {
+        self.sources.is_empty()
     }
 
     /// Whether the pin matches `--source`, or the pattern of `set source`.
@@ -116,6 +125,19 @@ impl Policies {
             let units = pin.units.iter().map(|unit| self.rules.relative(&unit.folder().join("terragrunt.hcl")));
             policy = units.map(by_the_rules).reduce(Policy::strictest).unwrap_or_else(|| by_the_rules(None));
         }
+        self.overridden(policy)
+    }
+
+    /// For a lock file's entry. A rule's `path` may match any of `files`.
+    pub fn of_entry(&self, entry: &Pin, files: impl Iterator<Item = PathBuf>) -> Policy<'_> {
+        if self.rules.is_empty() {
+            return self.overridden(self.without_rules());
+        }
+        let paths = Vec::from_iter(files.filter_map(|file| self.rules.relative(&file)));
+        self.overridden(self.by_the_rules(&SourceNames::of(entry, &self.terragrunt_registry), &paths))
+    }
+
+    fn overridden<'p>(&self, mut policy: Policy<'p>) -> Policy<'p> {
         policy.max_bump = self.above_rules.max_bump.unwrap_or(policy.max_bump);
         policy.ranges = self.above_rules.ranges.or(policy.ranges);
         policy

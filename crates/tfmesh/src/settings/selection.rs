@@ -83,6 +83,16 @@ impl Selection {
         !name.starts_with('.') || self.pattern.iter().flat_map(|(text, _)| text.split('/')).any(|part| part == name)
     }
 
+    /// What to change so that a run takes the files in a subfolder. The path is as it is shown.
+    pub fn way_to_include(&self, folder: &Path) -> &'static str {
+        match (self.is_recursive, &self.pattern) {
+            _ if self.excluded.matches(folder, true) => "take it out of --exclude",
+            (false, _) => "pass --recursive",
+            (true, Some(_)) => "widen --terraform-file-pattern",
+            (true, None) => "take its files out of --exclude or .gitignore",
+        }
+    }
+
     pub fn nothing_found(&self) -> anyhow::Error {
         let folder = self.folder.display();
         match &self.pattern {

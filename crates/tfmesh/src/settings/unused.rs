@@ -16,7 +16,7 @@ pub struct UnusedSource<'a> {
     pub similar: Option<(&'a Pin, String)>,
 }
 
-pub fn sources<'a>(rules: &'a Rules, pins: &'a [Pin], registry: &TerragruntRegistry) -> Vec<UnusedSource<'a>> {
+pub fn sources<'a>(rules: &'a Rules, pins: &[&'a Pin], registry: &TerragruntRegistry) -> Vec<UnusedSource<'a>> {
     let mut seen = HashSet::new();
     let patterns = Vec::from_iter(rules.sources().filter(|(glob, _)| seen.insert(&glob.text)));
     if patterns.is_empty() {
@@ -25,6 +25,7 @@ pub fn sources<'a>(rules: &'a Rules, pins: &'a [Pin], registry: &TerragruntRegis
     let mut seen = HashSet::new();
     let distinct = pins
         .iter()
+        .copied()
         .filter(|pin| seen.insert((pin.target, pin.source.as_ref().unwrap_or(&pin.name), pin.tool_in_use())));
     let sources = Vec::from_iter(distinct.map(|pin| (pin, SourceNames::of(pin, registry))));
     let all_names: HashSet<_> = sources.iter().flat_map(|(_, names)| names.all()).collect();

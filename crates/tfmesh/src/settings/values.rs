@@ -30,6 +30,17 @@ pub fn parse_platform(text: &str) -> Result<String, String> {
     if is_valid { Ok(name) } else { Err(format!("{text:?} is not OS_ARCH, such as linux_amd64")) }
 }
 
+impl MaxBump {
+    /// How many of a version's numbers must stay.
+    pub fn fixed_places(self) -> usize {
+        match self {
+            Self::Patch => 2,
+            Self::Minor => 1,
+            Self::Major => 0,
+        }
+    }
+}
+
 impl FromStr for MaxBump {
     type Err = String;
 

@@ -1,6 +1,6 @@
 //! The paths that .gitignore files exclude. The files apply even outside a git repository.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
@@ -30,6 +30,22 @@ impl Ignored {
         let verdict = files.map(|(lines, _)| lines.matched(path, is_folder)).find(|verdict| !verdict.is_none());
         verdict.is_some_and(|verdict| verdict.is_ignore())
     }
+}
+
+/// The files that git tracks although a .gitignore names them. Without git's answer, there are none.
+pub fn tracked_anyway(repository: &Path) -> Vec<PathBuf> {
+    let git = duct::cmd!(
+        "git",
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "-z",
+        "--cached",
+        "--ignored",
+        "--exclude-standard"
+    );
+    let listing = git.dir(repository).stdin_null().stderr_null().stdout_capture().run().map(|output| output.stdout);
+    String::from_utf8_lossy(&listing.unwrap_or_default()).split_terminator('\0').map(|it| repository.join(it)).collect()
 }
 
 fn read(folder: &Path) -> Result<Option<Gitignore>> {

@@ -6,22 +6,25 @@ pub mod leftovers;
 mod pins;
 mod reader;
 mod roots;
+mod scope;
 mod shared;
 mod tools;
 mod walk;
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
-use tf_config::{Files, Inputs, Loader, Root};
+use tf_config::{Files, Inputs, Loader};
 
-pub use self::base::Base;
+pub use self::base::{Base, problem_in};
 pub use self::pins::{Pins, named};
 pub use self::roots::Roots;
+pub use self::scope::{LockRole, Scope};
 use self::walk::Listing;
-use crate::settings::Selection;
+use crate::settings::{Selection, is_code};
 
 pub struct Workspace<'a> {
     selection: &'a Selection,
@@ -29,6 +32,7 @@ pub struct Workspace<'a> {
     loader: Loader,
     selected: Listing,
     everything: OnceLock<Listing>,
+    tracked_anyway: OnceLock<Vec<PathBuf>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -37,7 +41,7 @@ impl<'a> Workspace<'a> {
         let base = Base::of(&selection.folder);
         let selected = Listing::of(selection, &base)?;
         let loader = loader(selection, Files::default());
-        Ok(Self { selection, base, loader, selected, everything: OnceLock::new() })
+        Ok(Self { selection, base, loader, selected, everything: OnceLock::new(), tracked_anyway: OnceLock::new() })
     }
 
     /// The temporary files of a run that was killed.
@@ -45,17 +49,17 @@ impl<'a> Workspace<'a> {
         &self.selected.leftovers
     }
 
-    /// The roots that have a lock file beside a selected file.
-    pub fn locked<'r>(&self, roots: &'r Roots) -> Result<Vec<&'r Root>> {
-        if let Some(error) = self.selected.errors.first() {
-            bail!(
-                "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with \
-                 --exclude: {error}"
-            );
-        }
-        let folders = HashSet::<&Path>::from_iter(self.selected.files.iter().filter_map(|file| file.absolute.parent()));
-        let is_locked = |root: &&Root| root.lock.is_some() && folders.contains(root.location.folder.as_path());
-        Ok(roots.all.iter().filter(is_locked).collect())
+    /// Fails if the run cannot have seen every lock file that it selects.
+    pub fn ensure_listed(&self) -> Result<()> {
+        let Some(error) = self.selected.errors.first() else { return Ok(()) };
+        bail!(
+            "a folder cannot be read, and may hold a lock file; make the folder readable, or skip it with --exclude: {error}"
+        )
+    }
+
+    /// Why folders that could hold a root were not read.
+    pub fn unlisted(&self) -> &[String] {
+        &self.surroundings().errors
     }
 
     /// Loads roots as they will be after the edits. `new_bytes` has each edited file by its real path.
@@ -69,14 +73,26 @@ impl<'a> Workspace<'a> {
 
     /// The files that limit the selected pins. A unit that the run leaves out must still work after the update.
     fn surroundings(&self) -> &Listing {
-        let is_in_one_folder =
-            || self.selected.files.iter().all(|file| file.absolute.parent() == Some(&self.base.real));
-        let suffices = if self.selection.is_recursive { !self.selected.is_partial } else { is_in_one_folder() };
-        if suffices {
+        if self.selection.is_recursive && !self.selected.is_partial && self.base.top() == self.base.real {
             &self.selected
         } else {
             self.everything.get_or_init(|| Listing::of_everything(self.selection, &self.base))
         }
+    }
+
+    /// The code files and lock files that a fresh clone has, although a .gitignore names them.
+    fn tracked_anyway(&self) -> &[PathBuf] {
+        self.tracked_anyway.get_or_init(|| {
+            let listing = self.surroundings();
+            let top =
+                self.base.repository.as_ref().filter(|_| listing.has_ignored_folders || !listing.ignored.is_empty());
+            let mut files = top.map(|top| ignored::tracked_anyway(top)).unwrap_or_default();
+            files.retain(|file| {
+                let mut names = file.strip_prefix(self.base.top()).unwrap_or(file).iter().map(OsStr::to_string_lossy);
+                names.next_back().is_some_and(|name| is_code(&name)) && !names.any(|it| Selection::never_enters(&it))
+            });
+            files
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The pins of the selected files. Every run finds them in the same way, and `--recursive` only decides which it keeps.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
@@ -50,18 +51,24 @@ impl Workspace<'_> {
     /// run it either.
     fn pins_left_out(&self, reader: &Reader<'_>) -> Vec<Pin> {
         let units = self.surroundings().files.par_iter().filter(|other| is_unit(&other.path));
-        let left_out =
-            units.filter(|unit| self.selected.files.binary_search_by(|own| own.path.cmp(&unit.path)).is_err());
+        let left_out = units.filter(|unit| self.selected.find(&unit.absolute).is_none());
         left_out.filter_map(|unit| reader.read(unit).ok()).flat_map_iter(Reached::own_pins).collect()
+    }
+
+    /// The pins that these files hold, whether the run selects the files or not.
+    pub fn pins_in(&self, files: &HashSet<&Path>) -> Vec<Pin> {
+        let reader = Reader::new(&self.selected.files, &self.base, &self.loader);
+        let listed = files.par_iter().filter_map(|file| self.surroundings().find(file));
+        listed.filter_map(|file| reader.read(file).ok()).flat_map_iter(Reached::own_pins).collect()
     }
 }
 
 impl Pins {
     /// The pins, or an error if any file could not be read. Use this where an unreadable file could make the answer
     /// wrong.
-    pub fn whole(self) -> Result<Vec<Pin>> {
+    pub fn whole(&self) -> Result<&[Pin]> {
         ensure!(self.errors.is_empty(), "{}", self.errors.join("; "));
-        Ok(self.all)
+        Ok(&self.all)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Listing the files. The `ignore` crate walks the folders with its own filters off, because it misreads braces in a
 //! .gitignore and goes on without one that is broken.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
@@ -37,6 +37,9 @@ pub struct Listing {
     pub errors: Vec<String>,
     /// Whether any code was left out that git would not ignore.
     pub is_partial: bool,
+    /// The real paths of the code files and lock files that the repository's .gitignore files name.
+    pub ignored: HashSet<PathBuf>,
+    pub has_ignored_folders: bool,
     /// The temporary files of a run that was killed.
     pub leftovers: Vec<PathBuf>,
     /// One for each .gitignore that could not be obeyed.
@@ -80,10 +83,18 @@ impl Listing {
         Ok(all)
     }
 
-    /// Every file in or below the run's folder. This goes on without a .gitignore that cannot be obeyed, so the files
-    /// that it lists must not be edited.
+    /// Every file of the git repository, or else of the run's folder. This goes on without a .gitignore that cannot be
+    /// obeyed, so the files that it lists must not be edited.
     pub fn of_everything(selection: &Selection, base: &Base) -> Self {
-        Self::walk(&selection.everything(), base, true)
+        let top = base.top();
+        let from_the_top = Base { shown: base.path(top), real: top.into(), ..base.clone() };
+        let mut all = Self::walk(&selection.everything(), &from_the_top, true);
+        all.files.iter_mut().for_each(|file| file.path = base.path(&file.absolute));
+        all
+    }
+
+    pub fn find(&self, absolute: &Path) -> Option<&Listed> {
+        self.files.binary_search_by(|file| file.absolute.as_path().cmp(absolute)).ok().map(|at| &self.files[at])
     }
 
     fn walk(selection: &Selection, base: &Base, obeys_only_git: bool) -> Self {
@@ -173,8 +184,10 @@ impl Walk<'_> {
             self.enter(inside, rules);
             return WalkState::Continue;
         }
-        if !(Selection::never_enters(&name) || (is_ignored && rules.is_in_a_repository)) {
-            locked(&self.listing).is_partial = true;
+        match is_ignored && rules.is_in_a_repository {
+            _ if Selection::never_enters(&name) => {}
+            true => locked(&self.listing).has_ignored_folders = true,
+            false => locked(&self.listing).is_partial = true,
         }
         WalkState::Skip
     }
@@ -202,6 +215,9 @@ impl Walk<'_> {
                 all.files.push(Listed { path, absolute: real.join(own_name), is_link: kind.is_symlink(), only_reader });
             } else {
                 all.is_partial |= is_code(&name) && !name.starts_with('.');
+                if is_code(&name) && rules.is_in_a_repository && self.is_ignored(rules, &inside.join(own_name), false) {
+                    all.ignored.insert(real.join(own_name));
+                }
             }
             has_code |= is_code(&name);
         }

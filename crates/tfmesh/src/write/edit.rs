@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use tf_config::terragrunt::Configs;
-use tf_config::{File, Files, Kind, VersionFile};
+use tf_config::{File, Files, Kind, Move, VersionFile};
 use tf_versions::Tool;
 
 use super::Staging;
@@ -44,6 +44,14 @@ impl<'a> Edit<'a> {
         let own = (span.clone(), if is_in_query { own.replace('+', "%2B") } else { own.into() });
         let echo = pin.echo.clone().map(|span| (span, text.into()));
         Ok(Self { pin, splices: echo.into_iter().chain([own]).collect() })
+    }
+
+    /// Each change of bytes, by the real path and the offset at which the old bytes end.
+    pub fn moves(&self) -> impl Iterator<Item = ((PathBuf, usize), Move)> {
+        let of_one = |(span, text): &Splice| {
+            ((self.pin.file.real.clone(), span.end), Move { length: span.len(), text: text.clone() })
+        };
+        self.splices.iter().map(of_one)
     }
 
     /// Empty `text` removes the constraint. A remark in the comment is kept, after the constraint.
@@ -108,6 +116,11 @@ impl<'a> Batch<'a> {
             staging.add(path, &old.bytes, &new.bytes)?;
         }
         Ok(())
+    }
+
+    /// Each file's real path, with its contents before and after the edits.
+    pub fn contents(&self) -> Result<Vec<(&PathBuf, File, File)>> {
+        self.0.iter().map(|(path, edits)| spliced(edits).map(|(old, new)| (path, old, new))).collect()
     }
 
     /// The edited contents of each file, by the file's real path.

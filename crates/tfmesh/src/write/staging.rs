@@ -14,11 +14,13 @@ use super::interrupt::{self, Deferral};
 use super::writer_lock::WriterLock;
 use crate::workspace::leftovers::{PREFIX, RANDOM_LETTERS, SUFFIX};
 
-/// New contents that wait in temporary files. Dropping this without `commit` changes nothing.
+/// New contents that wait in temporary files. Dropping this without `commit` leaves every file as it was.
 pub struct Staging {
     // The fields are dropped in this order, so a signal ends the process only after every temporary file is gone.
     /// By the real path of the file to replace.
     files: BTreeMap<PathBuf, Staged>,
+    /// In the order of their replacement. One file may be here twice.
+    replaced: Vec<Replaced>,
     lock: WriterLock,
     signals: Deferral,
 }
@@ -40,7 +42,7 @@ impl Staging {
     /// `folder` is the one that the run works in. This removes the `leftovers` of a killed run.
     pub fn new(folder: &Path, leftovers: &[PathBuf]) -> Result<Self> {
         let signals = Deferral::start()?;
-        let mut staging = Self { files: BTreeMap::new(), lock: WriterLock::new(folder), signals };
+        let mut staging = Self { files: BTreeMap::new(), replaced: Vec::new(), lock: WriterLock::new(folder), signals };
         for path in leftovers.iter().filter_map(|path| path.canonicalize().ok()) {
             // If the lock is taken, the file is not left over: another run is using it.
             if staging.lock.cover(&path).is_ok() {
@@ -70,21 +72,60 @@ impl Staging {
         add().with_context(|| format!("cannot change {}, so no file was changed", path.display()))
     }
 
-    pub fn commit(mut self) -> Result<()> {
-        let mut replaced = Vec::new();
+    /// Replaces the files that were added so far, in a way that can still be undone.
+    pub fn put_in_place(&mut self) -> Result<()> {
         for (path, Staged { new, old, permissions }) in std::mem::take(&mut self.files) {
             let written = new.digest;
             if let Err(cause) = self.signals.check().and_then(|()| replace(&path, old.digest, &permissions, new.file)) {
-                let outcome = undo(replaced);
-                self.signals.set_outcome(outcome.clone());
-                bail!("cannot change {} ({cause:#}), so {outcome}", path.display());
+                bail!("cannot change {} ({cause:#}), so {}", path.display(), self.undo());
             }
-            replaced.push(Replaced { path, written, permissions, backup: old.file });
+            self.replaced.push(Replaced { path, written, permissions, backup: old.file });
         }
-        if !replaced.is_empty() {
+        Ok(())
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.put_in_place()?;
+        if !std::mem::take(&mut self.replaced).is_empty() {
             self.signals.set_outcome("every change was written".into());
         }
         Ok(())
+    }
+
+    /// Returns the outcome in words.
+    pub fn undo(&mut self) -> String {
+        let outcome = undo(std::mem::take(&mut self.replaced));
+        self.signals.set_outcome(outcome.clone());
+        outcome
+    }
+
+    /// Lets `work` write the file, and then puts the file back as it was, or removes it if there was none. Returns what
+    /// `work` had written. `work` gets a function that fails once a signal has arrived.
+    pub fn lend(
+        &mut self,
+        path: &Path,
+        work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<()>,
+    ) -> Result<Option<File>> {
+        self.lock.cover(path)?;
+        let old = path.exists().then(|| File::read(path)).transpose()?;
+        let copy =
+            old.map(|old| Staged::new(path, &old.bytes, &old.bytes).map(|staged| staged.new.file)).transpose()?;
+        let worked = work(&|| self.signals.check());
+        let written = path.exists().then(|| File::read(path));
+        let restored = match copy {
+            Some(copy) => copy.persist(path).map_err(|failure| failure.error),
+            None => written.as_ref().map_or(Ok(()), |_| fs::remove_file(path)),
+        };
+        restored.with_context(|| format!("cannot put {} back as it was", path.display()))?;
+        worked.and(Ok(written.transpose()?))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if !self.replaced.is_empty() {
+            self.undo();
+        }
     }
 }
 
@@ -100,7 +141,7 @@ fn undo(replaced: Vec<Replaced>) -> String {
     let restore = |Replaced { path, written, permissions, backup }| {
         replace(&path, written, &permissions, backup).err().map(|_| path)
     };
-    match Vec::from_iter(replaced.into_iter().filter_map(restore)) {
+    match Vec::from_iter(replaced.into_iter().rev().filter_map(restore)) {
         stuck if stuck.is_empty() => interrupt::UNCHANGED.into(),
         stuck => format!("these files were changed and could not be restored: {stuck:?}"),
     }

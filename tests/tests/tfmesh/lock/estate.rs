@@ -69,10 +69,6 @@ impl Estate {
         }
     }
 
-    pub fn put_bytes(&self, address: &str, bytes: Vec<u8>) {
-        self.documents.lock().unwrap().insert(address.into(), bytes);
-    }
-
     /// Changes a document below acme/null.
     pub fn alter(&self, below: &str, change: impl FnOnce(&mut Vec<u8>)) {
         change(self.documents.lock().unwrap().get_mut(&format!("{}/p/acme/null/{below}", self.host)).unwrap());

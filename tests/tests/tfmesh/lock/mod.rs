@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod estate;
+mod fetching;
 mod full_disk;
+mod generated;
 mod judged;
 mod keys;
 mod platforms;

@@ -47,20 +47,27 @@ impl LockFile {
         self.entries.iter().map(|(provider, (entry, _))| (provider, entry))
     }
 
-    /// The text with these entries in place of the old ones. A new provider goes where it sorts.
-    pub fn with(&self, changes: &BTreeMap<&Provider, Entry>, tool: Tool) -> String {
+    /// The text with these entries in place of the old ones. A new provider goes where it sorts. None removes an entry.
+    pub fn with(&self, changes: &BTreeMap<&Provider, Option<Entry>>, tool: Tool) -> String {
         let is_crlf = self.text.split('\n').next().is_some_and(|line| line.ends_with('\r'));
         let as_saved = |text: String| if is_crlf { text.replace('\n', "\r\n") } else { text };
         let mut splices = Vec::new();
         let mut appended = String::new();
+        let stays = |(provider, _): &(&Provider, _)| !matches!(changes.get(provider), Some(None));
         for (provider, entry) in changes {
+            let Some(entry) = entry else {
+                // The blank line above the block goes with it.
+                let with_gap = |span: &Range<usize>| self.text[..span.start].trim_end().len()..span.end;
+                splices.extend(self.entries.get(provider).map(|(_, span)| (with_gap(span), String::new())));
+                continue;
+            };
             let block = entry.block(provider);
             // Insert a new block right after the previous block. A comment above the next block probably belongs to
             // that block.
             match (
                 self.entries.get(provider),
-                self.entries.range::<Provider, _>(..*provider).next_back(),
-                self.entries.values().map(|(_, span)| span.start).min(),
+                self.entries.range::<Provider, _>(..*provider).rfind(stays),
+                self.entries.iter().filter(stays).map(|(_, (_, span))| span.start).min(),
             ) {
                 (Some((_, span)), ..) => splices.push((span.clone(), block)),
                 (None, Some((_, (_, before))), _) => splices.push((before.end..before.end, format!("\n\n{block}"))),
@@ -72,9 +79,9 @@ impl LockFile {
         let mut text = String::new();
         let mut copied = 0;
         for (span, block) in splices {
-            text += &self.text[copied..span.start];
+            text += &self.text[copied..span.start.max(copied)];
             text += &as_saved(block);
-            copied = span.end;
+            copied = span.end.max(copied);
         }
         text += &self.text[copied..];
         if text.trim().is_empty() {

@@ -34,14 +34,6 @@ impl Clauses {
         self.0.extend(constraint.clauses().iter().map(|clause| (clause.version.clone(), Kind::of(clause))));
     }
 
-    pub fn and(&self, other: &Self) -> Self {
-        Self(&self.0 | &other.0)
-    }
-
-    pub fn less(&self, other: &Self) -> Self {
-        Self(&self.0 - &other.0)
-    }
-
     pub fn contains(&self, other: &Self) -> bool {
         self.0.is_superset(&other.0)
     }

@@ -1,20 +1,22 @@
 //! What was decided for each lock file.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::Change;
+use tf_config::Provider;
+use tf_config::lock_file::Entry;
+use tf_versions::Version;
 
 #[derive(Default)]
 pub struct Outcomes(pub Vec<Outcome>);
 
 pub struct Outcome {
     pub path: PathBuf,
-    /// The real paths of the lock file's folder, and of the folders of its local modules.
-    pub folders: Vec<PathBuf>,
     pub state: State,
     /// The modules, or other parts of the configuration, that the lock file could not be checked against.
     pub unread: Vec<String>,
+    /// The versions that should not be locked, and that nothing can replace.
+    pub stuck: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -25,9 +27,51 @@ pub enum State {
         /// The file's old and new text. None if this run writes nothing.
         texts: Option<(String, String)>,
     },
-    /// Only `init -upgrade` can update the file. The text gives the reason.
+    /// The file is wrong, and only the real tool can correct it. The text gives the reason.
     Left(String),
+    /// The file works, and only the real tool can upgrade it. The text gives the reason.
+    Held(String),
+    /// `--run-init` is to update the file.
+    ByInit,
     Failed(String),
+}
+
+#[derive(Clone)]
+pub struct Change {
+    pub provider: Provider,
+    pub from: Option<Entry>,
+    /// None removes the entry. A new version's hashes are added later, by `Hasher`.
+    pub to: Option<Entry>,
+    /// The id of the key that signed the new hashes.
+    pub signer: Option<String>,
+}
+
+impl Change {
+    /// None if the entry is like that already.
+    pub(super) fn between(
+        provider: &Provider,
+        from: Option<&Entry>,
+        version: Version,
+        constraints: String,
+    ) -> Option<Self> {
+        let kept = from.filter(|from| from.version == version);
+        if kept.is_some_and(|kept| kept.constraints == constraints) {
+            return None;
+        }
+        let (version, hashes) =
+            kept.map_or((version, BTreeSet::new()), |kept| (kept.version.clone(), kept.hashes.clone()));
+        let to = Some(Entry { version, constraints, hashes });
+        Some(Self { provider: provider.clone(), from: from.cloned(), to, signer: None })
+    }
+
+    pub(super) fn removal(provider: &Provider, from: &Entry) -> Self {
+        Self { provider: provider.clone(), from: Some(from.clone()), to: None, signer: None }
+    }
+
+    pub fn new_version(&self) -> Option<&Version> {
+        let to = &self.to.as_ref()?.version;
+        self.from.as_ref().is_none_or(|from| from.version != *to).then_some(to)
+    }
 }
 
 impl Outcomes {
@@ -36,20 +80,23 @@ impl Outcomes {
     }
 
     pub fn stale_count(&self) -> usize {
-        self.0.iter().filter(|outcome| matches!(outcome.state, State::Stale { .. })).count()
+        self.count(|state| matches!(state, State::Stale { .. } | State::ByInit))
     }
 
     pub fn left_count(&self) -> usize {
-        self.0.iter().filter(|outcome| matches!(outcome.state, State::Left(_))).count()
+        self.count(|state| matches!(state, State::Left(_)))
     }
 
-    /// The folders whose pins must stay, each with the reason.
-    pub fn held(&self) -> HashMap<PathBuf, String> {
-        let of_one = |(outcome, _): (&Outcome, _)| {
-            let reason = format!("{} cannot be brought up to date", outcome.path.display());
-            Vec::from_iter(outcome.folders.iter().map(|folder| (folder.clone(), reason.clone())))
-        };
-        self.failures().flat_map(of_one).collect()
+    pub fn held_count(&self) -> usize {
+        self.count(|state| matches!(state, State::Held(_)))
+    }
+
+    fn count(&self, counts: fn(&State) -> bool) -> usize {
+        self.0.iter().filter(|outcome| counts(&outcome.state)).count()
+    }
+
+    pub fn has_stuck(&self) -> bool {
+        self.0.iter().any(|outcome| !outcome.stuck.is_empty())
     }
 
     pub fn errors(&self) -> Vec<String> {

@@ -1,0 +1,77 @@
+//! Finds the modules whose planned versions leave an agreement without any version, however the other pins move.
+
+use std::collections::BTreeMap;
+
+use tf_versions::{Request, Version};
+
+use super::agreement::Agreement;
+use super::constraint::{Planned, exact};
+use super::context::Context;
+use super::group::PinGroup;
+
+/// The group of each such module, with words that start with a verb.
+pub fn find(
+    agreements: &[Agreement<'_>],
+    groups: &[PinGroup<'_, '_>],
+    context: &Context<'_>,
+) -> BTreeMap<usize, String> {
+    let mut alone = BTreeMap::new();
+    let mut together = BTreeMap::new();
+    for agreement in agreements.iter().filter(|it| it.constraints.iter().any(|it| !it.brought_by.is_empty())) {
+        let all = Vec::from_iter(agreement.constraints.iter().map(|constraint| constraint.planned(groups)));
+        let versions = selectable(agreement, &all, groups, context);
+        let have_a_version = |constraints: &[&Planned<'_>]| {
+            versions.iter().any(|version| constraints.iter().all(|it| it.allows_by_moving_or_staying(version)))
+        };
+        let (mut accepted, mut brought): (Vec<_>, Vec<_>) =
+            all.iter().partition(|it| it.constraint.brought_by.is_empty());
+        // If the other constraints contradict each other already, no module is to blame.
+        if have_a_version(&Vec::from_iter(&all)) || !have_a_version(&accepted) {
+            continue;
+        }
+        let own_count = accepted.len();
+        // An older version of a module usually asks for less, so the module that asks for most gives way.
+        brought.sort_by_key(|planned| planned.after.lowest_allowed());
+        for planned in brought {
+            let fits = |others: &[&Planned<'_>]| have_a_version(&[others, &[planned]].concat());
+            if fits(&accepted) {
+                accepted.push(planned);
+                continue;
+            }
+            let subject = agreement.provider.map_or(agreement.tool.name().into(), ToString::to_string);
+            let rival = accepted.iter().find(|other| !fits(&[other])).or(accepted.last());
+            let objection = match rival.filter(|_| fits(&[])) {
+                Some(rival) => format!("and must agree with {}", rival.describe(context.scope)),
+                None => "which no release satisfies".into(),
+            };
+            let misfit = format!("needs {subject} `{}`, {objection}", planned.constraint.text().trim());
+            let list = if fits(&accepted[..own_count]) { &mut together } else { &mut alone };
+            planned.constraint.brought_by.iter().for_each(|group| _ = list.entry(*group).or_insert(misfit.clone()));
+        }
+    }
+    // Two modules may agree once one of them has given way for a reason of its own.
+    if alone.is_empty() { together } else { alone }
+}
+
+/// The versions that `init` could select. If no list is at hand, each constraint's lowest version stands for the list.
+fn selectable(
+    agreement: &Agreement<'_>,
+    all: &[Planned<'_>],
+    groups: &[PinGroup<'_, '_>],
+    context: &Context<'_>,
+) -> Vec<Version> {
+    let offer = all.iter().find_map(|planned| groups[planned.constraint.group?].offer());
+    let offered = offer.map(|offer| Vec::from_iter(offer.choices.iter().map(|choice| choice.version.clone())));
+    let listed = || context.proof.as_ref()?.providers.releases(agreement.tool, agreement.provider?).ok();
+    let requests = || all.iter().flat_map(|planned| [&planned.before, &planned.after]);
+    let mut versions = offered.or_else(listed).unwrap_or_else(|| {
+        let ranges = requests().filter_map(Request::constraint).cloned();
+        let of_all = ranges.reduce(|all, range| all.and(&range)).and_then(|all| all.lowest_allowed());
+        requests().filter_map(Request::lowest_allowed).chain(of_all).collect()
+    });
+    versions.retain(|version| !version.is_prerelease() || requests().any(|it| exact(it) == Some(version)));
+    // A list may lag behind a version that the repository pins.
+    let own = all.iter().filter(|planned| planned.constraint.brought_by.is_empty());
+    versions.extend(own.filter_map(|planned| exact(&planned.before)).cloned());
+    versions
+}

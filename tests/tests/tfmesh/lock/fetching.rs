@@ -1,0 +1,1 @@
+//! Remote modules are fetched from git hosts, registries and archives.

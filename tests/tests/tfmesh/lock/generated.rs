@@ -1,0 +1,1 @@
+//! In generated repositories, the real tools still accept every root after `apply`.
