@@ -17,7 +17,8 @@ fn every_command_answers_in_json() {
         "from": "3.71.0", "to": "3.73.0", "latest": "3.73.0", "action": "upgrade", "status": "latest available", "reason": null,
     });
     let mut expected = json!({
-        "ok": true, "applied": false, "upgrades": 1, "downgrades": 0, "needs_init_upgrade": true, "pins": [pin], "errors": [],
+        "ok": true, "applied": false, "upgrades": 1, "downgrades": 0, "needs_init_upgrade": false, "pins": [pin], "errors": [],
+        "locks": [], "not_checked": [],
     });
     assert_eq!(world.run_with("plan --json", &[("TFMESH_TARGET", "provider aws")]).succeeded().json(), expected);
     expected["applied"] = true.into();

@@ -23,6 +23,11 @@ fn a_relative_service_starts_from_where_discovery_was_redirected_to() {
         "git.test/registry/modules/acme/net/aws/versions",
         json!({ "modules": [{ "versions": [{ "version": "1.4.0" }] }] }),
     );
+    world.put("git.test/registry/modules/acme/net/aws/1.4.0/download", "./net.zip");
+    world.put_bytes(
+        "git.test/registry/modules/acme/net/aws/1.4.0/net.zip",
+        end_to_end::modules::zip_of(&[("main.tf", "")]),
+    );
     world.run("plan").succeeded().printed("= 1.4.0");
 }
 

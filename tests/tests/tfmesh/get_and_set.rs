@@ -99,7 +99,10 @@ fn set_refuses_what_is_not_published_or_not_allowed_unless_told_otherwise() {
 
     world.run("set module s3 version 1.0.0 --ignore-constraints").succeeded();
     world.run("set terraform version 1.1.4").succeeded();
-    world.run("set provider aws version 3.72").succeeded().printed("`tfmesh lock` or `terraform init -upgrade`");
+    world
+        .run("set provider aws version 3.72 --lock=false")
+        .succeeded()
+        .printed("`tfmesh lock` or `terraform init -upgrade`");
     assert_eq!(
         world.read("main.tf"),
         sample.replace("\"0.5.0", "\"1.0.0").replace("1.1.3", "1.1.4").replace("3.71", "3.72")

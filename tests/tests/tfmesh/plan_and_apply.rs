@@ -27,6 +27,7 @@ fn the_originals_example_plan() {
 fn each_option_changes_what_is_applied() {
     for (options, expected) in [
         ("", ["1.1.4", "3.73.0", "2.0.0", "0.5.1"]),
+        (" --lock=false", ["1.1.4", "3.73.0", "2.0.0", "0.5.1"]),
         (" --exclude-prerelease=false", ["1.1.4", "3.73.0", "3.0.0-beta1", "0.5.1"]),
         (" --exclude-prerelease", ["1.1.4", "3.73.0", "2.0.0", "0.5.1"]),
         (" --exclude-prerelease --ignore-constraints", ["1.1.4", "3.73.0", "2.0.0", "0.11.0"]),
@@ -36,7 +37,7 @@ fn each_option_changes_what_is_applied() {
         let outcome = world.run(&format!("apply --auto-approve{options}")).succeeded();
         let pairs = ["1.1.3", "3.71.0", "1.9.0", "0.5.0"].into_iter().zip(expected);
         assert_eq!(world.read("main.tf"), pairs.fold(SAMPLE.to_owned(), |text, (old, new)| text.replace(old, new)));
-        assert_eq!(outcome.stdout.contains("init -upgrade"), !options.contains("--target"));
+        assert_eq!(outcome.stdout.contains("init -upgrade"), options.contains("--lock=false"));
     }
 }
 

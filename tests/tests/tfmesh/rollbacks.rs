@@ -126,7 +126,7 @@ fn set_source_sets_every_pin_of_a_source_or_none() {
     assert_eq!(world.read("main.tf"), pins("3.0.0", "2.0.0"));
     world.run("set source acme/* version 1.5.0").succeeded().never_printed("init -upgrade");
     assert_eq!(world.read("main.tf"), pins("1.5.0", "1.5.0"));
-    world.run("set source hashicorp/aws version 3.72.0").succeeded().printed("init -upgrade");
+    world.run("set source hashicorp/aws version 3.72.0 --lock=false").succeeded().printed("init -upgrade");
 }
 
 #[test]

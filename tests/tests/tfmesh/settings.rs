@@ -135,6 +135,9 @@ fn get_and_set_obey_a_rules_constraint_as_plan_does() {
 #[test]
 fn a_source_pattern_may_name_the_host_that_a_pin_leaves_out() {
     let world = World::new(&SAMPLE.replace("hashicorp/consul/aws", "hashicorp/consul/aws//sub"));
+    for version in ["0.5.0", "0.5.1"] {
+        world.put_module("registry.terraform.io/hashicorp/consul/aws", version, &[("sub/main.tf", "")]);
+    }
     world.unit.write("terragrunt.hcl", "terraform {\n  source = \"tfr:///hashicorp/consul/aws?version=0.5.1\"\n}\n");
     world
         .unit

@@ -145,7 +145,8 @@ fn one_failing_source_or_file_stops_no_other_but_fails_the_run_and_each_source_i
         .printed("~/! ")
         .printed("broken.tf:2: this block is never closed");
     assert!(world.read("main.tf").contains("3.73.0") && world.read("main.tf") == world.read("copy.tf"));
-    assert_eq!(world.server.take_requests().len(), 6);
+    let paths = Vec::from_iter(world.server.take_requests().into_iter().map(|request| request.path));
+    assert_eq!(std::collections::BTreeSet::from_iter(&paths).len(), paths.len(), "{paths:#?}");
     world.run("set provider aws version 3.72.0").refused("broken.tf:2");
 }
 

@@ -46,6 +46,7 @@ fn a_root_and_its_local_child_move_together_or_not_at_all_and_init_accepts_them(
         world.run(&line).succeeded().printed("Plan: 0 to upgrade, 0 to downgrade");
         let init = ["init", "-upgrade", "-plugin-dir=../plugins"];
         Outcome::from(world.program(&tool("terraform"), &init, &[])).succeeded();
+        std::fs::remove_file(world.unit.path("unit/.terraform.lock.hcl")).unwrap();
     }
 }
 
@@ -139,7 +140,7 @@ fn a_version_file_obeys_stacks_hidden_folders_and_each_form_of_generate_and_stay
     for (path, text, version) in [
         (".infra/main.tf", required("~> 1.5.0"), "1.5.7"),
         ("live/terragrunt.stack.hcl", stack("../app"), "1.5.7"),
-        ("live/terragrunt.stack.hcl", stack("oci://r.test/unit?tag=1"), "1.5.7"),
+        ("live/terragrunt.stack.hcl", stack("oci://r.test/unit?tag=1"), "1.5.0"),
         ("u/terragrunt.hcl", format!("generate = {{\nv = {block}}}\n"), "1.5.7"),
         ("u/terragrunt.hcl", "generate = read_terragrunt_config(\"../common.hcl\").generate\n".into(), "1.5.7"),
         ("u/terragrunt.hcl", "terraform_version_constraint = format(\"~> %s\", \"1.5.0\")\n".into(), "1.5.7"),

@@ -17,10 +17,12 @@ use crate::remote::platforms::DOWNLOADS_AT_ONCE;
 use crate::remote::{AT_ONCE, side_by_side};
 use crate::resolve::lock::{Change, Lock, Needs, Outcome, Providers, State, Verdict, file_of};
 use crate::resolve::{Context, Moving, Subject};
-use crate::workspace::{LockRole, Workspace};
+use crate::workspace::{LockRole, Roots, Workspace};
 
 pub struct Locks<'a> {
     pub workspace: &'a Workspace<'a>,
+    /// The roots before any module was fetched.
+    pub disk: &'a Roots,
     pub entries: Entries<'a>,
     /// The platforms from `--platform`.
     pub platforms: &'a [String],
@@ -95,10 +97,8 @@ impl Locks<'_> {
         };
         let own_path =
             roots.iter().flat_map(|root| &root.lock).find(|it| it.path == it.real_path).or(roots[0].lock.as_ref());
-        let manifests = roots
-            .iter()
-            .flat_map(|root| &root.damaged_manifests)
-            .map(|error| format!("{error}. The modules that this file lists count as not downloaded. Delete the file"));
+        let manifests = sharers.iter().flat_map(|index| &self.disk.all[*index].damaged_manifests)
+            .map(|error| format!("{error}. The modules that this file lists count as not downloaded. Delete the file and run `terraform init`"));
         let doubts = roots.iter().flat_map(|root| round.context.doubts(root, Subject::Providers));
         let outcome = Outcome {
             path: self.workspace.base.path(own_path.map_or(real_path, |lock| &lock.path)),

@@ -65,7 +65,7 @@ impl<'a> Planner<'a> {
         let locks = locking.map(|Locking { platforms, upgrades, .. }| {
             let entries =
                 Entries::new((workspace, scope, roots), &pins.all, Packages::new(remote), (policies, aim, *upgrades));
-            Locks { workspace, entries, platforms, will_write }
+            Locks { workspace, disk: roots, entries, platforms, will_write }
         });
         Self { survey, remote, locks, runs_init: locking.is_some_and(|locking| locking.runs_init) }
     }

@@ -199,7 +199,7 @@ fn a_damaged_module_manifest_is_named_and_one_with_a_bom_is_read() {
         (b"[]".to_vec(), "`Modules` list"),
     ] {
         fs::write(estate.unit.path("unit").join(MANIFEST), bytes).unwrap();
-        let check = estate.run("lock --check").succeeded().printed("not checked against module net");
+        let check = estate.run("lock --check").succeeded().never_printed("not checked");
         check.printed(MANIFEST).printed(cause).printed("Delete the file and run `terraform init`");
     }
 }
@@ -211,7 +211,7 @@ fn a_generate_attribute_counts_and_a_computed_one_is_named() {
     estate.unit.write("main.tf", "");
     let file = format!("{{\npath = \"v.tf\"\ncontents = <<E\n{}E\n}}", requires("3.3.0"));
     estate.unit.write("terragrunt.hcl", &format!("generate = merge({{\nv = {file}\n}})\n"));
-    estate.run("lock").printed("not checked against the files of a computed `generate` attribute");
+    estate.run("lock").printed("not checked against terragrunt.hcl:1: the `generate` attribute is computed");
     assert_eq!(estate.read(LOCK), lock);
     estate.unit.write("terragrunt.hcl", &format!("generate = {{\nv = {file}\n}}\n"));
     estate.run("lock").succeeded().printed("3.2.4 -> 3.3.0").never_printed("not checked");

@@ -29,6 +29,12 @@ pub fn requires(version: &str) -> String {
     )
 }
 
+/// Like `requires`, with a second entry for another provider of acme's.
+pub fn requires_also(version: &str, name: &str, its_version: &str) -> String {
+    let entry = format!("{name} = {{ source = \"acme/{name}\", version = \"{its_version}\" }}");
+    requires(version).replace("null =", &format!("{entry}\n    null ="))
+}
+
 impl Estate {
     /// With acme/null at 3.2.4, 3.3.0 and 4.0.0.
     pub fn new(program: &'static str, main_tf: &str) -> Self {
@@ -128,6 +134,21 @@ impl Estate {
         self.real(&["get"]);
         self.real(&[&["providers", "lock"][..], &TWO_PLATFORMS].concat());
         self.read(LOCK)
+    }
+
+    /// The version of a provider of acme's in a folder's lock file, or `none`.
+    pub fn locked(&self, folder: &str, name: &str) -> String {
+        let lock = self.read(&format!("{folder}/{LOCK}"));
+        lock.split_once(&format!("acme/{name}\" {{")).map_or("none", |(_, rest)| rest.split('"').nth(1).unwrap()).into()
+    }
+
+    #[track_caller]
+    pub fn assert_inits(&self, folder: &str) {
+        self.real(&[&format!("-chdir={folder}"), "init", "-lockfile=readonly"]);
+    }
+
+    pub fn git(&self, arguments: &[&str]) {
+        Outcome::from(self.program(&tool("git"), arguments, &[])).succeeded();
     }
 
     /// Our file must be what the real tool writes from nothing.

@@ -53,3 +53,36 @@ fn naming_fewer_platforms_says_how_many_hashes_go() {
     estate.run(&format!("apply --auto-approve {TWO}")).succeeded().printed(LOSS);
     estate.assert_as_real();
 }
+
+#[test]
+fn a_file_with_every_platform_follows_the_registrys_list_without_the_old_zips() {
+    let estate = Estate::new("tofu", &requires("3.2.4"));
+    estate.real(&["providers", "lock", "-platform=linux_amd64", "-platform=darwin_arm64", "-platform=windows_amd64"]);
+    estate.alter("versions", |bytes| {
+        let mut list: Value = serde_json::from_slice(bytes).unwrap();
+        list["versions"][2]["platforms"].as_array_mut().unwrap().pop();
+        *bytes = list.to_string().into();
+    });
+    estate.documents.lock().unwrap().remove(&format!("{}/p/acme/null/4.0.0/download/windows/amd64", estate.host));
+    estate.server.take_requests();
+    estate.run("apply --auto-approve").succeeded().printed("4.0.0 is not published for windows_amd64");
+    assert_eq!(estate.downloads(), ["4.0.0_darwin_arm64", "4.0.0_linux_amd64"]);
+    estate.assert_as_real();
+}
+
+#[test]
+fn the_hashes_that_a_registry_states_tell_the_platforms_but_are_never_written() {
+    let estate = Estate::new("terraform", &requires("3.2.4"));
+    estate.real(&["providers", "lock", "-platform=linux_amd64"]);
+    let hash = estate.read(LOCK).split('"').find(|text| text.starts_with("h1:")).unwrap().to_owned();
+    for version in ["3.2.4", "4.0.0"] {
+        estate.alter(&format!("{version}/download/linux/amd64"), |bytes| {
+            let mut description: Value = serde_json::from_slice(bytes).unwrap();
+            description["packages"]["linux_amd64"]["hashes"] = vec![hash.clone()].into();
+            *bytes = description.to_string().into();
+        });
+    }
+    estate.server.take_requests();
+    estate.run("apply --auto-approve").succeeded();
+    assert!(estate.downloads() == ["4.0.0_linux_amd64"] && !estate.read(LOCK).contains(&hash));
+}

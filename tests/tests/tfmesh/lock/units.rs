@@ -120,3 +120,17 @@ fn no_lookup_is_repeated_when_a_lock_file_fails() {
     paths.sort();
     assert!(paths.windows(2).all(|pair| pair[0] != pair[1]), "{paths:#?}");
 }
+
+#[test]
+fn init_works_although_terragrunt_has_cached_the_old_lock_file() {
+    for source in ["", "terraform {\n  source = \"../modules//net\"\n}\n"] {
+        let estate = Estate::new("terraform", "");
+        estate.unit.write("root.hcl", &format!("generate \"it\" {}", generated("versions.tf", &requires("3.2.4"), "")));
+        estate.unit.write("app/terragrunt.hcl", &format!("{INCLUDE}{source}"));
+        estate.unit.write(if source.is_empty() { "app/main.tf" } else { "modules/net/main.tf" }, "");
+        estate.terragrunt("app", &["init"]);
+        estate.run(APPLY).succeeded();
+        estate.terragrunt("app", &["init"]);
+        assert_eq!(estate.locked("app", "null"), "4.0.0");
+    }
+}

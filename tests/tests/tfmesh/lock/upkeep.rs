@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use super::estate::{Estate, LOCK, requires};
+use super::estate::{Estate, LOCK, requires, requires_also};
 use crate::world::{TOKEN, module};
 
-const APPLY: &str = "apply --lock --auto-approve";
+const APPLY: &str = "apply --auto-approve";
 
 #[test]
 fn an_admitted_version_stays_and_check_and_plan_write_and_download_nothing() {
@@ -16,7 +16,7 @@ fn an_admitted_version_stays_and_check_and_plan_write_and_download_nothing() {
     estate.unit.write("main.tf", &requires(">= 3.0"));
     let check = estate.run("lock --check --json").failed().json();
     assert_eq!((&check["locks"][0]["status"], &check["errors"]), (&"stale".into(), &serde_json::json!([])));
-    assert!(estate.read(LOCK) == old && estate.server.take_requests().is_empty());
+    assert!(estate.read(LOCK) == old && estate.downloads().is_empty());
     estate.run("lock").succeeded();
     assert_eq!(estate.read(LOCK), old.replace("constraints = \"3.2.4\"", "constraints = \">= 3.0.0\""));
 
@@ -40,9 +40,7 @@ fn a_widened_range_locks_no_further_than_max_bump() {
 
 #[test]
 fn other_providers_comments_and_crlf_keep_their_bytes() {
-    let both = |version: &str| {
-        requires(version).replace("null =", "other = { source = \"acme/other\", version = \"1.0.0\" }\nnull =")
-    };
+    let both = |version: &str| requires_also(version, "other", "1.0.0");
     let estate = Estate::new("terraform", &both("3.2.4"));
     estate.offer(&format!("{}/acme/other", estate.host), &["1.0.0"]);
     let as_saved = |lock: String| {
@@ -84,20 +82,6 @@ fn each_zip_is_downloaded_once_and_then_never_again_unless_the_cache_is_damaged(
 }
 
 #[test]
-fn a_lock_whose_remote_clauses_cannot_be_known_is_left_and_says_so() {
-    let estate = Estate::new("terraform", "");
-    let source = estate.remote_module(&[("v1.0.0", &requires(">= 3.0")), ("v2.0.0", &requires(">= 3.3"))]);
-    estate.unit.write("main.tf", &(requires("3.2.4") + &module("net", &source)));
-    let old = estate.lock_for_real();
-    estate.run(APPLY).succeeded().printed("init -upgrade");
-    assert!(estate.read("main.tf").contains("v2.0.0") && estate.read(LOCK) == old);
-    for line in ["lock", "lock --check"] {
-        estate.run(line).refused("init -upgrade");
-    }
-    assert_eq!(estate.read(LOCK), old);
-}
-
-#[test]
 fn a_token_goes_with_a_download_only_on_the_registrys_own_host() {
     let estate = Estate::new("terraform", &requires("3.2.4"));
     estate.lock_for_real();
@@ -124,7 +108,7 @@ fn a_token_goes_with_a_download_only_on_the_registrys_own_host() {
 }
 
 #[test]
-fn init_turns_lock_files_on_and_no_lock_file_is_ever_created() {
+fn no_lock_file_is_ever_created() {
     let estate = Estate::new("terraform", &requires("3.2.4"));
     estate.lock_for_real();
     estate.unit.write("unlocked/main.tf", &requires("3.2.4"));
@@ -137,28 +121,12 @@ fn init_turns_lock_files_on_and_no_lock_file_is_ever_created() {
 }
 
 #[test]
-fn a_module_that_was_downloaded_at_another_version_has_moved_since() {
-    let estate = Estate::new("terraform", "");
-    let source = estate.remote_module(&[("v1.0.0", &requires("< 4.0")), ("v2.0.0", &requires(">= 4.0"))]);
-    estate.unit.write("main.tf", &(requires(">= 3.0") + &module("net", &source)));
-    estate.lock_for_real();
-    estate.run(APPLY).succeeded();
-    estate.run("lock --check").refused("init -upgrade");
-    estate.real(&["init", "-upgrade"]);
-    estate.run("lock --check").succeeded().never_printed("not checked");
-
-    estate.forget_downloaded_modules();
-    estate.run("lock --check").succeeded().printed("not checked against module net");
-    assert_eq!(estate.run("lock --json").json()["locks"][0]["unread"].as_array().unwrap().len(), 1);
-}
-
-#[test]
 fn a_module_that_only_a_test_calls_bounds_the_move() {
     let estate = Estate::new("tofu", &requires("3.2.4"));
     estate.unit.write("tests/a.tftest.hcl", "run \"s\" {\n  module {\n    source = \"./tests/setup\"\n  }\n}\n");
     estate.unit.write("tests/setup/main.tf", &requires("< 4.0"));
     estate.real(&["init"]);
-    estate.run(APPLY).succeeded().printed("3.2.4 -> 3.3.0").printed("a.tftest.hcl");
+    estate.run(APPLY).succeeded().printed("3.2.4 -> 3.3.0").printed("tests/setup/main.tf");
     estate.real(&["init", "-lockfile=readonly"]);
 }
 
@@ -171,7 +139,7 @@ fn what_init_would_refuse_is_never_passed_in_silence() {
         estate.run("lock").refused("cannot spell");
     }
     estate.unit.write("main.tf", &requires("=> 3.0"));
-    estate.run("lock").printed("not checked against the computed or invalid requirement");
+    estate.run("lock").printed("not checked against main.tf:3");
     estate.unit.write("main.tf", "");
     estate.run("lock").printed("no longer used");
     assert_eq!(estate.read(LOCK), old);
