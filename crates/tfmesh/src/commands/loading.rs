@@ -1,6 +1,7 @@
 //! Loads roots as a fresh clone would have them: fetches their remote modules, and loads them again.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,6 +34,13 @@ pub struct View {
     made: HashMap<usize, Vec<Option<Move>>>,
 }
 
+/// What a source stands for at one moment.
+#[derive(PartialEq)]
+enum Revision {
+    Version(Version),
+    Commit(String),
+}
+
 impl View {
     pub fn new(disk: &Roots) -> Self {
         Self { roots: disk.clone(), made: HashMap::new() }
@@ -55,17 +63,15 @@ impl<'a> Loading<'a> {
         if indices.is_empty() {
             return;
         }
-        let may_differ =
-            self.fetch_for(&Vec::from_iter(indices.iter().map(|index| &*disk.all[*index])), disk, moves, true);
+        let on_disk = Vec::from_iter(indices.iter().map(|index| &*disk.all[*index]));
+        let may_differ = self.fetch_for(&on_disk, disk, moves, 0);
         let mut pending = indices.clone();
         for depth in 1..=MAX_DEPTH {
             let loader = self.loader(moves, false);
             let loaded: Vec<_> = pending.par_iter().map(|index| again(&disk.all[*index], &loader)).collect();
             view.roots.learn_real_paths(&loaded);
             let count = self.fetched.len();
-            if depth < MAX_DEPTH {
-                self.fetch_for(&Vec::from_iter(loaded.iter().map(Arc::as_ref)), disk, &Moves::new(), false);
-            }
+            self.fetch_for(&Vec::from_iter(loaded.iter().map(Arc::as_ref)), disk, &Moves::new(), depth);
             pending.iter().zip(loaded).for_each(|(index, root)| view.roots.all[*index] = root);
             let is_new = |remote: &Remote| {
                 remote.state != RemoteState::Fetched && self.fetched.contains_key(&remote.source.package)
@@ -105,31 +111,31 @@ impl<'a> Loading<'a> {
     }
 
     /// Fetches what these roots lack, or have in a version that a fresh `init` would not take. Returns for each root
-    /// whether it has such a version.
-    fn fetch_for(&mut self, roots: &[&Root], disk: &Roots, moves: &Moves, is_first: bool) -> Vec<bool> {
-        let mut ranges = HashMap::<&Package, Tool>::new();
+    /// whether it has such a version. `depth` is how many levels of modules have been fetched for them.
+    fn fetch_for(&mut self, roots: &[&Root], disk: &Roots, moves: &Moves, depth: usize) -> Vec<bool> {
+        let mut asked = HashMap::<&Package, Tool>::new();
         for (root, remote) in roots.iter().flat_map(|root| root.remotes.iter().map(move |remote| (root, remote))) {
-            if matches!(remote.state, RemoteState::OnDisk(Some(_))) && !is_fixed(&remote.source.package) {
-                ranges.insert(&remote.source.package, root.tool);
+            if changeable_revision(remote).is_some() {
+                asked.insert(&remote.source.package, root.tool);
             }
         }
-        let ranges = Vec::from_iter(ranges);
-        let newest = side_by_side(&ranges, AT_ONCE, |(package, tool)| self.modules.newest_match(package, *tool).ok());
-        let newest = HashMap::<_, _>::from_iter(ranges.iter().map(|(package, _)| *package).zip(newest));
-        let is_stale = |remote: &Remote| match &remote.state {
-            RemoteState::OnDisk(version) if !is_fixed(&remote.source.package) => {
-                version.is_none() || newest.get(&remote.source.package) != Some(version)
-            }
-            _ => false,
+        let asked = Vec::from_iter(asked);
+        let current = side_by_side(&asked, AT_ONCE, |(package, tool)| self.current_revision(package, *tool));
+        let current = HashMap::<_, _>::from_iter(asked.iter().map(|(package, _)| *package).zip(current));
+        let is_stale = |remote: &Remote| match (changeable_revision(remote), current.get(&remote.source.package)) {
+            (Some(own), Some(Some(current))) => own != *current,
+            _ => matches!(remote.state, RemoteState::OnDisk(_)) && !is_fixed(&remote.source.package),
         };
 
         let mut wanted = HashMap::<Package, Tool>::new();
         for root in roots {
             for (remote, planned) in root.remotes.iter().zip(moves_of(disk, root, moves)) {
                 // What a downloaded module calls is known only once that module is settled.
-                let is_inside = root.remote_holding(&remote.place.path).is_some();
+                let is_barred = root.remote_holding(&remote.place.path).is_some_and(|caller| {
+                    depth == 0 || leads_onto_this_machine(&caller.source.package, &remote.source.package)
+                });
                 let is_needed = planned.is_some() || remote.state == RemoteState::Missing || is_stale(remote);
-                if is_needed && !(is_inside && (is_first || is_a_path(&remote.source.package))) {
+                if is_needed && !is_barred {
                     let mut remote = remote.clone();
                     planned.iter().for_each(|planned| remote.make(planned));
                     wanted.entry(remote.source.package).or_insert(root.tool);
@@ -138,12 +144,13 @@ impl<'a> Loading<'a> {
         }
         wanted.retain(|package, _| !self.fetched.contains_key(package) && !self.unfetched.contains_key(package));
         let wanted = Vec::from_iter(wanted.iter().map(|(package, tool)| (package, *tool)));
-        let answers = match self.fetched.len() + wanted.len() <= MAX_PACKAGES {
-            true => self.modules.fetch(&wanted),
-            false => vec![
-                Err(Unfetched::Failed(format!("the run is over the limit of {MAX_PACKAGES} modules")));
-                wanted.len()
-            ],
+        let refuse = |reason: String| vec![Err(Unfetched::Failed(reason)); wanted.len()];
+        let answers = if depth == MAX_DEPTH {
+            refuse(format!("remote modules call each other deeper than the limit of {MAX_DEPTH} levels"))
+        } else if self.fetched.len() + wanted.len() > MAX_PACKAGES {
+            refuse(format!("the run is over the limit of {MAX_PACKAGES} modules"))
+        } else {
+            self.modules.fetch(&wanted)
         };
         for ((package, _), answer) in wanted.into_iter().zip(answers) {
             match answer {
@@ -152,6 +159,15 @@ impl<'a> Loading<'a> {
             }
         }
         roots.iter().map(|root| root.remotes.iter().any(is_stale)).collect()
+    }
+
+    fn current_revision(&self, package: &Package, tool: Tool) -> Option<Revision> {
+        match package {
+            Package::Git { repository, reference, .. } => {
+                self.modules.find_commit(repository, reference.as_deref()).ok()?.1.map(Revision::Commit)
+            }
+            _ => self.modules.newest_match(package, tool).ok().map(Revision::Version),
+        }
     }
 }
 
@@ -167,7 +183,26 @@ fn moves_of(roots: &Roots, root: &Root, moves: &Moves) -> Vec<Option<Move>> {
     root.remotes.iter().map(of_one).collect()
 }
 
-/// Whether the source names the same files every time. A range and a branch do not.
+/// What the copy on disk is, if that is known and the source may stand for something else by now.
+fn changeable_revision(remote: &Remote) -> Option<Revision> {
+    match (&remote.state, &remote.source.package) {
+        (RemoteState::OnDisk(_), Package::Git { .. }) => cloned_commit(remote.download.as_ref()?).map(Revision::Commit),
+        (RemoteState::OnDisk(version), package) if !is_fixed(package) => version.clone().map(Revision::Version),
+        _ => None,
+    }
+}
+
+/// `init` leaves a clone's `.git` in place.
+fn cloned_commit(clone: &Path) -> Option<String> {
+    let read = |name: &str| {
+        let path = Some(clone.join(".git").join(name)).filter(|path| path.is_file())?;
+        Some(fs::read_to_string(path).ok()?.trim_end().to_owned())
+    };
+    let head = read("HEAD")?;
+    head.strip_prefix("ref: ").map_or_else(|| Some(head.clone()), read).filter(|text| is_commit(text))
+}
+
+/// Whether the source is meant to name the same files every time. A range and a branch are not.
 fn is_fixed(package: &Package) -> bool {
     match package {
         Package::Registry { version, .. } => {
@@ -181,7 +216,11 @@ fn is_fixed(package: &Package) -> bool {
     }
 }
 
-/// A module may not lead outside its package, not even to a git repository.
-fn is_a_path(package: &Package) -> bool {
-    matches!(package, Package::Git { repository, .. } if Path::new(repository).has_root() || repository.starts_with('.'))
+/// A module may not lead outside its package, not even to a git repository. Only a module that is itself on this machine
+/// may name a `file:` URL.
+fn leads_onto_this_machine(caller: &Package, called: &Package) -> bool {
+    let is_a_path = |package: &Package| matches!(package, Package::Git { repository, .. } if Path::new(repository).has_root() || repository.starts_with('.'));
+    let is_a_file_url =
+        |package: &Package| matches!(package, Package::Git { repository, .. } if repository.starts_with("file:"));
+    is_a_path(called) || (is_a_file_url(called) && !is_a_file_url(caller) && !is_a_path(caller))
 }

@@ -34,3 +34,26 @@ pub fn wait(running: &Handle, mut may_go_on: impl FnMut() -> Result<()>) -> Resu
 fn kill_tree(id: u32) {
     let _ = duct::cmd!("taskkill", "/T", "/F", "/PID", id.to_string()).stdout_null().stderr_null().run();
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::{self, BufRead, BufReader, Read};
+
+    use anyhow::anyhow;
+
+    use super::*;
+
+    #[test]
+    fn a_program_that_is_stopped_leaves_no_descendant() {
+        let (reader, writer) = io::pipe().unwrap();
+        let script = "sh -c 'echo started; sleep 60; echo survived' & wait";
+        let running = duct::cmd!("sh", "-c", script).stdout_file(writer).unchecked().start().unwrap();
+        let (mut reader, mut text) = (BufReader::new(reader), String::new());
+        reader.read_line(&mut text).unwrap();
+
+        assert_eq!(wait(&running, || Err(anyhow!("too long"))).unwrap_err().to_string(), "too long");
+        // The pipe ends only when every process that holds it has ended.
+        reader.read_to_string(&mut text).unwrap();
+        assert_eq!(text, "started\n");
+    }
+}

@@ -17,7 +17,7 @@ use crate::settings::variables::Variables;
 const LIST_LIMIT: Duration = Duration::from_secs(60);
 const SIGN_IN_PAGE: &str = "the host answered with a sign-in page (203), so the token is missing or malformed";
 /// A git hook sets these. They would lead git from a scratch repository into the user's own.
-const OF_A_REPOSITORY: [&str; 8] = [
+const OF_A_REPOSITORY: [&str; 9] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -26,6 +26,7 @@ const OF_A_REPOSITORY: [&str; 8] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_SHALLOW_FILE",
     "GIT_NAMESPACE",
+    "GIT_QUARANTINE_PATH",
 ];
 
 pub struct Git<'a> {

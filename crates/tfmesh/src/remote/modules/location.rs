@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use tf_config::ModuleSource;
+use tf_config::{ModuleSource, Package};
 use tf_install::http::HeaderAndBody;
 use tf_versions::Tool;
 
@@ -17,6 +17,24 @@ pub enum Location {
     Archive(Archive),
 }
 
+/// The program that downloads the module in a real `init`. Each reads the registry's reply in its own way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reader {
+    Terraform,
+    OpenTofu,
+    Terragrunt,
+}
+
+impl Reader {
+    pub fn of(package: &Package, tool: Tool) -> Self {
+        match package {
+            Package::Registry { is_terragrunts: true, .. } => Self::Terragrunt,
+            _ if tool == Tool::OpenTofu => Self::OpenTofu,
+            _ => Self::Terraform,
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 struct Body {
     location: Option<String>,
@@ -25,20 +43,23 @@ struct Body {
 }
 
 impl Location {
-    /// Terraform reads the header. OpenTofu prefers the body.
-    pub fn of(reply: &Reply<HeaderAndBody>, tool: Tool) -> Result<Self> {
+    /// OpenTofu prefers the body, and the others the header.
+    pub fn of(reply: &Reply<HeaderAndBody>, reader: Reader) -> Result<Self> {
         let (header, body) = &reply.body;
         let body: Body = serde_json::from_slice(body).unwrap_or_default();
         let in_header = header.as_deref().filter(|text| !text.is_empty()).map(|text| (text, None));
         let in_body = body.location.as_deref().map(|text| (text, body.use_registry_credentials));
-        let found = if tool == Tool::OpenTofu { in_body.or(in_header) } else { in_header.or(in_body) };
+        let found = if reader == Reader::OpenTofu { in_body.or(in_header) } else { in_header.or(in_body) };
         let (text, takes_token) = found.context("the registry's reply does not say where the module is")?;
         ensure!(!text.is_empty(), "the registry's reply has an empty location");
 
         let as_url = || reply.answered_at.join(text).context("the registry gave a location that is not a valid URL");
         if let Some(takes_token) = takes_token {
-            let token = reply.token.clone().filter(|_| takes_token);
-            return Ok(Self::Archive(Archive { url: as_url()?, token, checksum: None }));
+            let url = as_url()?;
+            // Terragrunt's token goes only to its own host.
+            let token = if reader == Reader::Terragrunt { reply.token_for(&url) } else { reply.token.as_deref() };
+            let token = token.filter(|_| takes_token).map(String::from);
+            return Ok(Self::Archive(Archive { url, token, checksum: None }));
         }
         let is_relative = ["/", "./", "../"].iter().any(|start| text.starts_with(start));
         Ok(Self::Source(if is_relative { ModuleSource::parse(as_url()?.as_str()) } else { ModuleSource::parse(text) }))

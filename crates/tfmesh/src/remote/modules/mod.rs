@@ -10,14 +10,13 @@ mod unpack;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use signed_sums::Digest;
 use tf_config::{Fetched, ModuleSource, Package};
 use tf_versions::{Constraint, Rules, Tool, Version};
 
 use self::archive::Archive;
 use self::checkout::Checkout;
 pub use self::checkout::is_commit;
-use self::location::Location;
+use self::location::{Location, Reader};
 use self::store::Store;
 use super::git::Git;
 use super::memo::Memo;
@@ -28,10 +27,10 @@ use crate::pin::{Address, Source};
 pub struct Modules<'a> {
     remote: &'a Remote<'a>,
     store: Store,
-    /// By the commit, or by the archive's address.
+    /// By the commit, or by the archive's address and checksum.
     packages: Memo<String, PathBuf>,
     heads: Memo<String, String>,
-    /// By the address at which the registry tells where a version is.
+    /// By the address at which the registry tells where a version is, and the program that would ask.
     releases: Memo<String, Option<Fetched>>,
 }
 
@@ -84,13 +83,14 @@ impl<'a> Modules<'a> {
         let registries = &self.remote.registries;
         let (address, version) = self.select(package, tool)?;
         let download = format!("{}/download", version.as_str());
-        let endpoint = registries.endpoint(tool, &address, &download)?.0.to_string();
-        self.releases.get(endpoint.clone(), || {
-            if let Some(known) = self.store.recall(&endpoint) {
+        let reader = Reader::of(package, tool);
+        let name = format!("{} {reader:?}", registries.endpoint(tool, &address, &download)?.0);
+        self.releases.get(name.clone(), || {
+            if let Some(known) = self.store.recall(&name) {
                 return Ok(Some(known));
             }
             let reply = registries.ask_header(tool, &address, &download, location::HEADER)?;
-            let (folder, inside, may_change) = match Location::of(&reply, tool)? {
+            let (folder, inside, may_change) = match Location::of(&reply, reader)? {
                 Location::Archive(archive) => (Some(self.archive(&archive)?), String::new(), false),
                 Location::Source(ModuleSource { package, folder }) => {
                     let may_change =
@@ -99,7 +99,7 @@ impl<'a> Modules<'a> {
                 }
             };
             let fetched = folder.map(|folder| Fetched { folder, inside });
-            fetched.iter().filter(|_| !may_change).for_each(|fetched| self.store.remember(&endpoint, fetched));
+            fetched.iter().filter(|_| !may_change).for_each(|fetched| self.store.remember(&name, fetched));
             Ok(fetched)
         })
     }
@@ -107,34 +107,40 @@ impl<'a> Modules<'a> {
     /// None if tfmesh cannot fetch this kind of package.
     fn package(&self, package: &Package) -> Result<Option<PathBuf>> {
         match package {
-            Package::Git { repository, reference, .. } => {
-                self.git(repository, reference.as_deref().filter(|name| !name.is_empty())).map(Some)
-            }
+            Package::Git { repository, reference, .. } => self.git(repository, reference.as_deref()).map(Some),
             Package::Archive(address) => Archive::of_source(address)?.map(|it| self.archive(&it)).transpose(),
             _ => Ok(None),
         }
     }
 
     fn archive(&self, archive: &Archive) -> Result<PathBuf> {
-        self.packages.get(archive.url.to_string(), || {
+        self.packages.get(format!("{} {:?}", archive.url, archive.checksum), || {
             if let Some(known) = archive.checksum.as_ref().and_then(|digest| self.store.get(digest)) {
                 return Ok(known);
             }
-            let (file, digest): (_, Digest) = archive.download(self.remote.client(), &self.store)?;
+            let (file, digest) = archive.download(self.remote.client(), &self.store)?;
             self.store.get_or_put(&digest.to_string(), |folder| unpack::archive(file, folder))
         })
     }
 
-    fn git(&self, repository: &str, reference: Option<&str>) -> Result<PathBuf> {
-        let git = Git::new(repository, &self.remote.network.variables)?;
-        let (name, commit) = match reference {
-            None => ("HEAD".into(), Some(self.heads.get(repository.into(), || git.head())?)),
+    /// The name to fetch for a `ref`, and the commit that it has now. An abbreviated commit is not known before the fetch.
+    pub fn find_commit(&self, repository: &str, reference: Option<&str>) -> Result<(String, Option<String>)> {
+        Ok(match reference.filter(|name| !name.is_empty() && *name != "HEAD") {
+            None => {
+                let ask = || Git::new(repository, &self.remote.network.variables)?.head();
+                ("HEAD".into(), Some(self.heads.get(repository.into(), ask)?))
+            }
             Some(commit) if is_commit(commit) => (commit.to_lowercase(), Some(commit.to_lowercase())),
             Some(name) => match self.remote.published(&Source::Git(repository.into()))?.find_ref(name) {
                 Some((full_name, commit)) => (full_name.clone(), Some(commit.clone())),
                 None => (name.into(), None),
             },
-        };
+        })
+    }
+
+    fn git(&self, repository: &str, reference: Option<&str>) -> Result<PathBuf> {
+        let git = Git::new(repository, &self.remote.network.variables)?;
+        let (name, commit) = self.find_commit(repository, reference)?;
         let unlisted = format!("{repository} {name}");
         // The repository is part of the key, so that one repository's failure is not another's.
         self.packages.get(commit.as_ref().map_or_else(|| unlisted.clone(), |it| format!("{repository} {it}")), || {

@@ -112,3 +112,30 @@ fn link(path: &Path, _: &Path) -> Result<()> {
     ensure!(!has_code(path), "the package has a link in place of a configuration file");
     Ok(())
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn header(name: &str, kind: tar::EntryType, size: u64) -> Vec<u8> {
+        let mut header = tar::Header::new_gnu();
+        header.set_path(name).unwrap();
+        header.set_entry_type(kind);
+        header.set_size(size);
+        header.set_cksum();
+        header.as_bytes().to_vec()
+    }
+
+    #[test]
+    fn an_endless_archive_is_refused_at_a_limit_that_is_named() {
+        for (start, limit) in [
+            (header("main.tf", tar::EntryType::Regular, 4 << 30), "configuration is over the limit of 64 MiB"),
+            (header("film.mp4", tar::EntryType::Regular, 4 << 30), "unpacks to more than the limit of 1 GiB"),
+            (header("a", tar::EntryType::Directory, 0).repeat(MAX_ENTRIES + 1), "the limit of 100000 files"),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let error = tar(start.chain(File::open("/dev/zero").unwrap()), folder.path()).unwrap_err().to_string();
+            assert!(error.ends_with(limit), "{error}");
+        }
+    }
+}
