@@ -87,6 +87,11 @@ impl World {
         self.documents.lock().unwrap().insert(address.into(), bytes);
     }
 
+    /// A reply with exactly these headers.
+    pub fn put_reply(&self, address: &str, status: u16, headers: &[(&str, &str)], body: &str) {
+        self.put(&format!("reply {address}"), json!([status, headers, body]));
+    }
+
     /// The versions have spaces between.
     pub fn release_terraform(&self, versions: &str) {
         let releases = BTreeMap::from_iter(versions.split(' ').map(|version| (version, json!({}))));
@@ -98,7 +103,9 @@ impl World {
         let (host, path) = address.split_once('/').unwrap();
         let list =
             json!({ "versions": Vec::from_iter(versions.split(' ').map(|version| json!({ "version": version }))) });
-        self.put(&format!("{host}/.well-known/terraform.json"), json!({ "modules.v1": "/m/", "providers.v1": "../p" }));
+        // Terraform cannot follow this link to providers, which lacks a final slash. So a host keeps the links that it has.
+        let services = json!({ "modules.v1": "/m/", "providers.v1": "../p" }).to_string().into_bytes();
+        self.documents.lock().unwrap().entry(format!("{host}/.well-known/terraform.json")).or_insert(services);
         match path.matches('/').count() {
             1 => self.put(&format!("{host}/p/{path}/versions"), list),
             _ => {
@@ -179,6 +186,10 @@ fn answer(request: &Request, documents: &Mutex<BTreeMap<String, Vec<u8>>>, repos
     }
     if let Some(place) = documents.lock().unwrap().get(&format!("redirect {host}{}", request.path)) {
         return Reply::new(302, "").with("Location", str::from_utf8(place).unwrap());
+    }
+    if let Some(reply) = documents.lock().unwrap().get(&format!("reply {host}{}", request.path)) {
+        let (status, headers, body): (_, _, String) = serde_json::from_slice(reply).unwrap();
+        return Reply { headers, ..Reply::new(status, body) };
     }
     if let Some(reply) = git_reply(request, repositories) {
         return reply;

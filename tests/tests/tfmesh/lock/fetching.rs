@@ -1,1 +1,0 @@
-//! Remote modules are fetched from git hosts, registries and archives.
