@@ -79,4 +79,5 @@ pub fn run() {
     row("zips that a second run downloads", [String::new(), String::new(), zips.to_string(), "0".into()], zips == 0);
     make_stale("4.0.0");
     size_row("peak resident with a provider of 500 MB", peak_memory_of(&ours), 50e6);
+    crate::modules::run(&tfmesh);
 }

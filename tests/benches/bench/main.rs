@@ -8,6 +8,7 @@ mod engine;
 mod install;
 mod lock;
 mod measure;
+mod modules;
 mod registry;
 mod release;
 mod shipped;

@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use end_to_end::modules::zip_of;
 use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{NamedGroup, ServerConfig, ServerConnection, StreamOwned};
@@ -49,16 +50,26 @@ impl Registry {
     }
 }
 
+/// Each version of each module is a zip of its own, with no constraint.
+pub fn body_for(path: &str) -> Vec<u8> {
+    match path.rsplit('/').next().unwrap() {
+        "terraform.json" => SERVICES.into(),
+        "download" => r#"{"location": "./module.zip"}"#.into(),
+        "module.zip" => zip_of(&[("main.tf", &format!("# {path}\n"))]),
+        _ => VERSIONS.into(),
+    }
+}
+
 fn serve(client: StreamOwned<ServerConnection, TcpStream>, lookups: &Mutex<Vec<String>>) -> io::Result<()> {
     client.sock.set_nodelay(true)?;
     let (mut client, mut head) = (BufReader::new(client), String::new());
     while client.read_line(&mut head)? > 0 {
         if head.ends_with("\r\n\r\n") {
             let path = head.split(' ').nth(1).unwrap();
-            let body = if path.ends_with(".json") { SERVICES } else { VERSIONS };
-            lookups.lock().unwrap().extend((body == VERSIONS).then(|| path.to_owned()));
-            let reply = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-            client.get_mut().write_all(reply.as_bytes())?;
+            lookups.lock().unwrap().extend(path.ends_with("/versions").then(|| path.to_owned()));
+            let body = body_for(path);
+            let start = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
+            client.get_mut().write_all(&[start.as_bytes(), &body].concat())?;
             head.clear();
         }
     }

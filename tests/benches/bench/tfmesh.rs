@@ -11,7 +11,7 @@ use end_to_end::tls::Tls;
 use end_to_end::tool;
 
 use crate::measure::{cpu_time_of_children, medians, milliseconds, peak_memory_of, ratio_row, row, size_row, time_of};
-use crate::registry::Registry;
+use crate::registry::{Registry, body_for};
 use crate::shipped::optimized;
 
 const RESOURCE: &str = r#"
@@ -217,15 +217,7 @@ pub fn run() {
 
     let registry = Server::start(|request| {
         sleep(Duration::from_millis(100));
-        let is_discovery = request.path.ends_with(".json");
-        Reply::new(
-            200,
-            if is_discovery {
-                r#"{"modules.v1": "/"}"#
-            } else {
-                r#"{"modules": [{"versions": [{"version": "1.1.0"}]}]}"#
-            },
-        )
+        Reply::new(200, body_for(&request.path))
     });
     let (tls, unit) = (Tls::in_front_of(&registry, &["127.0.0.1"]), Unit::new(""));
     let sources = Vec::from_iter((0..200).map(|pin| format!("{}/acme/m{}/aws", tls.address, pin % 50)));
