@@ -1,13 +1,11 @@
 //! In generated repositories, wherever the engine found a version before `apply`, it finds one afterwards.
 
-use std::env;
-
 use serde_json::json;
 
+use crate::seeded::{Files, Seeded, seed_count};
 use crate::together::{required, which};
 use crate::world::{World, module};
 
-/// Set `TFMESH_TEST_SEEDS` to try more.
 const SEEDS: u64 = 16;
 const RELEASES: [&str; 6] = ["1.6.0", "1.6.2", "1.6.6", "1.7.5", "1.8.2", "1.9.8"];
 const MODULES: usize = 3;
@@ -27,30 +25,19 @@ const VERSION_FILES: [(&str, &str); 6] = [
 struct Generator<'a> {
     world: &'a World,
     state: u64,
-    /// Every file, for the message of a failure.
-    written: String,
+    written: Files,
+}
+
+impl Seeded for Generator<'_> {
+    fn state(&mut self) -> &mut u64 {
+        &mut self.state
+    }
 }
 
 impl Generator<'_> {
-    /// SplitMix64.
-    fn below(&mut self, bound: usize) -> usize {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % bound as u64) as usize
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    fn one_in(&mut self, count: usize, text: impl FnOnce(&mut Self) -> String) -> String {
-        if self.below(count) == 0 { text(self) } else { String::new() }
-    }
-
     fn write(&mut self, path: &str, text: &str) {
         if !text.is_empty() {
-            self.written += &format!("--- {path}\n{text}");
+            self.written.add(path, text);
             self.world.unit.write(path, text);
         }
     }
@@ -147,7 +134,7 @@ impl Generator<'_> {
 
 #[test]
 fn wherever_the_engine_found_a_version_it_finds_one_after_apply() {
-    let seeds = env::var("TFMESH_TEST_SEEDS").map_or(SEEDS, |count| count.parse().unwrap());
+    let seeds = seed_count(SEEDS);
     let mut checked = 0;
     let mut moved = 0;
     for seed in 0..seeds {
@@ -156,7 +143,7 @@ fn wherever_the_engine_found_a_version_it_finds_one_after_apply() {
         // Each tool has a release that the other lacks.
         let of_opentofu = RELEASES.map(|version| json!({ "id": version.replace("1.9.8", "1.9.1") }));
         world.put("get.opentofu.org/tofu/api.json", json!({ "versions": of_opentofu }));
-        let mut generator = Generator { world: &world, state: seed, written: String::new() };
+        let mut generator = Generator { world: &world, state: seed, written: Files::default() };
         let mut folders = generator.repository();
         folders.retain(|folder| which(&world, folder).code == Some(0));
 

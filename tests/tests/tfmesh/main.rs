@@ -24,6 +24,7 @@ mod ranges;
 mod recursive;
 mod review;
 mod rollbacks;
+mod seeded;
 mod settings;
 mod shared_locals;
 mod sources;
