@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use self::catalog::Catalog;
 use self::repository::{Repository, Root};
-use super::estate::{LOCK, TWO_PLATFORMS};
+use super::estate::LOCK;
 use crate::seeded::{Files, seed_count};
 use crate::world::World;
 
@@ -98,7 +98,7 @@ impl Trial<'_> {
         let git = |line| succeeded("git", self.run(old, &self.origin, &tool("git"), line));
         git("init -q --template= -b main")?;
         if roots.iter().any(|root| root.is_locked) {
-            let lock = "lock --recursive --platform linux_amd64 --platform darwin_arm64";
+            let lock = "lock --recursive --platform linux_amd64";
             succeeded("the first `lock`", self.run(old, &self.origin, &built("tfmesh"), lock))?;
         }
         // The rules come later, so that they can ban a locked version.
@@ -172,7 +172,7 @@ impl Trial<'_> {
         // For a unit, this is Terragrunt's working copy. A second run of Terragrunt would cost more than all the rest.
         let mut below = WalkDir::new(&folder).into_iter().flatten().filter(|it| it.file_name() == ".terraform");
         let working = below.next().map_or(folder, |it| it.path().parent().unwrap().into());
-        let outcome = self.run(world, &working, &program, &format!("providers lock {}", TWO_PLATFORMS.join(" ")));
+        let outcome = self.run(world, &working, &program, "providers lock");
         let real = fs::read_to_string(working.join(LOCK)).unwrap();
         fs::write(working.join(LOCK), &lock).unwrap();
         let refusal = |words| Refusal { step: Step::Lock, words };
@@ -183,8 +183,14 @@ impl Trial<'_> {
     fn run(&self, world: &World, folder: &Path, program: &Path, line: &str) -> Outcome {
         let start = ["-C", folder.to_str().unwrap(), program.to_str().unwrap()];
         let real = tool(self.repository.program);
-        // The seeds run side by side, so the Go programs only lose by threads of their own and by collecting garbage.
-        let variables = [("TG_TF_PATH", real.to_str().unwrap()), ("GOMAXPROCS", "1"), ("GOGC", "off")];
+        // Each program would spend much of its time on the system's certificates, on threads and on collecting garbage.
+        let empty = world.unit.path("unit");
+        let variables = [
+            ("TG_TF_PATH", real.to_str().unwrap()),
+            ("SSL_CERT_DIR", empty.to_str().unwrap()),
+            ("GOMAXPROCS", "1"),
+            ("GOGC", "off"),
+        ];
         let arguments = Vec::from_iter(start.into_iter().chain(line.split(' ')));
         world.program("/usr/bin/env".as_ref(), &arguments, &variables).stdin_null().into()
     }

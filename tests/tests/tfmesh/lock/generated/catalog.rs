@@ -1,7 +1,6 @@
 //! The providers and the remote modules that all seeds share, as they were listed before and after the newer releases.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::symlink;
 
 use end_to_end::providers::listing;
 use serde_json::json;
@@ -61,7 +60,9 @@ impl Catalog {
         }
         old.documents.lock().unwrap().clone_from(&documents);
         drop(documents);
-        symlink(new.unit.path("git"), old.unit.path("git")).unwrap();
+        // git is several times cheaper without HTTPS.
+        let rewrite = format!("[url \"file://{}/\"]\ninsteadOf = https://git.test/\n", new.unit.path("git").display());
+        [old, new].iter().for_each(|world| world.unit.write("../home/.gitconfig", &rewrite));
         let versions = &VERSIONS[..OLD_COUNT];
         let list =
             json!({ "modules": [{ "versions": Vec::from_iter(versions.iter().map(|it| json!({ "version": it }))) }] });
@@ -89,7 +90,7 @@ impl Catalog {
                 text.len()
             )
         };
-        let folder = self.new.unit.path("git").join(name);
+        let folder = self.new.unit.path("git").join(name + ".git");
         let script = r#"git init -q --bare --template= -b main "$0" && git -C "$0" fast-import --quiet"#;
         let git = self.new.unit.program("/bin/sh".as_ref(), &["-c", script, folder.to_str().unwrap()], &[]);
         git.stdin_bytes(String::from_iter(history.iter().map(commit))).run().unwrap();
