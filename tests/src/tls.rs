@@ -43,7 +43,7 @@ impl Identity {
         let mut ca = CertificateParams::default();
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         ca.distinguished_name.push(DnType::CommonName, "Company");
-        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate().unwrap()).unwrap();
+        let ca = CertifiedIssuer::self_signed(ca, new_key()).unwrap();
         let presented = match self {
             Self::IssuedByCa | Self::IssuedByUnknownCa => server.signed_by(key, &ca).unwrap(),
             _ => server.self_signed(key).unwrap(),
@@ -51,6 +51,11 @@ impl Identity {
         let trusted = if matches!(self, Self::IssuedByCa) { ca.pem() } else { presented.pem() };
         (presented, trusted)
     }
+}
+
+/// ring has assembly for this curve. rcgen's default is P-384, which is slow in a debug build, at both ends.
+fn new_key() -> KeyPair {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap()
 }
 
 impl Tls {
@@ -63,7 +68,7 @@ impl Tls {
     }
 
     pub fn presenting(url: &str, hosts: &[&str], identity: Identity) -> Self {
-        let key = KeyPair::generate().unwrap();
+        let key = new_key();
         let (presented, certificate) = identity.certify(hosts, &key);
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
