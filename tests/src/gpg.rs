@@ -1,17 +1,32 @@
 //! Keys and signatures from real gpg.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::io::PipeWriter;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::{fs, io};
 
-use duct::Expression;
-use tempfile::TempDir;
+use duct::{Expression, Handle};
+use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Outcome, tool};
+use crate::{Outcome, built, tool};
 
 /// Of the kind that Terragrunt's is: RSA-3072, and the primary key signs.
-pub static TRUSTED: LazyLock<Key> = LazyLock::new(|| Keyring::new().generate("rsa3072", ""));
+pub static TRUSTED: LazyLock<Key> = LazyLock::new(shared_rsa_key);
 pub static STRANGER: LazyLock<Key> = LazyLock::new(|| Keyring::new().generate("ed25519", ""));
+
+/// Generating one takes seconds, so the first suite leaves it in the build folder for the others.
+fn shared_rsa_key() -> Key {
+    let path = built("xtask").with_file_name("test-key.json");
+    if let Ok(json) = fs::read(&path) {
+        let [fingerprint, secret, certificate] = serde_json::from_slice(&json).unwrap();
+        return Key { fingerprint, secret, certificate };
+    }
+    let (key, file) = (Keyring::new().generate("rsa3072", ""), NamedTempFile::new_in(path.parent().unwrap()).unwrap());
+    serde_json::to_writer(&file, &[&key.fingerprint, &key.secret, &key.certificate]).unwrap();
+    file.persist(path).unwrap();
+    key
+}
 
 /// Both halves are armoured.
 pub struct Key {
@@ -27,13 +42,40 @@ impl Key {
     }
 
     pub fn sign_with(&self, options: &[&str], data: &[u8]) -> Vec<u8> {
-        let keyring = Keyring::holding(&self.secret);
-        keyring.gpg(&[options, &["--detach-sign"]].concat()).stdin_bytes(data).stdout_capture().run().unwrap().stdout
+        static SIGNERS: Mutex<BTreeMap<String, Arc<Mutex<Signer>>>> = Mutex::new(BTreeMap::new());
+        let start = || Arc::new(Mutex::new(Signer::start(&self.secret)));
+        let signer = SIGNERS.lock().unwrap().entry(self.secret.clone()).or_insert_with(start).clone();
+        signer.lock().unwrap().sign(options, data)
     }
 
     pub fn verify(&self, signature: &Path, signed: &Path) -> Outcome {
         let keyring = Keyring::holding(&self.certificate);
         keyring.gpg(&["--verify", signature.to_str().unwrap(), signed.to_str().unwrap()]).into()
+    }
+}
+
+/// Makes all of one key's signatures. A new keyring costs far more than a signature, and many tests sign the same bytes.
+struct Signer {
+    keyring: Keyring,
+    /// By gpg's options and the signed bytes.
+    signatures: BTreeMap<(String, Vec<u8>), Vec<u8>>,
+    /// A static is never dropped, so a shell removes the keyring when this pipe closes at the end of the test program.
+    _cleaner: (Handle, PipeWriter),
+}
+
+impl Signer {
+    fn start(secret: &str) -> Self {
+        let (keyring, (reader, writer)) = (Keyring::holding(secret), io::pipe().unwrap());
+        let script = r#"trap '' HUP INT TERM; read -r _; "$@"; rm -rf "$GNUPGHOME""#;
+        let cleaner = duct::cmd!("sh", "-c", script, "sh", tool("gpgconf"), "--kill", "gpg-agent");
+        let cleaner = cleaner.env("GNUPGHOME", keyring.path()).stdin_file(reader).stdout_null().stderr_null();
+        Self { keyring, signatures: BTreeMap::new(), _cleaner: (cleaner.start().unwrap(), writer) }
+    }
+
+    fn sign(&mut self, options: &[&str], data: &[u8]) -> Vec<u8> {
+        let gpg = self.keyring.gpg(&[options, &["--detach-sign"]].concat());
+        let sign = || gpg.stdin_bytes(data).stdout_capture().run().unwrap().stdout;
+        self.signatures.entry((options.join(" "), data.into())).or_insert_with(sign).clone()
     }
 }
 
@@ -45,8 +87,8 @@ impl Keyring {
     pub fn new() -> Self {
         // The agent's socket needs a short path.
         let home = TempDir::with_prefix_in("gpg-", "/tmp").unwrap();
-        // By default, stretching a passphrase takes seconds.
-        fs::write(home.path().join("gpg-agent.conf"), "s2k-count 65536\n").unwrap();
+        // By default, stretching a passphrase takes seconds. No test has a smart card.
+        fs::write(home.path().join("gpg-agent.conf"), "s2k-count 65536\ndisable-scdaemon\n").unwrap();
         Self(home)
     }
 
@@ -119,6 +161,7 @@ impl Keyring {
 
 impl Drop for Keyring {
     fn drop(&mut self) {
-        let _ = duct::cmd!(tool("gpgconf"), "--kill", "all").env("GNUPGHOME", self.path()).run();
+        let kill = duct::cmd!(tool("gpg-connect-agent"), "--no-autostart", "KILLAGENT", "/bye");
+        let _ = kill.env("GNUPGHOME", self.path()).stdout_null().stderr_null().run();
     }
 }
