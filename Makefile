@@ -17,11 +17,17 @@ MISE_VERSION := 2026.9.15
 MISE := env mise
 WITH_TOOLS := $(MISE) exec --
 SHELL_FILES := .ci/run $(wildcard scripts/*.sh fuzz/*.sh bats/*.bats bats/*.bash bats/stand-ins/* tests/fixtures/*/*.sh) \
-  tests/fixtures/tiny/toolchain/bin/rustc tests/fixtures/runner/xtask \
-  $(wildcard tests/fixtures/runner/bin/* tests/fixtures/actions/*/*/*.sh)
+  tests/fixtures/runner/xtask $(wildcard tests/fixtures/runner/bin/* tests/fixtures/actions/*/*/*.sh)
 
 .PHONY: check tools programs lint test test-scripts test-cross rehearse try-install licenses bench
 .NOTPARALLEL:
+
+# Incremental compilation makes the first build dearer, and CI has no second one. So the whole loops use it only once
+# something else has, such as a run with SUITE or FILTER.
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
+ifeq ($(SUITE)$(FILTER)$(wildcard $(TARGET_DIR)/debug/incremental/*),)
+lint test test-cross: export CARGO_INCREMENTAL ?= 0
+endif
 
 check: lint test test-cross
 
@@ -35,7 +41,7 @@ programs:
 
 # fuzz/ is a workspace of its own. These flags skip libFuzzer's C++, and reuse what the main workspace has compiled.
 FUZZ_CHEAPLY := --manifest-path fuzz/Cargo.toml --no-default-features --config profile.dev.opt-level=0 \
-  --target-dir $(or $(CARGO_TARGET_DIR),target)
+  --target-dir $(TARGET_DIR)
 
 lint: tools
 	cargo fmt --all --check

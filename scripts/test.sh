@@ -25,6 +25,8 @@ touch "$log"
 # The tests of notarize.sh start Python hundreds of times, and a shim such as pyenv's is far slower than Python itself.
 ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$scratch/python3"
 PATH=$scratch:$PATH
+# Terragrunt, Terraform and gh start thousands of times, and most runs end before they need to collect any garbage.
+export GOGC=off GOMEMLIMIT=256MiB
 
 if [[ $SUITE != bats ]]; then
   cargo test --locked --workspace ${run[@]+"${run[@]}"} --no-fail-fast -- \

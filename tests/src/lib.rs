@@ -18,6 +18,7 @@ pub mod tls;
 pub mod workflow;
 
 use std::env;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
@@ -65,6 +66,12 @@ pub fn built(name: &str) -> PathBuf {
     let program = folder.join(format!("{name}{}", env::consts::EXE_SUFFIX));
     assert!(program.is_file(), "{} is not built; run `make test`", program.display());
     program
+}
+
+/// Through another process: a file that this one holds open while any test forks could not be run at once.
+pub fn write_executable(path: &Path, bytes: impl Into<Vec<u8>>) {
+    duct::cmd!("tee", path).stdin_bytes(bytes).stdout_null().run().unwrap();
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 /// The executable of a pinned tool. mise puts shims on PATH, which need mise's environment; this is what they run.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -9,10 +10,11 @@ use std::{env, fs};
 use duct::Expression;
 use fake_github::{FakeGitHub, Repo, TOKEN};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::gpg::TRUSTED;
 use crate::terragrunt::ENGINE;
-use crate::{Outcome, built, tool, workspace_root};
+use crate::{Outcome, built, tool, workspace_root, write_executable};
 
 pub const REPOSITORY: &str = "acme/terragrunt-engine-terraform";
 /// The `repository` in the tiny project's Cargo.toml.
@@ -46,6 +48,49 @@ fn make_dist(desk: &Desk) -> BTreeMap<PathBuf, Vec<u8>> {
     files_in(&dist).into_iter().chain(bin).map(|(name, bytes)| (name.into(), bytes)).collect()
 }
 
+/// The tiny project's clone. Making one takes twenty programs, so every desk gets a copy.
+struct Project {
+    commit: String,
+    /// By relative path, with each folder before its files.
+    entries: BTreeMap<PathBuf, Entry>,
+}
+
+enum Entry {
+    Folder,
+    File(Vec<u8>),
+    Executable(Vec<u8>),
+}
+
+static SYNTHETIC_PROJECT: LazyLock<Project> = LazyLock::new(|| Project::create(&built("synthetic-compiler")));
+static CROSS_PROJECT: LazyLock<Project> = LazyLock::new(|| Project::create(Path::new("")));
+
+impl Project {
+    fn create(compiler: &Path) -> Self {
+        let (clone, create) = (tempfile::tempdir().unwrap(), workspace_root().join("tests/fixtures/tiny/create.sh"));
+        duct::cmd!(create, clone.path(), built(ENGINE), compiler).run().unwrap();
+        let commit = duct::cmd!(tool("git"), "rev-parse", "HEAD").dir(clone.path()).read().unwrap();
+        let entries = WalkDir::new(&clone).into_iter().map(Result::unwrap).map(|entry| {
+            let copy = match entry.metadata().unwrap() {
+                found if found.is_dir() => Entry::Folder,
+                found if found.permissions().mode() & 0o100 == 0 => Entry::File(fs::read(entry.path()).unwrap()),
+                _ => Entry::Executable(fs::read(entry.path()).unwrap()),
+            };
+            (entry.path().strip_prefix(&clone).unwrap().to_owned(), copy)
+        });
+        Self { commit, entries: entries.collect() }
+    }
+
+    fn copy_to(&self, clone: &Path) {
+        for (path, entry) in &self.entries {
+            match entry {
+                Entry::Folder => fs::create_dir(clone.join(path)).unwrap(),
+                Entry::File(bytes) => fs::write(clone.join(path), bytes).unwrap(),
+                Entry::Executable(bytes) => write_executable(&clone.join(path), bytes.clone()),
+            }
+        }
+    }
+}
+
 /// A self-signed certificate with Developer ID's extensions, and its key.
 static DEVELOPER_ID: LazyLock<String> = LazyLock::new(|| {
     let arguments =
@@ -75,29 +120,31 @@ impl Desk {
     /// Its project pins `synthetic-compiler`, so only the binary for [`NATIVE`] can be run.
     #[expect(clippy::new_without_default, reason = "it makes folders and starts a server")]
     pub fn new() -> Self {
-        let mut desk = Self::with_compiler(&built("synthetic-compiler"));
+        let mut desk = Self::with_project(&SYNTHETIC_PROJECT);
         desk.set("CARGO_TARGET_DIR", desk.path("cache"));
+        // Nothing is downloaded, and reading the system's certificates takes xtask longer than many a command.
+        desk.unset("SSL_CERT_FILE");
+        desk.set("SSL_CERT_DIR", desk.path("no certificates"));
         desk
     }
 
     /// Its project pins the real cross-compiler. Only the `cross` suite and the benchmarks may use it.
     pub fn cross() -> Self {
-        let mut desk = Self::with_compiler(Path::new(""));
+        let mut desk = Self::with_project(&CROSS_PROJECT);
         // One build cache for every test.
         desk.set("CARGO_TARGET_DIR", built("xtask").ancestors().nth(2).unwrap().join("tiny"));
         desk
     }
 
-    fn with_compiler(compiler: &Path) -> Self {
+    fn with_project(project: &Project) -> Self {
         let (root, github) = (tempfile::tempdir().unwrap(), FakeGitHub::start());
         let is_ours =
             |name: &str| ["GH_", "GITHUB_", "GW_", "MACOS_", "RELEASE_"].iter().any(|prefix| name.starts_with(prefix));
         let environment = env::vars_os().filter(|(name, _)| !is_ours(&name.to_string_lossy())).collect();
         let (repo, flags) = (github.repo(REPOSITORY), vec!["--skip-notarize".to_owned()]);
-        let mut desk = Self { root, github, repo, commit: String::new(), environment, flags };
+        let mut desk = Self { root, github, repo, commit: project.commit.clone(), environment, flags };
 
-        let create = workspace_root().join("tests/fixtures/tiny/create.sh");
-        duct::cmd!(create, desk.path("clone"), built(ENGINE), compiler).run().unwrap();
+        project.copy_to(&desk.path("clone"));
         desk.set("GITHUB_API_URL", desk.github.url());
         desk.set("GITHUB_REPOSITORY", REPOSITORY);
         desk.set("GH_TOKEN", TOKEN);
@@ -105,7 +152,6 @@ impl Desk {
         desk.set("GW_ENGINE_GPG_KEY", &TRUSTED.secret);
         desk.set("RELEASE_CERT", &TRUSTED.certificate);
         desk.set("GIT_CONFIG_GLOBAL", "/dev/null");
-        desk.commit = desk.git(&["rev-parse", "HEAD"]);
         desk
     }
 

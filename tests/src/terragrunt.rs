@@ -1,16 +1,15 @@
 //! A unit in a temporary folder, and real Terragrunt to run it through an engine.
 
 use std::ffi::OsString;
-use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::{env, fs, thread};
 
 use duct::Expression;
 use tempfile::TempDir;
 
-use crate::{Outcome, built, tool};
+use crate::{Outcome, built, tool, write_executable};
 
 pub const ENGINE: &str = "terragrunt-iac-engine-terraform";
 
@@ -54,11 +53,13 @@ impl Unit {
     }
 
     pub fn write_program(&self, name: &str, script: &str) {
-        // Through another process: a file that this one holds open while any test forks could not be run at once.
         let path = self.path("unit").join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        let write = duct::cmd!("sh", "-c", r#"rm -f "$0" && cat >"$0" && chmod +x "$0""#, path);
-        write.stdin_bytes(format!("#!/bin/sh\n{script}\n")).run().unwrap();
+        // It may be a link to a real tool.
+        if path.symlink_metadata().is_ok() {
+            fs::remove_file(&path).unwrap();
+        }
+        write_executable(&path, format!("#!/bin/sh\n{script}\n"));
     }
 
     /// Starts terragrunt.hcl anew, with these attributes in `meta`.
@@ -109,7 +110,7 @@ impl Unit {
     }
 
     fn environment(&self) -> Vec<(&str, OsString)> {
-        vec![
+        let own = [
             ("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()).into()),
             ("HOME", self.path("home").into()),
             ("TMPDIR", self.path("tmp").into()),
@@ -121,7 +122,10 @@ impl Unit {
             ("TG_EXPERIMENTAL_ENGINE", "1".into()),
             ("TG_NON_INTERACTIVE", "true".into()),
             ("TG_NO_COLOR", "true".into()),
-        ]
+        ];
+        // scripts/test.sh sets these to save time. The benchmarks run without them.
+        let for_go = ["GOGC", "GOMEMLIMIT"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
+        own.into_iter().chain(for_go).collect()
     }
 }
 

@@ -33,6 +33,11 @@ pub fn recorded_pid(unit: &Unit, name: &str) -> Pid {
 
 /// A zombie counts as gone, since a container may have no init to collect it.
 pub fn is_running(process: Pid) -> bool {
+    // Tests ask many times a second, and on Linux `ps` reads every process.
+    if cfg!(target_os = "linux") {
+        let status = fs::read_to_string(format!("/proc/{}/status", process.as_raw_nonzero()));
+        return status.is_ok_and(|status| !status.contains("\nState:\tZ"));
+    }
     let state = duct::cmd!("ps", "-o", "stat=", "-p", process.as_raw_nonzero().to_string()).unchecked().read().unwrap();
     !state.is_empty() && !state.trim().starts_with('Z')
 }

@@ -23,6 +23,7 @@ fn company(mut desk: Desk) -> (Desk, Tls, Server) {
     desk.environment.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
     desk.unset("GH_TOKEN");
     desk.set("HTTPS_PROXY", &proxy.url);
+    desk.unset("SSL_CERT_DIR");
     desk.set("SSL_CERT_FILE", desk.path("ca.pem"));
     desk.set("GITHUB_API_URL", format!("https://{HOST}/api/v3"));
     (desk, tls, proxy)

@@ -48,7 +48,7 @@ fn pinentry_reaches_the_terminal() {
           echo OK
         done"#;
     let program = keyring.path().join("pinentry");
-    duct::cmd!("sh", "-c", r#"cat >"$0" && chmod +x "$0""#, &program).stdin_bytes(pinentry).run().unwrap();
+    end_to_end::write_executable(&program, pinentry);
     fs::write(keyring.path().join("gpg-agent.conf"), format!("pinentry-program {}\n", program.display())).unwrap();
     duct::cmd!(tool("gpgconf"), "--kill", "all").env("GNUPGHOME", keyring.path()).run().unwrap();
     let mut desk = desk_with(&keyring);

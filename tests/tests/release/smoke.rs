@@ -38,10 +38,7 @@ fn entry<'a>(report: &'a Value, platform: &str) -> &'a Value {
 
 /// Returns the script's path.
 fn write_script(desk: &Desk, name: &str, script: &str) -> String {
-    // Another process writes the file. If this process did, a test that forks at that moment would inherit the open
-    // file, and running the script would fail with "text file busy".
-    let write = duct::cmd!("sh", "-c", r#"cat >"$0" && chmod +x "$0""#, desk.path(name));
-    write.stdin_bytes(format!("#!/bin/sh\n{script}\n")).run().unwrap();
+    end_to_end::write_executable(&desk.path(name), format!("#!/bin/sh\n{script}\n"));
     desk.path(name).to_str().unwrap().to_owned()
 }
 

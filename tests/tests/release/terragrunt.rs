@@ -1,13 +1,12 @@
 //! Terragrunt's certificate, and its own verifier as the judge of a release.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use end_to_end::gpg::{Keyring, STRANGER, TRUSTED};
 use end_to_end::release::{Desk, NATIVE, OFFICIAL, REPOSITORY, SIGNATURE, SUMS, VERSION, asset};
 use end_to_end::terragrunt::Unit;
-use end_to_end::{Outcome, tool};
+use end_to_end::{Outcome, tool, write_executable};
 use memchr::memmem;
 
 pub const TERRAGRUNTS: &str = "1B73A8002338C2BB28DB30F4AF5968DA739BFC5C";
@@ -118,8 +117,7 @@ pub fn terragrunt_that_trusts(certificate: &str, copy: &Path) -> PathBuf {
     let block = blocks.filter(|block| block.len() < 64 << 10).find(is_terragrunts).unwrap();
     executable[block.clone()].fill(b'\n');
     executable[block][..certificate.len()].copy_from_slice(certificate.as_bytes());
-    fs::write(copy, executable).unwrap();
-    fs::set_permissions(copy, fs::Permissions::from_mode(0o755)).unwrap();
+    write_executable(copy, executable);
     if cfg!(target_os = "macos") {
         Outcome::from(duct::cmd!("codesign", "--force", "--sign", "-", copy)).succeeded();
     }
