@@ -21,7 +21,7 @@ notarize() {
 # Runs the script on a terminal of its own, and types $1 there when $TERMINAL_PID gets SIGUSR1.
 # Otherwise nobody types anything; the alarm only turns a prompt that waits for ever into a failure.
 notarize_on_a_terminal() {
-  python3 -c '
+  python3 -I -S -c '
 import os, pty, signal, sys
 os.environ["TERMINAL_PID"] = str(os.getpid())
 child, terminal = pty.fork()

@@ -59,9 +59,9 @@ check_secrets() {
 # Runs the command in a session of its own, where /dev/tty cannot be opened, so that it cannot prompt for a password.
 # After SECONDS, this function kills the command and exits 124.
 # Ctrl-C does not reach another session, so this function also kills the command on Ctrl-C.
-# It is written in Python because macOS has neither `setsid` nor `timeout`.
+# It is written in Python because macOS has neither `setsid` nor `timeout`. With -S, Python loads no installed package.
 unattended() {
-  python3 -I -c '
+  python3 -I -S -c '
 import os, signal, subprocess, sys
 seconds, command, script, received = int(sys.argv[1]), sys.argv[2:], os.getppid(), []
 for number in signal.SIGALRM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM:
@@ -256,7 +256,7 @@ notarytool() {
 
 # Prints one field of Apple's reply, or nothing if the reply is not a JSON object.
 reply_field() {
-  python3 -I -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
+  python3 -I -S -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1" <"$scratch/reply" 2>/dev/null || true
 }
 
 is_rejection() {
@@ -321,7 +321,7 @@ fi
 check_secrets
 # A tool that cannot open /dev/tty would wait for a password on stdin, so give it an empty stdin.
 exec </dev/null
-python3 -c '' || fail "cannot run python3, which this script needs to start Apple's tools; install it with \`xcode-select --install\`"
+python3 -I -S -c '' || fail "cannot run python3, which this script needs to start Apple's tools; install it with \`xcode-select --install\`"
 command -v zip >/dev/null || fail "zip is not on PATH"
 for binary; do
   [[ -f $binary ]] || fail "$binary is not a file"
