@@ -1,13 +1,14 @@
 //! Pins that take their version from one place in one file. For example, many units can take theirs from one local.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use tf_versions::{Tool, Version};
 
 use super::movable::{Judged, Step, number};
 use super::offer::Offer;
 use super::outcome::{Decision, Outcome, Status};
-use crate::pin::{Pin, Written};
+use crate::pin::{Pin, Target, Written};
 
 pub struct Member<'a> {
     /// The pin's index among all pins.
@@ -15,6 +16,8 @@ pub struct Member<'a> {
     pub pin: &'a Pin,
     pub standing: Standing,
     pub latest: Option<String>,
+    /// None if the pin's source has given no list.
+    pub offer: Option<Rc<Offer>>,
 }
 
 pub enum Standing {
@@ -47,6 +50,8 @@ pub struct PinGroup<'m, 'a> {
     stop: Option<Stop>,
     /// The steps that a module may still try, the newest last. None until a step has not fitted.
     untried: Option<Vec<Step>>,
+    /// Whether a module is trying a version again that it has given up before.
+    pub is_retrying: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +83,7 @@ impl<'m, 'a> PinGroup<'m, 'a> {
     }
 
     fn new(members: Vec<&'m Member<'a>>) -> Self {
-        let mut group = Self { members, step: None, held_back: None, stop: None, untried: None };
+        let mut group = Self { members, step: None, held_back: None, stop: None, untried: None, is_retrying: false };
         if let Some(fixed) = group.members.iter().find(|member| member.judged().is_none()) {
             if group.members.len() > 1 {
                 let why =
@@ -113,12 +118,23 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         self.step.as_ref()
     }
 
+    pub fn version(&self) -> Option<&Version> {
+        self.step.as_ref().map(|step| &step.version)
+    }
+
     pub fn is_for(&self, tool: Tool) -> bool {
         self.pins().any(|pin| pin.tool_in_use() == tool)
     }
 
     pub fn offer(&self) -> Option<&Offer> {
         self.judged().next().map(|judged| &*judged.offer)
+    }
+
+    /// The tool's releases, if this is a pin of that tool. The pin need not be able to move.
+    pub fn releases_of(&self, tool: Tool) -> Option<&Offer> {
+        let is_of_tool =
+            |member: &&&Member<'_>| member.pin.target == Target::Terraform && member.pin.tool_in_use() == tool;
+        self.members.iter().filter(is_of_tool).find_map(|member| member.offer.as_deref())
     }
 
     /// The step to this version, or None unless all the group's pins may take it.
@@ -162,6 +178,17 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         self.held_back = Some(format!("{} {misfit}", step.text));
     }
 
+    pub fn has_given_way(&self) -> bool {
+        self.untried.is_some() && self.stop.is_none()
+    }
+
+    /// Returns a module to its first version, if it has given that up.
+    pub fn retry(&mut self) {
+        if self.has_given_way() {
+            *self = Self { is_retrying: true, ..Self::new(self.members.clone()) };
+        }
+    }
+
     /// The newest version of each major version has the first claim to a try.
     fn steps_below(&self, first: &Step) -> Vec<Step> {
         let choices = self.offer().map_or(&[][..], |offer| offer.up_to(&first.version));
@@ -180,7 +207,7 @@ impl<'m, 'a> PinGroup<'m, 'a> {
         let Self { members, step, held_back, stop, .. } = self;
         let mut decisions = Vec::<(usize, Decision<'a>)>::new();
         let mut firsts = Vec::<(Status, usize)>::new();
-        for &&Member { index, pin, ref standing, ref latest } in members {
+        for &&Member { index, pin, ref standing, ref latest, .. } in members {
             let stop = stop.filter(|_| matches!(standing, Standing::MayMove(judged) if judged.is_change(&judged.best)));
             let outcome = match (standing, held_back) {
                 (_, Some(reason)) if stop == Some(Stop::Failed) => Outcome::Failed(reason.clone()),

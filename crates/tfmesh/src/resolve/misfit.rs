@@ -8,6 +8,7 @@ use super::agreement::Agreement;
 use super::constraint::{Planned, exact};
 use super::context::Context;
 use super::group::PinGroup;
+use super::offer::Offer;
 
 /// The group of each such module, with words that start with a verb.
 pub fn find(
@@ -31,7 +32,9 @@ pub fn find(
         }
         let own_count = accepted.len();
         // An older version of a module usually asks for less, so the module that asks for most gives way.
-        brought.sort_by_key(|planned| planned.after.lowest_allowed());
+        // But a module that tries a version again must fit in with those that have found theirs.
+        let is_retrying = |it: &Planned<'_>| it.constraint.brought_by.iter().any(|group| groups[*group].is_retrying);
+        brought.sort_by_key(|planned| (is_retrying(planned), planned.after.lowest_allowed()));
         for planned in brought {
             let fits = |others: &[&Planned<'_>]| have_a_version(&[others, &[planned]].concat());
             if fits(&accepted) {
@@ -61,6 +64,11 @@ fn selectable(
     context: &Context<'_>,
 ) -> Vec<Version> {
     let offer = all.iter().find_map(|planned| groups[planned.constraint.group?].offer());
+    // The list serves only if it has a release for the root's own constraints, because a mirror may lag.
+    let own = || all.iter().filter(|planned| planned.constraint.brought_by.is_empty());
+    let is_recent = |offer: &&Offer| offer.releases().any(|it| own().all(|own| own.before.allows(&it.version)));
+    let of_tool = || groups.iter().find_map(|group| group.releases_of(agreement.tool)).filter(is_recent);
+    let offer = offer.or_else(|| agreement.provider.is_none().then(of_tool).flatten());
     let offered = offer.map(|offer| Vec::from_iter(offer.choices.iter().map(|choice| choice.version.clone())));
     let listed = || context.proof.as_ref()?.providers.releases(agreement.tool, agreement.provider?).ok();
     let requests = || all.iter().flat_map(|planned| [&planned.before, &planned.after]);
@@ -71,7 +79,6 @@ fn selectable(
     });
     versions.retain(|version| !version.is_prerelease() || requests().any(|it| exact(it) == Some(version)));
     // A list may lag behind a version that the repository pins.
-    let own = all.iter().filter(|planned| planned.constraint.brought_by.is_empty());
-    versions.extend(own.filter_map(|planned| exact(&planned.before)).cloned());
+    versions.extend(own().filter_map(|planned| exact(&planned.before)).cloned());
     versions
 }

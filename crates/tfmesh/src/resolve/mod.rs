@@ -49,7 +49,7 @@ impl<'a> Resolver<'a> {
         let mut offers = Offers::default();
         let mut members = Vec::with_capacity(candidates.len());
         for (index, (pin, candidate)) in candidates.into_iter().enumerate() {
-            let mut latest = None;
+            let (mut latest, mut listed) = (None, None);
             let standing = match candidate {
                 Candidate::Unselected => Standing::Unselected,
                 Candidate::LeftAlone(reason) => Standing::Stays(Outcome::LeftAlone(reason)),
@@ -57,10 +57,11 @@ impl<'a> Resolver<'a> {
                 Candidate::LookedUp(movable, Ok(published)) => {
                     let offer = offers.of(&published, movable.exact());
                     latest = movable.latest(&offer).map(ToString::to_string);
+                    listed = Some(offer.clone());
                     movable.judge(&published, offer).map_or_else(Standing::Stays, |it| Standing::MayMove(it.into()))
                 }
             };
-            members.push(Member { index, pin, standing, latest });
+            members.push(Member { index, pin, standing, latest, offer: listed });
         }
         Self { members }
     }

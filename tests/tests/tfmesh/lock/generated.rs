@@ -1,6 +1,7 @@
 //! In generated repositories, the real tools still accept every root after `apply`.
 
 mod catalog;
+mod rare_cases;
 mod repository;
 
 use std::path::{Path, PathBuf};
@@ -167,7 +168,10 @@ impl Trial<'_> {
             let _ = fs::remove_file(folder.join(LOCK));
             return accepted;
         };
-        accepted?;
+        // A shared module may leave the `constraints` of a lock file outside the selection stale, which `init` accepts.
+        if accepted.is_err() || !root.is_selected {
+            return accepted;
+        }
 
         // For a unit, this is Terragrunt's working copy. A second run of Terragrunt would cost more than all the rest.
         let mut below = WalkDir::new(&folder).into_iter().flatten().filter(|it| it.file_name() == ".terraform");
