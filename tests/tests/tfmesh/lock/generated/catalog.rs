@@ -1,6 +1,7 @@
 //! The providers and the remote modules that all seeds share, as they were listed before and after the newer releases.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use end_to_end::providers::listing;
 use serde_json::json;
@@ -54,22 +55,14 @@ impl Catalog {
         PROVIDERS.iter().for_each(|name| catalog.new.offer(&format!("{}/acme/{name}", HOSTS[0]), &VERSIONS));
 
         let Self { old, new, .. } = &catalog;
-        let mut documents = new.documents.lock().unwrap();
-        for (address, body) in documents.clone() {
-            documents.insert(address.replace(HOSTS[0], HOSTS[1]), body);
-        }
-        old.documents.lock().unwrap().clone_from(&documents);
-        drop(documents);
-        // git is several times cheaper without HTTPS.
-        let rewrite = format!("[url \"file://{}/\"]\ninsteadOf = https://git.test/\n", new.unit.path("git").display());
-        [old, new].iter().for_each(|world| world.unit.write("../home/.gitconfig", &rewrite));
+        old.documents.lock().unwrap().clone_from(&new.documents.lock().unwrap());
         let versions = &VERSIONS[..OLD_COUNT];
         let list =
             json!({ "modules": [{ "versions": Vec::from_iter(versions.iter().map(|it| json!({ "version": it }))) }] });
-        for host in HOSTS {
-            PROVIDERS.iter().for_each(|it| old.put_bytes(&format!("{host}/p/acme/{it}/versions"), listing(versions)));
-            (0..MODULES).for_each(|number| old.put(&format!("{host}/m/acme/{}/x/versions", name(number)), &list));
-        }
+        let host = HOSTS[0];
+        PROVIDERS.iter().for_each(|it| old.put_bytes(&format!("{host}/p/acme/{it}/versions"), listing(versions)));
+        (0..MODULES).for_each(|number| old.put(&format!("{host}/m/acme/{}/x/versions", name(number)), &list));
+        [old, new].into_iter().for_each(|world| serve_cheaply(world, &new.unit.path("git")));
         catalog
     }
 
@@ -154,6 +147,24 @@ impl Author {
         }
         history
     }
+}
+
+/// Gives both tools' registries the same documents. TLS would take a third of the test's time, so `host` blocks lead to
+/// the plain server, and git reads the repositories from the disk.
+fn serve_cheaply(world: &World, repositories: &Path) {
+    let url = &world.server.url;
+    let mut documents = world.documents.lock().unwrap();
+    for (address, body) in documents.clone() {
+        for host in [HOSTS[1], url.trim_start_matches("http://")] {
+            documents.insert(address.replace(HOSTS[0], host), body.clone());
+        }
+    }
+    let services = format!("services = {{\n\"modules.v1\" = \"{url}/m/\"\n\"providers.v1\" = \"{url}/p/\"\n}}");
+    world
+        .unit
+        .write("../home/.terraformrc", &HOSTS.map(|host| format!("host \"{host}\" {{\n{services}\n}}\n")).concat());
+    let rewrite = format!("[url \"file://{}/\"]\ninsteadOf = https://git.test/\n", repositories.display());
+    world.unit.write("../home/.gitconfig", &rewrite);
 }
 
 pub fn name(number: usize) -> String {

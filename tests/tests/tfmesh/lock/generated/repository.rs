@@ -104,7 +104,7 @@ impl Repository {
         for callee in first_callee..LOCAL_MODULES {
             needs.calls += &self.one_in(3, |_| module(&format!("m{callee}"), &format!("../../modules/m{callee}")));
         }
-        for (label, one_in) in [("first", if is_root { 1 } else { 2 }), ("second", 4)] {
+        for (label, one_in) in [("first", if is_root { 1 } else { 2 }), ("second", if is_root { 2 } else { 6 })] {
             needs.calls += &self.one_in(one_in, |this| call(label, this.below(MODULES), this.pick(&MODULE_PINS)));
         }
         needs
