@@ -6,6 +6,7 @@ mod automation;
 #[cfg(target_os = "linux")]
 mod cli_config;
 mod closed_pipes;
+mod commit_pins;
 mod discovery;
 mod engine_agrees;
 mod evaluation;

@@ -17,7 +17,7 @@ pub fn run(settings: &Lock) -> Result<ExitCode> {
     let Lock { ref selection, ref policies, ref locking, ref network, is_check, as_json } = *settings;
     let workspace = Workspace::open(selection)?;
     workspace.ensure_listed()?;
-    let survey = Survey::of(&workspace);
+    let survey = Survey::of(&workspace, false);
     let remote = Remote::new(network);
     let planner = Planner::new(&survey, &remote, (policies, Aim::Update(&[])), Some(locking), !is_check);
     let mut decided = planner.decide(&Resolver::new(Vec::new()), &[])?;
@@ -36,7 +36,7 @@ pub fn run(settings: &Lock) -> Result<ExitCode> {
         )?;
     } else {
         let summary = report::locks::summary(&outcomes, if is_check { "out of date" } else { "updated" });
-        output::print(&format!("{}{unchecked}{summary}\n", report::locks::text(&outcomes.0)), false)?;
+        output::print(&format!("{}{unchecked}{summary}\n", report::locks::text(&outcomes.0, true)), false)?;
     }
     errors.iter().for_each(|error| output::note(&format!("error: {error}")));
     if is_due {

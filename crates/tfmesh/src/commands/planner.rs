@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use tf_config::{Cause, Root};
 
 use super::entries::{Aim, Entries};
 use super::loading::{Loading, Moves, View};
 use super::locks::{Judged, Locks, Round};
-use crate::pin::Target;
+use crate::pin::{Commit, Pin, Target};
 use crate::remote::{Modules, Packages, Remote};
 use crate::report::Plan;
 use crate::resolve::lock::{Lock, Outcomes, State};
@@ -45,9 +45,10 @@ pub struct Decided<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(workspace: &'a Workspace<'a>) -> Self {
+    pub fn of(workspace: &'a Workspace<'a>, moves_commits: bool) -> Self {
         let mut roots = workspace.roots();
-        let pins = workspace.pins(Some(&roots));
+        let mut pins = workspace.pins(Some(&roots));
+        pins.all.iter_mut().filter(|_| moves_commits).for_each(Pin::follow_commit);
         workspace.complete(&mut roots, &pins.all);
         Self { workspace, scope: workspace.scope(&roots), pins, roots }
     }
@@ -85,7 +86,7 @@ impl<'a> Planner<'a> {
         let mut failures = HashMap::new();
         loop {
             draft.hold(&held);
-            loading.load(&mut after, disk, &module_moves(&draft)?, &self.to_load(&draft, locks));
+            loading.load(&mut after, disk, &self.module_moves(&draft)?, &self.to_load(&draft, locks));
             loading.load(&mut before, disk, &Moves::new(), &self.to_compare(&draft, &after.roots));
             let Loading { unfetched, .. } = &loading;
             let proof =
@@ -95,7 +96,7 @@ impl<'a> Planner<'a> {
 
             let plan = Plan::new(settled.decisions(), errors);
             let moving = settled.moving(&after.roots);
-            let edits = if disk.all.iter().any(|root| root.lock.is_some()) { plan.edits()? } else { Vec::new() };
+            let edits = if disk.all.iter().any(|root| root.lock.is_some()) { self.edits(&plan)? } else { Vec::new() };
             let new_bytes = Batch::new(&edits)?.new_bytes()?;
             let judged = locks.judge(&Round {
                 context: &context,
@@ -112,6 +113,27 @@ impl<'a> Planner<'a> {
                 return Ok(self.conclude(plan, judged, inits, unchecked));
             }
         }
+    }
+
+    pub fn edits<'p>(&self, plan: &Plan<'p>) -> Result<Vec<Edit<'p>>> {
+        plan.new_texts().map(|(pin, text)| self.edit(pin, text)).collect()
+    }
+
+    fn edit<'p>(&self, pin: &'p Pin, text: &str) -> Result<Edit<'p>> {
+        match pin.commit.as_deref() {
+            Some(Commit::Followed { .. }) => {
+                Edit::commit(pin, text, &self.remote.commit_of(pin, text).context("the tag has no commit")?)
+            }
+            _ => Edit::version(pin, text),
+        }
+    }
+
+    fn module_moves(&self, draft: &Draft<'_, '_>) -> Result<Moves> {
+        let mut moves = Moves::new();
+        for (pin, text) in draft.module_moves() {
+            moves.extend(self.edit(pin, &text)?.moves());
+        }
+        Ok(moves)
     }
 
     /// The roots whose remote modules a move or a lock file depends on.
@@ -174,14 +196,6 @@ impl<'a> Planner<'a> {
         plan.locks = Some(Outcomes(outcomes));
         Decided { plan, locks, inits }
     }
-}
-
-fn module_moves(draft: &Draft<'_, '_>) -> Result<Moves> {
-    let mut moves = Moves::new();
-    for (pin, text) in draft.module_moves() {
-        moves.extend(Edit::version(pin, &text)?.moves());
-    }
-    Ok(moves)
 }
 
 fn indices(roots: &Roots, is_wanted: impl Fn(&Root) -> bool) -> Vec<usize> {

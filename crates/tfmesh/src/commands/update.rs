@@ -10,22 +10,24 @@ use super::entries::{Aim, locked_pins};
 use super::planner::{Decided, Planner, Survey};
 use super::unused_rules;
 use crate::output;
-use crate::pin::Pin;
+use crate::pin::{Commit, Pin};
 use crate::remote::{Answer, Remote};
+use crate::report::Plan;
 use crate::resolve::{Action, Candidate, Movable, Resolver};
 use crate::settings::{Format, Update};
 use crate::workspace::{self, Pins, Workspace};
 
 pub fn plan(settings: &Update, is_check: bool) -> Result<ExitCode> {
     let workspace = Workspace::open(&settings.selection)?;
-    let survey = Survey::of(&workspace);
+    let survey = Survey::of(&workspace, settings.moves_commits);
     let remote = Remote::new(&settings.network);
     let plan = decide(&planner(&survey, &remote, settings, false), &remote, settings)?.plan;
     let advice = plan.what_is_due().filter(|_| is_check);
     match settings.format {
         Format::Text { is_verbose, may_be_coloured } => plan.print(is_verbose, may_be_coloured)?,
         Format::Json => output::json(&plan.json(advice.is_none(), false))?,
-        Format::Markdown => output::print(&plan.markdown(), false)?,
+        Format::Markdown { is_verbose } => print_markdown(&plan, is_verbose, settings)?,
+        Format::Majors => output::print(&plan.major_sources(&settings.policies), false)?,
     }
     advice.inspect(|advice| output::note(advice));
     Ok(if plan.report_errors() || advice.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -34,7 +36,7 @@ pub fn plan(settings: &Update, is_check: bool) -> Result<ExitCode> {
 pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
     let format = settings.format;
     let workspace = Workspace::open(&settings.selection)?;
-    let survey = Survey::of(&workspace);
+    let survey = Survey::of(&workspace, settings.moves_commits);
     let remote = Remote::new(&settings.network);
     let planner = planner(&survey, &remote, settings, true);
     let mut decided = decide(&planner, &remote, settings)?;
@@ -55,14 +57,14 @@ pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
     let plan = &decided.plan;
     if format == Format::Json {
         output::json(&plan.json(true, true))?;
-    } else if format == Format::Markdown {
-        output::print(&plan.markdown(), false)?;
+    } else if let Format::Markdown { is_verbose } = format {
+        print_markdown(plan, is_verbose, settings)?;
     } else if has_changes {
         let upgraded = plan.count(Action::Upgrade);
         let downgraded = plan.count(Action::Downgrade);
         let is_new =
             |index: usize| decided.inits.iter().any(|root| root.location == decided.locks[index].root().location);
-        let of_init = plan.lock_remarks(is_new);
+        let of_init = plan.lock_remarks(is_new, false);
         let summary = plan.lock_summary("updated");
         output::print(
             &format!("\n{of_init}Apply complete: {upgraded} upgraded, {downgraded} downgraded\n{summary}"),
@@ -70,6 +72,10 @@ pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
         )?;
     }
     Ok(if has_failures { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn print_markdown(plan: &Plan<'_>, is_verbose: bool, settings: &Update) -> Result<()> {
+    output::print(&plan.markdown(is_verbose, &settings.network.variables.terragrunt_registry()), false)
 }
 
 fn ask() -> Result<()> {
@@ -126,6 +132,22 @@ fn candidates<'a>(
 }
 
 fn looked_up(pin: &Pin, mut movable: Movable, answer: Answer, remote: &Remote<'_>) -> Candidate {
+    if let (Some(Commit::Followed { id, .. }), Some(tag), Ok(_)) = (pin.commit.as_deref(), pin.version_text(), &answer)
+    {
+        match remote.commit_of(pin, tag) {
+            Some(commit) if commit.starts_with(id) => {}
+            Some(_) => {
+                return Candidate::LeftAlone(format!(
+                    "the commit is not that of the tag `{tag}`: either the tag has moved, or the comment is wrong"
+                ));
+            }
+            None => {
+                return Candidate::LeftAlone(format!(
+                    "the repository has no tag `{tag}`: either the tag was deleted, or the comment is wrong"
+                ));
+            }
+        }
+    }
     movable.is_withdrawn = movable.exact().is_some_and(|current| remote.has_removed(pin, &current.version));
     Candidate::LookedUp(movable, answer)
 }

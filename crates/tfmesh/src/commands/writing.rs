@@ -18,7 +18,7 @@ use crate::write::{Batch, Staging};
 impl Planner<'_> {
     /// `folder` is the one that the run works in. This updates the plan with what `init` has shown.
     pub fn write(&self, decided: &mut Decided<'_>, folder: &Path, variables: &Variables) -> Result<()> {
-        let mut edits = decided.plan.edits()?;
+        let mut edits = self.edits(&decided.plan)?;
         let batch = Batch::new(&edits).context("nothing was changed")?;
         let mut staging = Staging::new(folder, self.survey.workspace.leftovers())?;
         let outcomes = decided.plan.locks.as_mut().map_or(&mut [][..], |outcomes| &mut outcomes.0);

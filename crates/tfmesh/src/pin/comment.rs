@@ -38,10 +38,7 @@ impl Comment {
 
     fn after(value_end: usize, file: &File) -> Self {
         let rest = file.after_code(value_end);
-        let from = |code_end: usize| {
-            let candidate = Candidate::read(&file.bytes[code_end..rest.end], code_end)?;
-            Some(Self { code_end, candidate: Some(candidate.into()), is_elsewhere: false })
-        };
+        let from = |code_end: usize| Self::starting_at(code_end, rest.end, file);
         // A `/* */` comment can come before more code, and another tool's comment can come before the constraint.
         let later =
             rest.clone().filter(|at| file.bytes[*at..rest.end].starts_with(b" #")).take(MAX_COMMENTS).filter_map(from);
@@ -54,6 +51,12 @@ impl Comment {
             .chain(later.filter(has_operator))
             .next()
             .unwrap_or(Self { code_end: rest.start, ..Self::default() })
+    }
+
+    /// None unless a comment starts here that looks like a constraint.
+    pub(super) fn starting_at(code_end: usize, line_end: usize, file: &File) -> Option<Self> {
+        let candidate = Candidate::read(&file.bytes[code_end..line_end], code_end)?;
+        Some(Self { code_end, candidate: Some(candidate.into()), is_elsewhere: false })
     }
 
     /// Fails if the comment could be either a constraint or a remark.

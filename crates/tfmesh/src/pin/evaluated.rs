@@ -11,7 +11,7 @@ use tf_config::{File, Kind, ModuleSource, Piece, Text};
 use super::comment::Comment;
 use super::line::Lines;
 use super::spelling::{self, Spelled};
-use super::{Form, Pin, Scanned, Target, Written};
+use super::{Commit, Form, Pin, Scanned, Target, Written};
 
 /// Returns the `Scanned` for a file, and whether the run includes that file.
 pub type Locate<'a> = &'a dyn Fn(&Arc<File>) -> (Arc<Scanned>, bool);
@@ -56,6 +56,7 @@ impl Pin {
         let own_obstacle = match version.as_ref().zip(origin) {
             Some((version, Ok((_, span)))) => {
                 pin.written = Written::Text { text: version.as_str().into(), span, is_ref: version.is_ref };
+                pin.commit = Commit::labelled(&pin.written, value.end, file);
                 (!is_covered).then(|| "the version is written in a file that this run leaves out".into())
             }
             Some((version, Err(obstacle))) => {

@@ -1,6 +1,7 @@
 //! One pin: what it is for, where its version is written, and what its comment allows.
 
 pub mod comment;
+mod commit;
 mod evaluated;
 mod line;
 mod scanned;
@@ -20,9 +21,10 @@ use tf_config::{File, Kind, ModuleSource, Provider, Value};
 use tf_versions::{Constraint, Rules, Tool};
 
 use self::comment::Comment;
+pub use self::commit::Commit;
 use self::line::{Line, Lines};
 pub use self::scanned::Scanned;
-pub use self::source::{Address, Service, Source, TerragruntRegistry};
+pub use self::source::{Address, Service, Source, TerragruntRegistry, host_and_path};
 pub use self::spelling::Spelled;
 
 /// The limit on pins in one file. Each pin takes about a kilobyte in a plan, which can be many times its size in the
@@ -52,6 +54,8 @@ pub struct Pin {
     pub form: Form,
     /// What follows the version on its line.
     pub comment: Comment,
+    /// Set if the ref is a commit whose comment names a tag.
+    pub commit: Option<Box<Commit>>,
     pub code: Range<usize>,
     /// The line that holds the version, or else the first line of the block.
     pub line: Line,
@@ -126,7 +130,12 @@ impl Pin {
 
     /// The real path and the offset at which the written version ends. That is how a root knows the pin.
     pub fn end(&self) -> Option<(&Path, usize)> {
-        if let Written::Text { span, .. } = &self.written { Some((&self.file.real, span.end)) } else { None }
+        match (self.commit.as_deref(), &self.written) {
+            (Some(Commit::Followed { span, .. }), _) | (_, Written::Text { span, .. }) => {
+                Some((&self.file.real, span.end))
+            }
+            _ => None,
+        }
     }
 
     /// A pin with no source and no version yet.
@@ -141,6 +150,7 @@ impl Pin {
             written: Written::Missing,
             form: Form::Indirect,
             comment: Comment::default(),
+            commit: None,
             code,
             line,
             tool: None,
@@ -183,6 +193,7 @@ impl Pin {
         Self {
             source: found.source.as_ref().map(|value| value.text.clone().unwrap_or_else(|| raw(value).into())),
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
+            commit: holder.and_then(|value| Commit::labelled(&written, value.end, file)),
             written,
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
             form: if found.kind == Kind::Language { Form::Indirect } else { Form::Plain },
@@ -245,6 +256,9 @@ impl Pin {
             Written::Missing => Err(self.obstacle.as_deref().unwrap_or("the pin names no version")),
             Written::Computed(_) => {
                 Err(self.obstacle.as_deref().unwrap_or("the value is computed, or holds escape sequences"))
+            }
+            Written::Text { .. } if matches!(self.commit.as_deref(), Some(Commit::Labelled(_))) => {
+                Err("the ref is a commit; `apply --commit-pins` moves it together with the tag in its comment")
             }
             Written::Text { text, is_ref: true, .. } => Spelled::tag(text).ok_or("the ref is a branch or a commit"),
             Written::Text { text, .. } => Spelled::plain(text).ok_or("the value is a range, or is not a version"),

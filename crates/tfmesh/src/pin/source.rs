@@ -94,7 +94,7 @@ impl Source {
 }
 
 /// Splits an address after its first part, and drops its scheme, user, subfolder, query and `.git`.
-fn host_and_path(address: &str) -> Option<(&str, &str)> {
+pub fn host_and_path(address: &str) -> Option<(&str, &str)> {
     let address = ModuleSource::split(address).0;
     let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
     let (has_user, rest) = rest.split_once('@').map_or((false, rest), |(_, rest)| (true, rest));

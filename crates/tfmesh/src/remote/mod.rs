@@ -16,6 +16,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
 use tf_install::http::Client;
 use tf_versions::Version;
@@ -77,6 +78,13 @@ impl<'a> Remote<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The commit that a tag of the pin's repository points to.
+    pub fn commit_of(&self, pin: &Pin, tag: &str) -> Option<String> {
+        let published = self.published(&Source::of(pin, &self.network.variables.terragrunt_registry()).ok()?).ok()?;
+        let (name, commit) = published.find_ref(&percent_decode_str(tag).decode_utf8_lossy())?;
+        name.starts_with("refs/tags/").then(|| commit.clone())
     }
 
     pub fn published(&self, source: &Source) -> Result<Arc<Published>> {

@@ -1,41 +1,84 @@
 //! The result for each lock file, as text and as JSON.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
+use super::groups::{grouped, kind_of, reason_of, some_of};
+use super::links;
 use crate::output::escape;
+use crate::pin::Address;
 use crate::resolve::lock::{Change, Outcome, Outcomes, State};
 
 const FAILED: &str = "failed, so this lock file and the pins in its folder stay unchanged";
 
-/// The path and the lines to print for a lock file. None for a current file without warnings.
-pub fn remarks(outcome: &Outcome) -> Option<(String, Vec<String>)> {
-    let Outcome { path, state, unread, stuck, warnings } = outcome;
-    let others = if unread.len() > 1 { format!(" and {} more", unread.len() - 1) } else { String::new() };
-    let unchecked = unread.first().map(|first| format!("not checked against {first}{others}"));
-    let mut lines: Vec<String> = match state {
-        State::Current => unchecked.into_iter().collect(),
-        State::Stale { changes, texts } => {
-            changes.iter().map(|change| describe(change, texts.is_some())).chain(unchecked).collect()
-        }
-        State::Left(reason) => vec![format!(
-            "left as it is: {reason}. Run `tfmesh apply --run-init`, or run `init -upgrade` in its folder"
-        )],
-        State::Held(reason) => vec![format!("held: {reason}")],
-        State::ByInit => vec!["the real `init` will update this file".into()],
-        State::Failed(_) => {
-            return Some((path.display().to_string(), vec![FAILED.into()]));
-        }
-    };
-    lines.extend(stuck.iter().chain(warnings).cloned());
-    (!lines.is_empty()).then(|| (path.display().to_string(), lines))
+/// One thing to say about some lock files.
+pub struct Remark<'a> {
+    pub files: Vec<String>,
+    pub text: String,
+    pub change: Option<&'a Change>,
 }
 
-pub fn text<'a>(locks: impl IntoIterator<Item = &'a Outcome>) -> String {
-    let of_one = |(path, lines): (String, Vec<String>)| {
-        let lines = String::from_iter(lines.iter().map(|line| format!("  {}\n", escape::line(line))));
-        format!("{}\n{lines}\n", escape::line(&path))
+/// A remark that several files share stands once, unless `is_verbose`.
+pub fn remarks<'a>(locks: impl IntoIterator<Item = &'a Outcome>, is_verbose: bool) -> Vec<Remark<'a>> {
+    let all =
+        locks.into_iter().flat_map(|outcome| lines_of(outcome).into_iter().map(move |line| (&outcome.path, line)));
+    let groups = grouped(all, |(path, (text, change))| {
+        let is_about_a_place =
+            change.is_none() && ["not checked against", "held:"].iter().any(|it| text.starts_with(it));
+        (is_verbose.then_some(*path), if is_about_a_place { kind_of(text) } else { text.clone() })
+    });
+    let remark = |group: Vec<(&PathBuf, Line<'a>)>| Remark {
+        files: group.iter().map(|(path, _)| path.display().to_string()).collect(),
+        text: reason_of(group.iter().map(|(_, (text, _))| text.as_str())).unwrap_or_default(),
+        change: group[0].1.1,
     };
-    locks.into_iter().filter_map(remarks).map(of_one).collect()
+    groups.into_iter().map(remark).collect()
+}
+
+type Line<'a> = (String, Option<&'a Change>);
+
+fn lines_of(Outcome { state, unread, stuck, warnings, .. }: &Outcome) -> Vec<Line<'_>> {
+    let others = if unread.len() > 1 { format!(" and {} more", unread.len() - 1) } else { String::new() };
+    let unchecked = unread.first().map(|first| format!("not checked against {first}{others}"));
+    let mut lines = Vec::new();
+    let verdict = match state {
+        State::Current => unchecked,
+        State::Stale { changes, texts } => {
+            lines.extend(changes.iter().map(|change| (describe(change, texts.is_some()), Some(change))));
+            unchecked
+        }
+        State::Left(reason) => Some(format!(
+            "left as it is: {reason}. Run `tfmesh apply --run-init`, or run `init -upgrade` in its folder"
+        )),
+        State::Held(reason) => Some(format!("held: {reason}")),
+        State::ByInit => Some("the real `init` will update this file".into()),
+        State::Failed(_) => return vec![(FAILED.into(), None)],
+    };
+    lines.extend(verdict.iter().chain(stuck).chain(warnings).map(|text| (text.clone(), None)));
+    lines
+}
+
+pub fn text<'a>(locks: impl IntoIterator<Item = &'a Outcome>, is_verbose: bool) -> String {
+    let of_group = |remarks: Vec<Remark<'_>>| {
+        let files = &remarks[0].files;
+        let count = if files.len() > 1 { format!("{} lock files: ", files.len()) } else { String::new() };
+        let lines = String::from_iter(remarks.iter().map(|remark| format!("  {}\n", escape::line(&remark.text))));
+        format!("{count}{}\n{lines}\n", escape::line(&some_of(files.iter().cloned(), false)))
+    };
+    grouped(remarks(locks, is_verbose), |remark| remark.files.clone()).into_iter().map(of_group).collect()
+}
+
+pub fn is_major(change: &Change) -> bool {
+    change
+        .from
+        .as_ref()
+        .zip(change.new_version())
+        .is_some_and(|(from, to)| to.numbers()[..1] > from.version.numbers()[..1])
+}
+
+pub fn link(change: &Change) -> Option<String> {
+    links::registry_page(&Address::of_provider(&change.provider), change.new_version()?)
 }
 
 /// `verb` describes the stale files, as in "2 updated" or "2 out of date".

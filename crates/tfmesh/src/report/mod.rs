@@ -1,8 +1,12 @@
 //! Describes a result as text, JSON or Markdown.
 
+mod groups;
+mod links;
 pub mod locks;
 mod markdown;
 mod plan;
+mod summary;
+mod text;
 
 pub use self::plan::Plan;
 

@@ -53,7 +53,10 @@ pub fn command() -> Command {
         .subcommands([
             get(),
             set(),
-            update("plan", "Show the updates that `apply` would make", "plan --check").arg(check),
+            update("plan", "Show the updates that `apply` would make", "plan --check").args([
+                check,
+                switch("list-majors", "Print only each source with a major upgrade, as a pattern for --source"),
+            ]),
             update("apply", "Update each pin to its newest allowed version", "apply --target provider aws")
                 .arg(approve),
             described("lock", "Update each .terraform.lock.hcl to match its constraints", "lock --recursive")
@@ -155,6 +158,8 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
             "What to do with a range such as \"~> 4.0\": keep it, widen it to allow the newest release, or \
              bump its lower bound too [default: keep]",
         ),
+        switch("no-major", "Leave major upgrades out. Unlike --max-bump minor, this keeps a stricter limit of a rule"),
+        setting("commit-pins", "Also move `?ref=COMMIT # TAG`: the commit and its comment together"),
         lock(),
         upgrade(),
         run_init(),
@@ -162,7 +167,7 @@ fn update(name: &'static str, about: &'static str, example: &str) -> Command {
         setting("exclude-prerelease", "Never move to a prerelease. A stable pin moves to one only if this is false"),
         setting("ignore-constraints", "Ignore the constraint comments, and take the newest version"),
         switch("markdown", "Print the plan as the body of a pull request"),
-        switch("verbose", "Also show the pins that are current"),
+        switch("verbose", "List every pin on its own, also those that are current"),
     ])
 }
 

@@ -35,6 +35,7 @@ pub struct Update {
     pub selection: Selection,
     /// Empty selects every pin.
     pub targets: Vec<PinName>,
+    pub moves_commits: bool,
     pub policies: Policies,
     /// None leaves the lock files alone.
     pub locking: Option<Locking>,
@@ -94,9 +95,16 @@ pub struct Network {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    Text { is_verbose: bool, may_be_coloured: bool },
+    Text {
+        is_verbose: bool,
+        may_be_coloured: bool,
+    },
     Json,
-    Markdown,
+    Markdown {
+        is_verbose: bool,
+    },
+    /// Only the sources that have a major upgrade.
+    Majors,
 }
 
 impl Command {
@@ -127,6 +135,7 @@ impl Update {
         let upgrades = options.turned_on("upgrade", options.file.keys.upgrade)?.is_some();
         Ok(Self {
             targets: options.targets().iter().map(|words| PinName::of_target(words)).collect::<Result<_>>()?,
+            moves_commits: options.turned_on("commit-pins", options.file.keys.commit_pins)?.is_some(),
             policies: Policies::for_updates(options, selection.is_recursive)?,
             locking: Locking::unless_turned_off(options, upgrades)?,
             network: Network::resolve(options)?,
@@ -246,13 +255,14 @@ impl Network {
 
 impl Format {
     fn resolve(options: &Options<'_>) -> Result<Self> {
-        Ok(match (options.wants_json()?, options.is_on("markdown")?) {
-            (true, true) => bail!(WrongUsage("--markdown and --json cannot be used together; choose one".into())),
-            (true, false) => Self::Json,
-            (false, true) => Self::Markdown,
-            (false, false) => {
-                Self::Text { is_verbose: options.is_on("verbose")?, may_be_coloured: !options.is_on("no-color")? }
-            }
+        let is_verbose = options.is_on("verbose")?;
+        let lists_majors = options.command == ["plan"] && options.is_on("list-majors")?;
+        Ok(match (options.wants_json()?, options.is_on("markdown")?, lists_majors) {
+            (false, false, false) => Self::Text { is_verbose, may_be_coloured: !options.is_on("no-color")? },
+            (true, false, false) => Self::Json,
+            (false, true, false) => Self::Markdown { is_verbose },
+            (false, false, true) => Self::Majors,
+            _ => bail!(WrongUsage("--markdown, --json and --list-majors cannot be used together; choose one".into())),
         })
     }
 }

@@ -37,6 +37,7 @@ pub struct Keys {
     pub ranges: Option<Ranges>,
     pub exclude_prerelease: Option<bool>,
     pub ignore_constraints: Option<bool>,
+    pub commit_pins: Option<bool>,
     pub lock: Option<bool>,
     pub upgrade: Option<bool>,
     pub platform: Texts,

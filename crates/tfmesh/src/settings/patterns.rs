@@ -86,7 +86,10 @@ impl SourceNames {
         let of_provider = format!("hashicorp/{}", pin.source.as_deref().unwrap_or(&pin.name));
         let source = match (pin.target, pin.source.as_deref()) {
             (Target::Terraform, _) => {
-                return Self { as_written: Tool::BOTH.map(|tool| tool.name().into()).into(), with_host: Vec::new() };
+                return Self {
+                    as_written: [Tool::OpenTofu, Tool::Terraform].map(|tool| tool.name().into()).into(),
+                    with_host: Vec::new(),
+                };
             }
             (Target::Provider, source) if source.is_none_or(|source| !source.contains('/')) => &of_provider,
             (_, source) => source.unwrap_or_default(),
@@ -103,6 +106,10 @@ impl SourceNames {
     pub fn of_source(source: &str, with_host: Option<&str>) -> Self {
         let names = |source: &str| spellings(&source.to_ascii_lowercase());
         Self { as_written: names(source), with_host: with_host.map(names).unwrap_or_default() }
+    }
+
+    pub fn shortest(&self) -> &str {
+        self.as_written.last().map_or("", String::as_str)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &String> {
@@ -131,8 +138,8 @@ fn spellings(source: &str) -> Vec<String> {
             if has_user && !has_scheme { rest.replacen(':', "/", 1) } else { rest.trim_start_matches('/').to_owned() };
         let bare = bare.strip_suffix(".git").unwrap_or(&bare).replacen(".git//", "//", 1);
         let is_public = |host: &&str| Tool::BOTH.iter().any(|tool| tool.registry() == *host);
-        spellings.extend(bare.split_once('/').filter(|(host, _)| is_public(host)).map(|(_, name)| name.to_owned()));
-        spellings.push(bare);
+        let short = bare.split_once('/').filter(|(host, _)| is_public(host)).map(|(_, name)| name.to_owned());
+        spellings.extend([bare].into_iter().chain(short));
     }
     spellings
 }

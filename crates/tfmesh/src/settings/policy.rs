@@ -48,6 +48,8 @@ pub struct Policies {
     rules: Arc<Rules>,
     /// From the file's top-level keys, which the rules beat.
     below_rules: Steps,
+    /// No setting can raise this.
+    largest_bump: MaxBump,
     /// Empty selects every source.
     sources: Vec<SourceGlob>,
     terragrunt_registry: TerragruntRegistry,
@@ -69,6 +71,7 @@ impl Policies {
             above_rules: Steps::default(),
             rules: options.file.rules.clone(),
             below_rules: Steps::default(),
+            largest_bump: MaxBump::Major,
             sources: Vec::new(),
             terragrunt_registry: options.variables.terragrunt_registry(),
         })
@@ -80,6 +83,7 @@ impl Policies {
         Ok(Self {
             above_rules: Steps { max_bump: options.parsed("max-bump")?, ranges: options.parsed("ranges")? },
             below_rules: Steps { max_bump: keys.max_bump, ranges },
+            largest_bump: if options.is_on("no-major")? { MaxBump::Minor } else { MaxBump::Major },
             sources: options.list("source", &keys.source).parse_each(SourceGlob::new)?,
             ..Self::for_checks(options)?
         })
@@ -98,6 +102,11 @@ impl Policies {
     /// The patterns in the rules' `source` that match none of these pins.
     pub fn unused_sources<'a>(&'a self, pins: &[&'a Pin]) -> Vec<UnusedSource<'a>> {
         unused::sources(&self.rules, pins, &self.terragrunt_registry)
+    }
+
+    /// A pattern for `--source` that selects the pin's source. It holds no credential.
+    pub fn pattern_for(&self, pin: &Pin) -> String {
+        globset::escape(SourceNames::of(pin, &self.terragrunt_registry).shortest())
     }
 
     pub fn selects_every_source(&self) -> bool {
@@ -138,7 +147,7 @@ impl Policies {
     }
 
     fn overridden<'p>(&self, mut policy: Policy<'p>) -> Policy<'p> {
-        policy.max_bump = self.above_rules.max_bump.unwrap_or(policy.max_bump);
+        policy.max_bump = self.above_rules.max_bump.unwrap_or(policy.max_bump).min(self.largest_bump);
         policy.ranges = self.above_rules.ranges.or(policy.ranges);
         policy
     }

@@ -11,7 +11,8 @@ use tf_config::{File, Files, Kind, Move, VersionFile};
 use tf_versions::Tool;
 
 use super::Staging;
-use crate::pin::{Pin, Written};
+use crate::pin::{Commit, Pin, Written};
+use crate::remote::is_commit;
 use crate::settings::absolute;
 
 pub struct Edit<'a> {
@@ -44,6 +45,22 @@ impl<'a> Edit<'a> {
         let own = (span.clone(), if is_in_query { own.replace('+', "%2B") } else { own.into() });
         let echo = pin.echo.clone().map(|span| (span, text.into()));
         Ok(Self { pin, splices: echo.into_iter().chain([own]).collect() })
+    }
+
+    /// For a pin that is the tag in the comment of a commit. `commit` is the commit of the new tag.
+    pub fn commit(pin: &'a Pin, tag: &str, commit: &str) -> Result<Self> {
+        ensure_no_obstacle(pin)?;
+        let (Some(Commit::Followed { span, .. }), Written::Text { span: of_tag, .. }) =
+            (pin.commit.as_deref(), &pin.written)
+        else {
+            bail!("the pin is not a commit")
+        };
+        ensure!(
+            !tag.contains(char::is_control) && is_commit(commit),
+            "the repository lists {tag:?} in a form that is not valid"
+        );
+        let of_commit = pin.echo.iter().chain([span]).map(|span| (span.clone(), commit.into()));
+        Ok(Self { pin, splices: of_commit.chain([(of_tag.clone(), tag.into())]).collect() })
     }
 
     /// Each change of bytes, by the real path and the offset at which the old bytes end.

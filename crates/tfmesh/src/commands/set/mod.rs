@@ -39,7 +39,7 @@ pub fn run(settings: &Set) -> Result<ExitCode> {
 
 /// Makes the same checks as `apply`, and updates the same lock files.
 fn set_version(workspace: &Workspace<'_>, settings: &Set) -> Result<()> {
-    let survey = Survey::of(workspace);
+    let survey = Survey::of(workspace, false);
     let all = survey.pins.whole()?;
     let pins = selected(all, settings)?;
     let remote = Remote::new(&settings.network);
@@ -90,8 +90,13 @@ fn set_version(workspace: &Workspace<'_>, settings: &Set) -> Result<()> {
         result["locks"] = report::locks::json(locks);
         result["not_checked"] = plan.unchecked_json();
     }
+    let notes = String::from_iter(plan.notes().into_iter().map(|note| format!("{note}\n")));
     let locks = plan.lock_summary(if settings.is_dry_run { "to update" } else { "updated" });
-    summary.print(&result, &format!("{}{}{locks}", plan.lock_remarks(|_| true), plan.unchecked_text(true)), settings)
+    summary.print(
+        &result,
+        &format!("{}{}{notes}{locks}", plan.lock_remarks(|_| true, false), plan.unchecked_text(true)),
+        settings,
+    )
 }
 
 /// Writes a constraint comment, or a version that `--force` has left unchecked.
