@@ -67,7 +67,7 @@ impl Site {
     fn add_stack_unit(&mut self, loader: &Loader, path: &Path) -> Option<PathBuf> {
         self.is_unit = true;
         let stack = loader.stack(path);
-        let Some(member) = stack.units.get(&self.location.folder) else {
+        let Some(member) = stack.units.get(&self.location.folder).or(stack.nested.get(&self.location.folder)) else {
             let error = Error::Invalid { place: Place::start_of(path), problem: "the stack has no such unit".into() };
             self.unknowns.push(Unknown::of(&error, path, Part::Source, Affects::Both));
             return None;

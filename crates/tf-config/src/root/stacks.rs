@@ -8,7 +8,7 @@ use tf_versions::Tool;
 
 use super::assembly::Folder;
 use super::loader::Loader;
-use super::model::Remote;
+use super::model::{Location, Remote};
 use crate::files::paths;
 use crate::terragrunt::{Budget, Member, Unit};
 use crate::{Affects, Cause, ModuleSource, Part, Unknown};
@@ -17,6 +17,8 @@ use crate::{Affects, Cause, ModuleSource, Part, Unknown};
 pub struct Stack {
     /// By the folder that is generated. A nested stack that cannot be read is here too, as a unit with an unknown.
     pub units: BTreeMap<PathBuf, StackUnit>,
+    /// Each nested stack that could be read, by the folder that is generated. It has only its `remotes`.
+    pub nested: BTreeMap<PathBuf, StackUnit>,
     /// The folders that the stack copies, for its units and its nested stacks.
     pub templates: Vec<PathBuf>,
 }
@@ -38,6 +40,15 @@ struct Walk<'a> {
 }
 
 impl Loader {
+    /// A remote stack counts as one root until its package is supplied. That root is then empty, and these take its
+    /// place.
+    pub fn units_inside(&self, location: &Location) -> Vec<Location> {
+        let stack = location.stack.as_ref().map(|path| self.stack(path));
+        let opened = stack.iter().filter(|stack| stack.nested.contains_key(&location.folder));
+        let folders = opened.flat_map(|stack| stack.units.keys()).filter(|folder| folder.starts_with(&location.folder));
+        folders.map(|folder| Location { folder: folder.clone(), ..location.clone() }).collect()
+    }
+
     pub(super) fn stack(&self, path: &Path) -> Arc<Stack> {
         self.stacks.get_or(path.to_owned(), || {
             let mut walk = Walk { loader: self, budget: Budget::default(), found: Stack::default() };
@@ -69,6 +80,7 @@ impl Walk<'_> {
             let found = match opened {
                 Ok((nested, template)) if member.is_stack() => {
                     self.stack(&nested, template.package.as_ref(), &remotes, nesting + 1);
+                    self.found.nested.insert(member.folder, StackUnit { remotes, ..StackUnit::default() });
                     continue;
                 }
                 Ok((unit, template)) => {

@@ -59,8 +59,8 @@ impl<'a> Loading<'a> {
         let mut indices = Vec::from_iter(wanted.iter().chain(view.made.keys()).copied());
         indices.sort_unstable();
         indices.dedup();
-        indices.retain(|index| !disk.all[*index].remotes.is_empty() && is_outdated(index));
-        if indices.is_empty() {
+        indices.retain(|index| disk.all.get(*index).is_some_and(|root| !root.remotes.is_empty()) && is_outdated(index));
+        if indices.is_empty() && view.roots.all.len() == disk.all.len() {
             return;
         }
         let on_disk = Vec::from_iter(indices.iter().map(|index| &*disk.all[*index]));
@@ -82,6 +82,8 @@ impl<'a> Loading<'a> {
             }
         }
 
+        self.open_remote_stacks(view, disk, moves);
+
         let loader = self.loader(moves, true);
         for (index, may_differ) in indices.into_iter().zip(may_differ) {
             let root = &view.roots.all[index];
@@ -96,6 +98,25 @@ impl<'a> Loading<'a> {
             false => root.clone(),
         };
         view.roots.possible = disk.possible.par_iter().map(follow).collect();
+    }
+
+    /// Puts the units of the stacks that have been fetched after the disk's own roots.
+    fn open_remote_stacks(&mut self, view: &mut View, disk: &Roots, moves: &Moves) {
+        view.roots.all.truncate(disk.all.len());
+        let mut units = Vec::new();
+        for depth in 1..=MAX_DEPTH {
+            let loader = self.loader(moves, false);
+            let stacks = view.roots.all.iter().filter(|root| root.remotes.iter().any(|it| it.download.is_some()));
+            let locations = Vec::from_iter(stacks.flat_map(|root| loader.units_inside(&root.location)));
+            units = locations.par_iter().map(|location| self.workspace.load(&loader, location)).collect();
+            let count = self.fetched.len();
+            self.fetch_for(&Vec::from_iter(units.iter().map(Arc::as_ref)), disk, &Moves::new(), depth);
+            if self.fetched.len() == count {
+                break;
+            }
+        }
+        view.roots.learn_real_paths(&units);
+        view.roots.all.extend(units);
     }
 
     /// A loader for the files as they will be after the edits.

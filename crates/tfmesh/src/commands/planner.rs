@@ -1,7 +1,7 @@
 //! Decides in rounds. A round loads the roots with the modules that are planned, makes the pins agree, and judges the
 //! lock files. A module that does not fit, or a lock file that cannot follow, makes the plan smaller for the next round.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -157,7 +157,12 @@ impl<'a> Planner<'a> {
     fn to_compare(&self, draft: &Draft<'_, '_>, after: &Roots) -> Vec<usize> {
         let moving = draft.moving(after);
         let has_a_fault = |root: &Root| root.unknowns().any(|unknown| unknown.cause == Cause::Broken);
+        let stacks =
+            HashSet::<_>::from_iter(after.all[self.survey.roots.all.len()..].iter().map(|it| &it.location.stack));
         indices(after, |root| {
+            if stacks.contains(&root.location.stack) {
+                return true;
+            }
             moving.moves_a_module_of(root) && (self.survey.scope.lock_role(root).counts() || has_a_fault(root))
         })
     }

@@ -19,7 +19,7 @@ pub struct Context<'a> {
 }
 
 pub struct Proof<'a> {
-    /// The same roots in the same order, with the modules that they have today.
+    /// The roots with the modules that they have today.
     pub before: &'a Roots,
     pub unfetched: &'a HashMap<Package, Unfetched>,
     pub providers: &'a dyn Providers,

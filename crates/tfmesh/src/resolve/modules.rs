@@ -1,7 +1,7 @@
 //! Checks each module's planned version against what its root has apart from constraints: the parts that are unknown, and
 //! a lock file that must not change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use tf_config::{Cause, Provider, Requirement, Root, Unknown};
 
@@ -31,8 +31,11 @@ pub fn check(groups: &mut [PinGroup<'_, '_>], context: &Context<'_>) -> bool {
     let Some(proof) = &context.proof else { return false };
     let moving = Moving::new(groups, context.roots);
     let mut objections = Objections::default();
-    for (root, before) in context.roots.all.iter().zip(&proof.before.all) {
+    let today = HashMap::<_, _>::from_iter(proof.before.all.iter().map(|root| (&root.location, root)));
+    for root in &context.roots.all {
         if moving.moves_a_module_of(root) {
+            // A remote stack's new version may have a new unit.
+            let before = today.get(&root.location).unwrap_or(&root);
             let all = moving.brought(root);
             all.iter().for_each(|brought| objections.add_own(brought, root, before, context));
             objections.add_of_lock_file(&all, (root, before), &moving.brought(before), context);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tf_config::{Evidence, Location, Module, Root, Span};
+use tf_config::{Evidence, Loader, Location, Module, Root, Span};
 use tf_versions::Tool;
 
 use super::Workspace;
@@ -38,11 +38,9 @@ impl Workspace<'_> {
     pub fn roots(&self) -> Roots {
         let listed = self.selected.folders.iter().chain(&self.surroundings().folders).map(PathBuf::as_path);
         let folders = BTreeSet::from_iter(listed.chain(self.tracked_anyway().iter().filter_map(|file| file.parent())));
-        let choose_tool = |location: &Location, evidence: &Evidence| {
-            self.tool_of(&location.folder, evidence).unwrap_or(Tool::Terraform)
-        };
+        let choose_tool = |location: &Location, evidence: &Evidence| self.tool_for(location, evidence);
         let surveys: Vec<_> = folders.par_iter().map(|folder| self.loader.survey(folder, choose_tool)).collect();
-        let load = |location| Arc::new(self.loader.load(location, |evidence| choose_tool(location, evidence)));
+        let load = |location| self.load(&self.loader, location);
         let mut all: Vec<Arc<Root>> = tf_config::uncalled_modules(&surveys).into_par_iter().map(load).collect();
         let templates = HashSet::<PathBuf>::from_iter(surveys.iter().flat_map(|survey| survey.templates.clone()));
         all.extend(surveys.into_iter().flat_map(|survey| survey.roots).map(Arc::new));
@@ -55,6 +53,14 @@ impl Workspace<'_> {
         };
         let unknown_tools = all.iter().filter(is_a_guess).map(|root| root.location.clone()).collect();
         Roots { all, possible: Vec::new(), as_downloaded: HashMap::new(), unknown_tools, real_files: HashMap::new() }
+    }
+
+    pub fn load(&self, loader: &Loader, location: &Location) -> Arc<Root> {
+        Arc::new(loader.load(location, |evidence| self.tool_for(location, evidence)))
+    }
+
+    fn tool_for(&self, location: &Location, evidence: &Evidence) -> Tool {
+        self.tool_of(&location.folder, evidence).unwrap_or(Tool::Terraform)
     }
 
     /// Loads what the agreement of `pins` needs beyond the roots themselves.
