@@ -167,8 +167,9 @@ fn git(world: &World, script: &str) -> String {
 }
 
 fn publish_the_catalog(world: &World) {
+    let group = STACKS[1].1.replace("@HERE/catalog/app", "git::file://@HERE/../git/catalog//app?ref=v1.0.0");
     world.unit.write("../git/catalog/app/terragrunt.hcl", STACKS[0].1);
-    world.unit.write("../git/catalog/group/terragrunt.stack.hcl", &filled(world, STACKS[1].1, BEFORE));
+    world.unit.write("../git/catalog/group/terragrunt.stack.hcl", &filled(world, &group, BEFORE));
     git(world, "cd ../git/catalog; g init -q; g add .; g commit -qm all; g tag v1.0.0; g tag v1.1.0");
 }
 

@@ -17,7 +17,7 @@ use crate::files::memo::Memo;
 use crate::formats::version_file::VersionFiles;
 use crate::lock_file::{LOCK_FILE, LockFile};
 use crate::terragrunt::{Configs, Variables, cache};
-use crate::{Affects, Error, Files, Module, Package, Part, Unknown};
+use crate::{Affects, Error, File, Files, Module, Package, Part, Unknown};
 
 #[derive(Clone, Default)]
 pub struct Inputs {
@@ -116,6 +116,8 @@ impl Loader {
 
         let mut remotes = Remotes::new(self, &site, tool);
         let source = site.remote_source.take().and_then(|source| remotes.unit_source(source));
+        let of_source = source.as_ref().or(site.folders.get(1)).filter(|_| site.lock.is_none());
+        let source_lock = of_source.and_then(|folder| Site::lock_in(folder, self.files())).map(|it| self.lock(it));
         let (module, tests) = self.root_module(&site, source, tool);
         remotes.follow(&module, false);
         tests.iter().for_each(|tests| remotes.follow(tests, true));
@@ -137,7 +139,8 @@ impl Loader {
             folders: site.folders.into_iter().filter(|it| it.package.is_none()).map(|it| it.path).collect(),
             tests,
             remotes: remotes.found,
-            lock: site.lock.map(|(path, file)| self.lock(&path, file.and_then(|file| LockFile::parse(&file)))),
+            lock: site.lock.map(|it| self.lock(it)),
+            source_lock,
             inside_downloads: site.inside_downloads,
             damaged_manifests: remotes.damaged_manifests,
             own_unknowns: site.unknowns,
@@ -154,7 +157,8 @@ impl Loader {
         (module, self.graph.tests(&site.module_folder, &folders, tool))
     }
 
-    fn lock(&self, path: &Path, file: Result<LockFile, Error>) -> Lock {
-        Lock { path: path.to_owned(), real_path: self.files().real(path).unwrap_or_else(|| path.to_owned()), file }
+    fn lock(&self, (path, file): (PathBuf, Result<File, Error>)) -> Lock {
+        let real_path = self.files().real(&path).unwrap_or_else(|| path.clone());
+        Lock { path, real_path, file: file.and_then(|file| LockFile::parse(&file)) }
     }
 }

@@ -49,6 +49,8 @@ pub struct Root {
     /// Each remote source that the root leads to, with a unit's own source first.
     pub remotes: Vec<Remote>,
     pub lock: Option<Lock>,
+    /// For a unit without a lock file, the one in its source. Terragrunt starts from that.
+    pub source_lock: Option<Lock>,
     /// What follows `//` in a unit's source. The tool runs in that folder of Terragrunt's download.
     pub(super) inside_downloads: String,
     /// Why a list of downloaded modules could not be read. Its modules count as missing.

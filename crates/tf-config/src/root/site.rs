@@ -12,7 +12,8 @@ use crate::files::paths;
 use crate::lock_file::{self, LOCK_FILE};
 use crate::terragrunt::{Attribute, Effect, Generated, Unit, unit_file};
 use crate::{
-    Affects, Cause, CodeFile, Error, File, ModuleSource, Origin, Package, Part, Place, Requirement, Span, Text, Unknown,
+    Affects, Cause, CodeFile, Error, File, Files, ModuleSource, Origin, Package, Part, Place, Requirement, Span, Text,
+    Unknown,
 };
 
 /// A lock file with a hundred providers has 150 kB.
@@ -57,10 +58,15 @@ impl Site {
             }
             Some(shown.clone())
         };
-        let lock =
-            lock_folder.map(|folder| folder.join(LOCK_FILE)).filter(|path| files.exists(path) || files.is_link(path));
-        site.lock = lock.map(|path| (path.clone(), files.read_up_to(&path, MAX_LOCK_SIZE)));
+        site.lock = lock_folder.and_then(|folder| Self::lock_in(&Folder::local(folder), files));
         site
+    }
+
+    pub fn lock_in(folder: &Folder, files: &Files) -> Option<(PathBuf, Result<File, Error>)> {
+        let path = Some(folder.path.join(LOCK_FILE)).filter(|path| files.exists(path) || files.is_link(path))?;
+        let is_readable = if folder.package.is_some() { folder.check_file(&path, files) } else { Ok(()) };
+        let file = is_readable.and_then(|()| files.read_up_to(&path, MAX_LOCK_SIZE));
+        Some((path, file))
     }
 
     /// Returns the folder of the unit's template, if that is in the repository. The stack copies its lock file too.

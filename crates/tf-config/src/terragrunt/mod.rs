@@ -23,5 +23,6 @@ pub use self::finding::Finding;
 pub(crate) use self::generate::{Effect, Generated};
 pub use self::pins::Pins;
 pub(crate) use self::stack::{Budget, Member};
+pub use self::unit::UNIT_FILES;
+pub(crate) use self::unit::unit_file;
 pub use self::unit::{Attribute, STACK_FILE, Unit, is_unit};
-pub(crate) use self::unit::{UNIT_FILES, unit_file};

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::entries::Aim;
+use super::entries::{Aim, locked_pins};
 use super::planner::{Planner, Survey};
+use super::unused_rules;
 use crate::remote::Remote;
 use crate::resolve::Resolver;
 use crate::settings::Lock;
@@ -19,6 +20,7 @@ pub fn run(settings: &Lock) -> Result<ExitCode> {
     workspace.ensure_listed()?;
     let survey = Survey::of(&workspace, false);
     let remote = Remote::new(network);
+    unused_rules::check(&survey.pins.all, &locked_pins(&survey.roots, &survey.scope), policies, &remote, false)?;
     let planner = Planner::new(&survey, &remote, (policies, Aim::Update(&[])), Some(locking), !is_check);
     let mut decided = planner.decide(&Resolver::new(Vec::new()), &[])?;
     if !is_check {

@@ -93,6 +93,7 @@ impl Locks<'_> {
             after: Needs::of(&after),
             on_disk: Needs::of_downloads(&Vec::from_iter(on_disk)),
             preferred: preferred(&roots, round),
+            has_ignored_files: roots.iter().any(|root| round.context.scope.has_ignored_files(root)),
             has_a_moved_module: roots.iter().any(|root| round.moving.moves_a_module_of(root)),
         };
         let own_path =
@@ -150,10 +151,14 @@ impl Locks<'_> {
         if roots.iter().any(|root| round.moving.touch(root).reaches_providers()) {
             *objection = doubt.as_ref().map(|doubt| doubt.part.clone()).or(left.clone());
         }
+        let advice = match context.suits_init(root) && doubt.as_ref().is_none_or(|doubt| doubt.init_resolves) {
+            true => "Run `tfmesh apply --run-init`, or run `init -upgrade` in its folder",
+            false => "Run `init -upgrade` in its folder",
+        };
         let Some(doubt) = doubt else {
             return match left {
                 Some(_) if context.may_run_init(root) => Ok(State::ByInit),
-                Some(left) => Ok(State::Left(format!("it has {left}"))),
+                Some(left) => Ok(State::Left(format!("it has {left}. {advice}"))),
                 None => self.written(lock, file, changes, &mut outcome.warnings),
             };
         };
@@ -163,7 +168,7 @@ impl Locks<'_> {
         match reason {
             Some(_) if context.leaves_to_init(root, &doubt) => Ok(State::ByInit),
             Some(reason) if doubt.is_failed_fetch => bail!(reason),
-            Some(reason) if left.is_some() => Ok(State::Left(reason)),
+            Some(reason) if left.is_some() => Ok(State::Left(format!("{reason}. {advice}"))),
             // More hashes for the same versions are right whatever the unknown part holds.
             reason => Ok(match (self.written(lock, file, changes, &mut outcome.warnings)?, reason) {
                 (State::Current, Some(reason)) => State::Held(reason),

@@ -11,6 +11,7 @@ mod locks;
 mod planner;
 mod run_init;
 mod set;
+mod units;
 mod unused_rules;
 mod update;
 mod writing;

@@ -14,8 +14,8 @@ use super::locks::{Judged, Locks, Round};
 use crate::pin::{Commit, Pin, Target};
 use crate::remote::{Modules, Packages, Remote};
 use crate::report::Plan;
-use crate::resolve::lock::{Lock, Outcomes, State};
-use crate::resolve::{Context, Draft, Held, Proof, Resolver, Unchecked};
+use crate::resolve::lock::{Lock, Outcome, Outcomes, State};
+use crate::resolve::{BORROWS_A_LOCK_FILE, Context, Draft, Held, Proof, Resolver, Unchecked};
 use crate::settings::{Locking, Policies};
 use crate::workspace::{LockRole, Pins, Roots, Scope, Workspace};
 use crate::write::{Batch, Edit};
@@ -34,6 +34,8 @@ pub struct Planner<'a> {
     /// None under `--lock=false`.
     pub locks: Option<Locks<'a>>,
     runs_init: bool,
+    /// The units that start from their source's lock file, by the real path of that file.
+    borrowers: HashMap<&'a PathBuf, Vec<&'a Root>>,
 }
 
 pub struct Decided<'a> {
@@ -68,7 +70,11 @@ impl<'a> Planner<'a> {
                 Entries::new((workspace, scope, roots), &pins.all, Packages::new(remote), (policies, aim, *upgrades));
             Locks { workspace, disk: roots, entries, platforms, will_write }
         });
-        Self { survey, remote, locks, runs_init: locking.is_some_and(|locking| locking.runs_init) }
+        let mut borrowers = HashMap::<_, Vec<&Root>>::new();
+        for root in &roots.all {
+            root.source_lock.iter().for_each(|lock| borrowers.entry(&lock.real_path).or_default().push(root));
+        }
+        Self { survey, remote, locks, borrowers, runs_init: locking.is_some_and(|locking| locking.runs_init) }
     }
 
     pub fn decide(&self, resolver: &Resolver<'a>, errors: &'a [String]) -> Result<Decided<'a>> {
@@ -167,6 +173,22 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// The roots that a lock file's changes reach, and that tfmesh has not judged with those changes.
+    pub fn unchecked_after(&self, lock: &Lock, outcome: &Outcome) -> Vec<Unchecked> {
+        let State::Stale { changes, .. } = &outcome.state else { return Vec::new() };
+        let named =
+            |root: &Root, reason| Unchecked { root: self.survey.scope.base.folder(&root.location.folder), reason };
+        let outgrown = lock.outgrows_downloads(changes).map(|provider| {
+            named(
+                lock.root(),
+                format!("its downloaded modules are too old for the new {provider}; run `get -update` there"),
+            )
+        });
+        let real_path = lock.root().lock.as_ref().map(|file| &file.real_path);
+        let borrowers = real_path.and_then(|path| self.borrowers.get(path)).into_iter().flatten();
+        outgrown.into_iter().chain(borrowers.map(|root| named(root, BORROWS_A_LOCK_FILE.into()))).collect()
+    }
+
     fn conclude(
         &self,
         mut plan: Plan<'a>,
@@ -177,18 +199,8 @@ impl<'a> Planner<'a> {
         let base = self.survey.scope.base;
         plan.unchecked = unchecked;
         for Judged { lock, outcome, .. } in &judged {
-            match &outcome.state {
-                State::ByInit => inits.push(lock.root().clone()),
-                State::Stale { changes, .. } => {
-                    plan.unchecked.extend(lock.outgrows_downloads(changes).map(|provider| {
-                        let reason = format!(
-                            "its downloaded modules are too old for the new {provider}; run `get -update` there"
-                        );
-                        Unchecked { root: base.folder(&lock.root().location.folder), reason }
-                    }))
-                }
-                _ => {}
-            }
+            inits.extend(matches!(outcome.state, State::ByInit).then(|| lock.root().clone()));
+            plan.unchecked.extend(self.unchecked_after(lock, outcome));
         }
         if plan.changes().next().is_some() {
             let unlisted = self.survey.workspace.unlisted().iter().filter(|it| !self.survey.pins.errors.contains(it));
@@ -196,6 +208,8 @@ impl<'a> Planner<'a> {
         }
         inits.sort_by(|one, other| one.location.cmp(&other.location));
         inits.dedup_by(|one, other| one.location == other.location);
+        let mut named = HashSet::new();
+        plan.unchecked.retain(|it| named.insert((it.root.clone(), it.reason.clone())));
         plan.inits = self.runs_init.then(|| inits.iter().map(|root| base.folder(&root.location.folder)).collect());
         let (locks, outcomes) = judged.into_iter().map(|judged| (judged.lock, judged.outcome)).unzip();
         plan.locks = Some(Outcomes(outcomes));

@@ -5,14 +5,21 @@ use anyhow::{Context, Result, bail};
 use crate::output::{note, redacted};
 use crate::pin::{Pin, Source};
 use crate::remote::Remote;
-use crate::settings::Update;
+use crate::settings::Policies;
 
 /// A run in one folder of a large repository may leave thousands of rules unused.
 const MAX_NAMED: usize = 10;
 
-pub fn check(pins: &[&Pin], settings: &Update, remote: &Remote<'_>) -> Result<()> {
-    let registry = settings.network.variables.terragrunt_registry();
-    let unused = settings.policies.unused_sources(pins);
+/// `locked` stands for the providers in lock files. A rule may be meant for one that only a remote module names.
+pub fn check(
+    pins: &[Pin],
+    locked: &[Pin],
+    policies: &Policies,
+    remote: &Remote<'_>,
+    names_the_others: bool,
+) -> Result<()> {
+    let registry = remote.network.variables.terragrunt_registry();
+    let unused = policies.unused_sources(&Vec::from_iter(pins.iter().chain(locked)));
     for rule in &unused {
         let Some((pin, name)) = &rule.similar else { continue };
         let source = Source::of(pin, &registry).ok().and_then(|source| source.renamed(rule.pattern));
@@ -23,6 +30,9 @@ pub fn check(pins: &[&Pin], settings: &Update, remote: &Remote<'_>) -> Result<()
                 rule.place, rule.pattern
             )));
         }
+    }
+    if !names_the_others {
+        return Ok(());
     }
     for rule in unused.iter().take(MAX_NAMED) {
         note(&redacted(&format!(

@@ -64,7 +64,8 @@ pub fn apply(settings: &Update, is_approved: bool) -> Result<ExitCode> {
         let downgraded = plan.count(Action::Downgrade);
         let is_new =
             |index: usize| decided.inits.iter().any(|root| root.location == decided.locks[index].root().location);
-        let of_init = plan.lock_remarks(is_new, false);
+        let unchecked = if decided.inits.is_empty() { String::new() } else { plan.unchecked_text(false) };
+        let of_init = plan.lock_remarks(is_new, false) + &unchecked;
         let summary = plan.lock_summary("updated");
         output::print(
             &format!("\n{of_init}Apply complete: {upgraded} upgraded, {downgraded} downgraded\n{summary}"),
@@ -94,9 +95,8 @@ fn planner<'a>(survey: &'a Survey<'a>, remote: &'a Remote<'a>, settings: &'a Upd
 
 fn decide<'a>(planner: &Planner<'a>, remote: &Remote<'_>, settings: &Update) -> Result<Decided<'a>> {
     let Survey { pins, roots, scope, .. } = planner.survey;
-    // A rule or a selector may be meant for a provider that only a remote module names.
     let locked = if settings.locking.is_some() { locked_pins(roots, scope) } else { Vec::new() };
-    unused_rules::check(&Vec::from_iter(pins.all.iter().chain(&locked)), settings, remote)?;
+    unused_rules::check(&pins.all, &locked, &settings.policies, remote, true)?;
     planner.decide(&Resolver::new(candidates(pins, &locked, settings, remote)?), &pins.errors)
 }
 

@@ -1,14 +1,14 @@
 //! Writes a plan's pins and lock files: all of them, or none.
 
-use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tf_config::{LOCK_FILE, Root};
+use tf_config::{File, LOCK_FILE, Root};
 
 use super::planner::{Decided, Planner};
 use super::run_init;
+use super::units::{Units, cached_lock_files, outdate_cache, refresh_cache};
 use crate::output;
 use crate::pin::Target;
 use crate::resolve::lock::{Lock, Outcome, State};
@@ -18,11 +18,11 @@ use crate::write::{Batch, Staging};
 impl Planner<'_> {
     /// `folder` is the one that the run works in. This updates the plan with what `init` has shown.
     pub fn write(&self, decided: &mut Decided<'_>, folder: &Path, variables: &Variables) -> Result<()> {
+        let workspace = self.survey.workspace;
         let mut edits = self.edits(&decided.plan)?;
         let batch = Batch::new(&edits).context("nothing was changed")?;
-        let mut staging = Staging::new(folder, self.survey.workspace.leftovers())?;
-        let outcomes = decided.plan.locks.as_mut().map_or(&mut [][..], |outcomes| &mut outcomes.0);
-        for (lock, outcome) in decided.locks.iter().zip(&*outcomes) {
+        let mut staging = Staging::new(folder, workspace.leftovers())?;
+        for (lock, outcome) in decided.locks.iter().zip(decided.plan.locks.iter().flat_map(|outcomes| &outcomes.0)) {
             self.stage(lock, outcome, &mut staging)?;
         }
         if decided.inits.is_empty() {
@@ -37,14 +37,18 @@ impl Planner<'_> {
         let first = Batch::new(&edits).context("nothing was changed")?;
         let mut in_between = first.new_bytes()?;
         first.stage(&mut staging)?;
-        staging.put_in_place()?;
+        let units = Units::new(workspace, &self.survey.roots.all);
+        let mut visited = Vec::new();
         let mut finish = || {
-            for root in &decided.inits {
-                let own =
-                    decided.locks.iter().zip(&mut *outcomes).find(|(lock, _)| lock.root().location == root.location);
+            for root in units.in_order(&decided.inits) {
+                staging.put_in_place()?;
                 let shown = self.survey.scope.base.folder(&root.location.folder);
                 output::note(&format!("Running `init` in {shown}"));
-                self.init(root, own, &mut staging, variables).with_context(|| format!("cannot finish {shown}"))?;
+                let reached = Vec::from_iter([&root].into_iter().chain(units.reached_from(&root)).cloned());
+                let upgraded = self.init(&reached, &mut staging, variables);
+                visited.extend(reached);
+                let finished = upgraded.and_then(|upgraded| self.finish(&root, upgraded, decided, &mut staging));
+                finished.with_context(|| format!("cannot finish {shown}"))?;
             }
             for (path, old, new) in &last {
                 let now = in_between.remove(path);
@@ -54,45 +58,51 @@ impl Planner<'_> {
             }
             anyhow::Ok(())
         };
-        match finish() {
-            Ok(()) => staging.commit(),
-            Err(error) => Err(anyhow!("{error:#}; {}", staging.undo())),
-        }
+        let Err(error) = finish() else { return staging.commit() };
+        let outcome = staging.undo();
+        visited.sort_by(|one, other| one.location.cmp(&other.location));
+        visited.dedup_by(|one, other| one.location == other.location);
+        let refreshed = visited.iter().try_for_each(|root| refresh_cache(workspace, root));
+        Err(anyhow!("{error:#}; {outcome}{}", refreshed.map_or_else(|it| format!("; {it:#}"), |()| String::new())))
     }
 
-    fn init(
+    /// Runs `init` in the first root, and returns the lock file that it has written. Every root's lock file is then as
+    /// it was before.
+    fn init(&self, reached: &[Arc<Root>], staging: &mut Staging, variables: &Variables) -> Result<Option<File>> {
+        let paths = Vec::from_iter(reached.iter().map(|root| root.location.folder.join(LOCK_FILE)));
+        let upgraded = staging.lend(&paths, |may_go_on| {
+            run_init::run(&reached[0], variables, may_go_on)?;
+            Ok(paths[0].exists().then(|| File::read(&paths[0])).transpose()?)
+        });
+        reached.iter().try_for_each(|root| refresh_cache(self.survey.workspace, root))?;
+        upgraded
+    }
+
+    fn finish(
         &self,
         root: &Root,
-        own: Option<(&Lock, &mut Outcome)>,
+        upgraded: Option<File>,
+        decided: &mut Decided<'_>,
         staging: &mut Staging,
-        variables: &Variables,
     ) -> Result<()> {
-        let path = root.location.folder.join(LOCK_FILE);
-        let upgraded = staging.lend(&path, |may_go_on| run_init::run(root, variables, may_go_on));
-        // Terragrunt's copy must be put back as well, whether `init` has worked or not.
-        if let Ok(old) = fs::read(&path) {
-            for copy in self.survey.workspace.loader_after(HashMap::new()).cached_lock_files(root) {
-                fs::write(&copy, &old).with_context(|| format!("cannot write {}", copy.display()))?;
-            }
-        }
-        let upgraded = upgraded?;
+        let outcomes = decided.plan.locks.iter_mut().flat_map(|outcomes| &mut outcomes.0);
+        let own = decided.locks.iter().zip(outcomes).find(|(lock, _)| lock.root().location == root.location);
+        let own = own.filter(|(_, outcome)| matches!(outcome.state, State::ByInit));
         let Some(((lock, outcome), locks)) = own.zip(self.locks.as_ref()) else { return Ok(()) };
-        if matches!(outcome.state, State::ByInit) {
-            locks.finish(lock, upgraded, outcome)?;
-            self.stage(lock, outcome, staging)?;
-        }
-        Ok(())
+        locks.finish(lock, upgraded, outcome)?;
+        decided.plan.unchecked.extend(self.unchecked_after(lock, outcome));
+        self.stage(lock, outcome, staging)
     }
 
     /// Terragrunt may go on using the copy in its cache, and may even copy that back. So the copy changes too.
     fn stage(&self, lock: &Lock, outcome: &Outcome, staging: &mut Staging) -> Result<()> {
         let State::Stale { texts: Some((old, new)), .. } = &outcome.state else { return Ok(()) };
         staging.add(&outcome.path, old.as_bytes(), new.as_bytes())?;
-        let loader = self.survey.workspace.loader_after(HashMap::new());
-        for unit in lock.roots.iter().filter(|root| root.is_unit) {
-            for copy in loader.cached_lock_files(unit) {
-                staging.add(&copy, &loader.files().read(&copy)?.bytes, new.as_bytes())?;
+        for root in &lock.roots {
+            for copy in cached_lock_files(self.survey.workspace, root) {
+                staging.add(&copy, &File::read(&copy)?.bytes, new.as_bytes())?;
             }
+            outdate_cache(root);
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub type Answer = Result<Arc<Published>, String>;
 
 /// A run has one of these.
 pub struct Remote<'a> {
-    network: &'a Network,
+    pub network: &'a Network,
     registries: Registries<'a>,
     published: Memo<Source, Arc<Published>>,
 }

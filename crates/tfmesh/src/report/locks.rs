@@ -48,9 +48,7 @@ fn lines_of(Outcome { state, unread, stuck, warnings, .. }: &Outcome) -> Vec<Lin
             lines.extend(changes.iter().map(|change| (describe(change, texts.is_some()), Some(change))));
             unchecked
         }
-        State::Left(reason) => Some(format!(
-            "left as it is: {reason}. Run `tfmesh apply --run-init`, or run `init -upgrade` in its folder"
-        )),
+        State::Left(reason) => Some(format!("left as it is: {reason}")),
         State::Held(reason) => Some(format!("held: {reason}")),
         State::ByInit => Some("the real `init` will update this file".into()),
         State::Failed(_) => return vec![(FAILED.into(), None)],

@@ -69,8 +69,7 @@ impl<'a> Plan<'a> {
             () if self.has_changes() && self.runs_init() => "Updates are due: run `tfmesh apply --run-init`.",
             () if self.has_changes() => "Updates are due: run `tfmesh apply`.",
             () if any_lock(|locks| locks.left_count() > 0) => {
-                "A lock file is out of date, and only the real tool can update it: pass --run-init to `apply`, or run \
-                 `init -upgrade` in that folder."
+                "A lock file is out of date, and only the real tool can update it. The plan says what to run."
             }
             () if any_lock(Outcomes::has_stuck) => {
                 "A lock file has a version that it should not have, and no other is allowed: change a constraint or a rule."

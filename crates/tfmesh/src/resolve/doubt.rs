@@ -17,7 +17,7 @@ pub struct Doubt {
     pub place: Place,
     pub is_failed_fetch: bool,
     /// False if the real `init` would show nothing either.
-    init_resolves: bool,
+    pub init_resolves: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,10 +141,13 @@ impl Context<'_> {
         doubt.init_resolves && self.may_run_init(root)
     }
 
-    /// A stack's unit has no folder to run in, and the tools would replace a linked lock file with a copy.
     pub fn may_run_init(&self, root: &Root) -> bool {
-        self.proof.as_ref().is_some_and(|proof| proof.runs_init)
-            && self.scope.includes(root)
+        self.proof.as_ref().is_some_and(|proof| proof.runs_init) && self.suits_init(root)
+    }
+
+    /// A stack's unit has no folder to run in, and the tools would replace a linked lock file with a copy.
+    pub fn suits_init(&self, root: &Root) -> bool {
+        self.scope.includes(root)
             && root.location.stack.is_none()
             && root.lock.as_ref().is_none_or(|lock| !self.scope.is_shared(lock))
     }

@@ -27,7 +27,7 @@ pub use self::movable::{Movable, Step, is_allowed};
 pub use self::moving::Moving;
 use self::offer::Offers;
 pub use self::outcome::{Action, Decision, Outcome, Status};
-pub use self::unchecked::Unchecked;
+pub use self::unchecked::{BORROWS_A_LOCK_FILE, Unchecked};
 use crate::pin::Pin;
 use crate::remote::Answer;
 

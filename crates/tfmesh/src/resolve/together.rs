@@ -112,6 +112,10 @@ impl<'a> Collector<'a> {
         if all.iter().any(|constraint| constraint.group.is_some()) {
             self.stop(&all, self.context.stop_for_tool(root, is_certain));
         }
+        // `init` runs before the tool's pins move, so a module's new version must suit them as they are.
+        if !loaded.brought.is_empty() && self.context.needs_init(root, self.moving.touch(root)) {
+            self.add(all.iter().map(|it| Constraint { group: None, ..it.clone() }).collect(), root, None, is_certain);
+        }
         self.add(all, root, None, is_certain);
         // The engine falls back to these if a downloaded module, or one that only tests call, rules out every version.
         if !root.remotes.is_empty() || root.tests.is_some() {
@@ -158,8 +162,23 @@ impl<'a> Collector<'a> {
         }
         for (provider, constraints) in &by_provider {
             self.add(constraints.clone(), loaded.root, Some(provider), loaded.is_certain);
+            if let Some(locked) = self.locked_by_source(loaded.root, provider, constraints) {
+                self.add(constraints.iter().cloned().chain([locked]).collect(), loaded.root, Some(provider), false);
+            }
         }
         by_provider
+    }
+
+    /// The lock file of a unit's source moves only with that source's own pins, and not with the unit's.
+    fn locked_by_source(&self, root: &Root, provider: &Provider, all: &[Constraint<'a>]) -> Option<Constraint<'a>> {
+        let lock = root.source_lock.as_ref().filter(|_| self.context.proof.is_some())?;
+        let version = lock.file.as_ref().ok()?.get(provider)?.version.clone();
+        let is_the_units =
+            |path: &Path| path.starts_with(&root.location.folder) || path.extension().is_some_and(|it| it == "hcl");
+        let stays = |it: &Constraint<'_>| matches!(it.kind, Kind::Required(own, _) if it.group.is_none() || is_the_units(&own.place.path));
+        let holder =
+            || format!("the lock file of the source of {}", self.context.scope.base.folder(&root.location.folder));
+        all.iter().all(stays).then(|| Constraint::of_limit(Request::Exact(version), holder()))
     }
 
     /// A lock file has one version of each provider for all the roots that share the file. Its limits make agreements

@@ -8,6 +8,8 @@ use super::moving::Moving;
 use crate::output::redacted;
 use crate::workspace::LockRole;
 
+pub const BORROWS_A_LOCK_FILE: &str = "it has no lock file of its own, so Terragrunt starts from that of its source";
+
 pub struct Unchecked {
     /// The root's folder, as it is shown.
     pub root: String,
@@ -28,6 +30,9 @@ impl Context<'_> {
         let role = self.scope.lock_role(root);
         if role == LockRole::Ignored && touch.reaches_providers() {
             return Some("git ignores its lock file; run `init -upgrade` there".into());
+        }
+        if root.source_lock.is_some() && touch.reaches_providers() {
+            return Some(BORROWS_A_LOCK_FILE.into());
         }
         let is_left_to_init = self.needs_init(root, touch);
         let doubt = |subject, matters: bool| matters.then(|| self.doubts(root, subject).into_iter().next()).flatten();

@@ -212,6 +212,7 @@ fn setting(name: &'static str, help: &'static str) -> Arg {
         .default_missing_value("true")
         .value_name("BOOL")
         .hide_possible_values(true)
+        .hide_default_value(true)
 }
 
 fn value(name: &'static str, placeholder: &'static str, help: &'static str) -> Arg {

@@ -22,6 +22,8 @@ pub struct Scope<'a> {
     /// The files that a fresh clone lacks.
     ignored: HashSet<&'a Path>,
     ignored_overrides: HashSet<&'a Path>,
+    /// The folders that hold Terraform files which a fresh clone lacks.
+    partly_ignored: HashSet<&'a Path>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +39,11 @@ pub enum LockRole {
 impl Workspace<'_> {
     pub fn scope(&self, roots: &Roots) -> Scope<'_> {
         let folders = HashSet::from_iter(self.selected.files.iter().filter_map(|file| file.absolute.parent()));
-        let mut ignored = HashSet::from_iter(self.surroundings().ignored.iter().map(PathBuf::as_path));
+        let mut ignored = HashSet::<&Path>::from_iter(self.surroundings().ignored.iter().map(PathBuf::as_path));
         self.tracked_anyway().iter().for_each(|file| _ = ignored.remove(file.as_path()));
-        let is_override = |file: &&Path| {
-            file.file_name().and_then(|it| CodeFile::named(it.to_str()?)).is_some_and(CodeFile::is_override)
-        };
-        let ignored_overrides = ignored.iter().copied().filter(is_override).collect();
+        let code = || ignored.iter().filter_map(|&file| Some((file, CodeFile::named(file.file_name()?.to_str()?)?)));
+        let ignored_overrides = code().filter(|(_, code)| code.is_override()).map(|(file, _)| file).collect();
+        let partly_ignored = code().filter_map(|(file, _)| file.parent()).collect();
         let locks = roots.all.iter().filter_map(|root| root.lock.as_ref());
         let selected = locks.filter(|lock| lock.path.parent().is_some_and(|folder| folders.contains(folder)));
         let lock_files = selected.map(|lock| lock.real_path.clone()).collect();
@@ -51,7 +52,16 @@ impl Workspace<'_> {
             (real.parent() != Some(&root.location.folder)).then(|| real.clone())
         };
         let shared = roots.all.iter().filter_map(borrowed).collect();
-        Scope { base: &self.base, selection: self.selection, folders, lock_files, shared, ignored, ignored_overrides }
+        Scope {
+            base: &self.base,
+            selection: self.selection,
+            folders,
+            lock_files,
+            shared,
+            ignored,
+            ignored_overrides,
+            partly_ignored,
+        }
     }
 }
 
@@ -71,6 +81,11 @@ impl Scope<'_> {
 
     pub fn includes(&self, root: &Root) -> bool {
         self.folders.contains(home(root))
+    }
+
+    pub fn has_ignored_files(&self, root: &Root) -> bool {
+        let folders = || root.modules().into_iter().map(|module| &module.folder).chain(&root.folders);
+        !self.partly_ignored.is_empty() && folders().any(|folder| self.partly_ignored.contains(folder.as_path()))
     }
 
     /// An override file of the root that a fresh clone lacks, and that replaces a constraint or a source.

@@ -99,25 +99,24 @@ impl Staging {
         outcome
     }
 
-    /// Lets `work` write the file, and then puts the file back as it was, or removes it if there was none. Returns what
-    /// `work` had written. `work` gets a function that fails once a signal has arrived.
-    pub fn lend(
-        &mut self,
-        path: &Path,
-        work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<()>,
-    ) -> Result<Option<File>> {
-        self.lock.cover(path)?;
-        let old = path.exists().then(|| File::read(path)).transpose()?;
-        let copy =
-            old.map(|old| Staged::new(path, &old.bytes, &old.bytes).map(|staged| staged.new.file)).transpose()?;
+    /// Lets `work` write these files, and then puts each back as it was, or removes it if there was none. `work` gets a
+    /// function that fails once a signal has arrived.
+    pub fn lend<T>(&mut self, paths: &[PathBuf], work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<T>) -> Result<T> {
+        let read = |path: &Path| path.exists().then(|| File::read(path).map(|file| file.bytes)).transpose();
+        paths.iter().try_for_each(|path| self.lock.cover(path))?;
+        let before: Vec<_> = paths.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
         let worked = work(&|| self.signals.check());
-        let written = path.exists().then(|| File::read(path));
-        let restored = match copy {
-            Some(copy) => copy.persist(path).map_err(|failure| failure.error),
-            None => written.as_ref().map_or(Ok(()), |_| fs::remove_file(path)),
-        };
-        restored.with_context(|| format!("cannot put {} back as it was", path.display()))?;
-        worked.and(Ok(written.transpose()?))
+        for (path, old) in paths.iter().zip(before).filter(|(path, old)| read(path).ok().as_ref() != Some(old)) {
+            let restored = match &old {
+                Some(old) if path.exists() => {
+                    Staged::new(path, old, old).and_then(|it| Ok(it.new.file.persist(path)?))
+                }
+                Some(old) => fs::write(path, old),
+                None => fs::remove_file(path),
+            };
+            restored.with_context(|| format!("cannot put {} back as it was", path.display()))?;
+        }
+        worked
     }
 }
 

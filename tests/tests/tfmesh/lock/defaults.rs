@@ -160,3 +160,13 @@ fn a_selector_leaves_the_stale_entries_of_other_providers() {
         assert_eq!(of_other(&estate.read(LOCK)), of_other(&old), "{selection}");
     }
 }
+
+#[test]
+fn a_provider_of_a_file_that_git_ignores_is_not_added() {
+    let estate = two_callers();
+    estate.offer(&format!("{}/acme/other", estate.host), &["1.0.0"]);
+    estate.unit.write(".gitignore", "debug.tf\n");
+    estate.unit.write("live/a/debug.tf", &requires("1.0.0").replace("null", "other"));
+    estate.run(&format!("{APPLY} --recursive")).succeeded();
+    assert_eq!(["null", "other"].map(|name| estate.locked("live/a", name)), ["4.0.0", "none"]);
+}

@@ -123,14 +123,32 @@ fn no_lookup_is_repeated_when_a_lock_file_fails() {
 
 #[test]
 fn init_works_although_terragrunt_has_cached_the_old_lock_file() {
-    for source in ["", "terraform {\n  source = \"../modules//net\"\n}\n"] {
+    let local_source = "terraform {\n  source = \"../modules//net\"\n}\n";
+    let elsewhere = "download_dir = \"${get_env(\"SANDBOX\")}/downloads\"\n";
+    for (source, more) in [("", ""), (local_source, ""), ("", elsewhere), (local_source, elsewhere)] {
         let estate = Estate::new("terraform", "");
-        estate.unit.write("root.hcl", &format!("generate \"it\" {}", generated("versions.tf", &requires("3.2.4"), "")));
-        estate.unit.write("app/terragrunt.hcl", &format!("{INCLUDE}{source}"));
+        estate.unit.write("root.hcl", &pin_in_root());
+        estate.unit.write("app/terragrunt.hcl", &format!("{INCLUDE}{source}{more}"));
         estate.unit.write(if source.is_empty() { "app/main.tf" } else { "modules/net/main.tf" }, "");
         estate.terragrunt("app", &["init"]);
         estate.run(APPLY).succeeded();
         estate.terragrunt("app", &["init"]);
         assert_eq!(estate.locked("app", "null"), "4.0.0");
     }
+}
+
+fn pin_in_root() -> String {
+    format!("generate \"it\" {}", generated("versions.tf", &requires("3.2.4"), ""))
+}
+
+#[test]
+fn a_unit_without_a_lock_file_obeys_the_one_in_its_source() {
+    let estate = Estate::new("terraform", &requires(">= 3.0, < 3.3"));
+    estate.lock_for_real();
+    estate.unit.write("main.tf", "");
+    estate.unit.write("root.hcl", &pin_in_root());
+    estate.unit.write("app/terragrunt.hcl", &format!("{INCLUDE}terraform {{\n  source = \"..\"\n}}\n"));
+    estate.run(APPLY).succeeded().printed("`3.2.4` in the lock file of the source of app").printed("0 due");
+    estate.unit.write("main.tf", &requires(">= 3.0"));
+    estate.run("plan --recursive --upgrade").succeeded().printed("Root not checked: app");
 }

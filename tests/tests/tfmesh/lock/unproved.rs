@@ -164,9 +164,48 @@ fn a_signal_during_init_ends_it_and_puts_every_file_back() {
 fn check_names_what_to_do_if_apply_would_change_nothing() {
     let estate = root_with_an_unknown_module("terraform");
     estate.unit.write("main.tf", &estate.read("main.tf").replace("3.2.4", "4.0.0"));
-    estate.run("plan --check").refused("pass --run-init to `apply`").never_printed("Updates are due");
+    estate.run("plan --check").refused("Run `tfmesh apply --run-init`, or").never_printed("Updates are due");
     estate.run("lock").refused("left as it is");
     estate.run(RUN_INIT).succeeded();
     estate.run("plan --check").succeeded();
     estate.assert_as_real();
+}
+
+#[test]
+fn dependencies_are_finished_first_and_are_put_back_too() {
+    let estate = locked_unit("");
+    let dependency = |name: &str| {
+        format!("dependency \"{name}\" {{\n  config_path = \"../{name}\"\n  mock_outputs = {{ id = 1 }}\n}}\n")
+    };
+    for (name, is_locked) in [("net", true), ("plain", false)] {
+        estate.unit.write(&format!("{name}/terragrunt.hcl"), &computed(""));
+        estate.unit.write(&format!("{name}/main.tf"), &estate.read("app/main.tf"));
+        is_locked.then(|| estate.unit.write(&format!("{name}/{LOCK}"), &estate.read(APP_LOCK)));
+    }
+    let dependencies = dependency("net") + &dependency("plain");
+    estate.unit.write("app/terragrunt.hcl", &(computed(&null_below("4.0")) + &dependencies));
+    estate.run(RUN_INIT).refused("cannot finish app").printed("no file was changed");
+    assert!(estate.locked("net", "null") == "3.2.4" && !estate.unit.path("unit/plain").join(LOCK).exists());
+    estate.terragrunt("net", &["init", "-lockfile=readonly"]);
+
+    estate.unit.write("app/terragrunt.hcl", &(computed("") + &dependencies));
+    estate.run(RUN_INIT).succeeded();
+    assert_eq!(["app", "net"].map(|unit| estate.locked(unit, "null")), ["4.0.0"; 2]);
+}
+
+#[test]
+fn a_module_waits_for_the_tool_that_init_runs_with() {
+    let estate = root_with_an_unknown_module("terraform");
+    estate.release_terraform("1.5.7 1.9.8");
+    let source = estate.remote_module(&[("v1.0.0", ""), ("v2.0.0", &required(">= 1.6"))]);
+    estate.unit.write("more.tf", &(required("1.5.7") + &crate::world::module("net", &source)));
+    estate.run(RUN_INIT).succeeded().printed("v2.0.0 needs terraform `>= 1.6`").printed("2 upgraded");
+}
+
+#[test]
+fn check_does_not_send_the_user_to_init_for_a_ban_that_nothing_can_lift() {
+    let estate = root_with_an_unknown_module("terraform");
+    estate.unit.write("main.tf", &estate.read("main.tf").replace("3.2.4", "~> 3.2.0"));
+    estate.unit.write(".tfmesh.toml", "[[rule]]\nsource = 'acme/null'\nconstraint = '!= 3.2.4'\n");
+    estate.run("plan --check").refused("change a constraint or a rule").never_printed("--run-init");
 }

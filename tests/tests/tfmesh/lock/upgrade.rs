@@ -122,3 +122,13 @@ fn a_release_with_only_another_plugin_protocol_is_passed_over() {
     estate.assert_inits(".");
     estate.run("set provider null version 4.0.0").refused("plugin protocols");
 }
+
+#[test]
+fn a_misspelt_rule_stops_lock_and_set_too() {
+    let (estate, lock) = locked();
+    estate.unit.write(".tfmesh.toml", &rule("constraint = '< 4.0'").replace("null", "nul"));
+    for command in ["lock --upgrade", "set provider null version 4.0.0"] {
+        estate.run(command).refused("did you mean `acme/null`");
+    }
+    assert_eq!(estate.read(LOCK), lock);
+}

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use tf_versions::Tool;
 
 use self::checks::{Checked, checked_constraint, checked_versions, refusal};
-use super::entries::Aim;
+use super::entries::{Aim, locked_pins};
 use super::planner::{Planner, Survey};
+use super::unused_rules;
 use crate::output::{self, escape};
 use crate::pin::{Pin, Target, Written};
 use crate::remote::Remote;
@@ -43,6 +44,7 @@ fn set_version(workspace: &Workspace<'_>, settings: &Set) -> Result<()> {
     let all = survey.pins.whole()?;
     let pins = selected(all, settings)?;
     let remote = Remote::new(&settings.network);
+    unused_rules::check(all, &locked_pins(&survey.roots, &survey.scope), &settings.policies, &remote, false)?;
     let mut summary = Summary::default();
     let mut candidates = HashMap::new();
     let mut versions = Vec::new();

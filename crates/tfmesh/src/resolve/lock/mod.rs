@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use tf_config::lock_file::{Entry, LockFile};
 use tf_config::{Affects, Cause, Error, Part, Provider, Root, Unknown};
-use tf_versions::Version;
+use tf_versions::{Tool, Version};
 
 use self::choice::Chooser;
 pub use self::choice::{Limits, Providers};
@@ -31,6 +31,8 @@ pub struct Lock {
     /// For each provider whose pins move, the lowest release that one of them moves for.
     pub preferred: BTreeMap<Provider, Version>,
     pub has_a_moved_module: bool,
+    /// Whether git ignores a file of the roots' modules.
+    pub has_ignored_files: bool,
 }
 
 #[derive(Default)]
@@ -74,6 +76,8 @@ impl Lock {
             let chooser = self.chooser(provider, from, providers);
             // Terraform before 1.6 loads no test file, and refuses an entry that only tests need.
             let is_left_out = from.is_none() && !self.after.without_tests.contains_key(provider);
+            // A fresh clone would refuse an entry that only a file which git ignores needs.
+            let is_left_out = is_left_out || (from.is_none() && self.has_ignored_files);
             if !self.is_affected(provider) && (is_left_out || !chooser.limits.is_asked_for()) {
                 continue;
             }
@@ -115,11 +119,8 @@ impl Lock {
                 continue;
             };
             let locked = &from.version;
-            let is_refused = !self.admits(provider, from);
-            if let Some(why) =
-                is_refused.then(|| format!("is outside `{known}`")).or_else(|| chooser.objection_to(locked))
-            {
-                verdict.left = Some(format!("{provider} {locked} {why}"));
+            if !self.admits(provider, from) {
+                verdict.left = Some(format!("{provider} {locked} is outside `{known}`"));
                 continue;
             }
             // The recorded clauses include those of the unknown part, unless they are plainly out of date.
@@ -127,7 +128,13 @@ impl Lock {
             let clauses = if recorded.contains(known) { &recorded } else { known };
             if clauses.admits(locked) {
                 let version = chooser.choose(clauses).with_context(|| format!("provider {provider}"))?;
-                verdict.changes.extend(Change::between(provider, Some(from), version, from.constraints.clone()));
+                match chooser.objection_to(locked) {
+                    Some(why) if version == *locked => verdict.stuck.push(stuck(provider, locked, &why)),
+                    Some(why) => verdict.left = Some(format!("{provider} {locked} {why}")),
+                    None => {
+                        verdict.changes.extend(Change::between(provider, Some(from), version, from.constraints.clone()))
+                    }
+                }
             }
         }
         Ok(verdict)
@@ -178,7 +185,16 @@ impl Lock {
             let has_no_hash = entry.content_hashes().is_empty();
             has_no_hash.then(|| format!("{provider} had no `h1:` hash; pass --platform to add one for each platform"))
         };
-        file.entries().filter_map(of_one).collect()
+        let is_new_for_tests = |provider: &&Provider| {
+            self.is_affected(provider)
+                && file.get(provider).is_none()
+                && !self.after.without_tests.contains_key(*provider)
+        };
+        let for_tests = self.after.all.keys().filter(is_new_for_tests).filter(|_| self.root().tool == Tool::Terraform);
+        let for_tests = for_tests.map(|it| {
+            format!("not checked with Terraform before 1.6, which loads no tests, and so does not need {it}")
+        });
+        file.entries().filter_map(of_one).chain(for_tests).collect()
     }
 
     /// A provider whose new version does not suit the modules that this checkout has downloaded.
