@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use end_to_end::terragrunt::ENGINE;
 use end_to_end::{built, workspace_root};
@@ -53,7 +54,7 @@ fn check(program: &str, pages: &[&str], spelling: fn(&str) -> String) {
 /// The engine's flags and its `meta` keys come from one table.
 #[test]
 fn the_engines_commands_and_keys() {
-    check(ENGINE, &["docs/engine.md", "docs/versions.md"], |flag| match flag {
+    check(ENGINE, &["docs/engine.md", "docs/reference/engine.md", "docs/reference/versions.md"], |flag| match flag {
         "unused-for" | "dry-run" => format!("--{flag}"),
         key => format!("`{}", key.replace('-', "_")),
     });
@@ -61,21 +62,65 @@ fn the_engines_commands_and_keys() {
 
 #[test]
 fn xtasks_commands_and_flags() {
-    check("xtask", &["docs/releasing.md", "docs/signing.md", "docs/verifying.md"], |flag| format!("--{flag}"));
+    let reference = ["docs/reference/releasing.md", "docs/reference/signing.md", "docs/reference/verifying.md"];
+    check("xtask", &[&["docs/releasing.md"][..], &reference].concat(), |flag| format!("--{flag}"));
 }
 
 #[test]
 fn tfmeshs_commands_and_flags() {
-    check("tfmesh", &["docs/tfmesh.md"], |flag| format!("--{flag}"));
+    check("tfmesh", &["docs/tfmesh.md", "docs/reference/tfmesh.md", "docs/reference/lock-files.md"], |flag| {
+        format!("--{flag}")
+    });
+}
+
+/// Every page but the changelog, by its path from the top.
+fn pages() -> Vec<PathBuf> {
+    let top = workspace_root();
+    let files =
+        walkdir::WalkDir::new(top.join("docs")).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
+    let in_docs = files.map(|file| file.path().strip_prefix(&top).unwrap().to_owned());
+    ["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(PathBuf::from).into_iter().chain(in_docs).collect()
+}
+
+fn text_of(page: &Path) -> String {
+    fs::read_to_string(workspace_root().join(page)).unwrap_or_else(|_| panic!("there is no {}", page.display()))
 }
 
 #[test]
 fn the_readme_lists_every_page() {
-    let readme = fs::read_to_string(workspace_root().join("README.md")).unwrap();
-    for page in fs::read_dir(workspace_root().join("docs")).unwrap() {
-        let link = format!("(docs/{})", page.unwrap().file_name().display());
-        assert!(readme.contains(&link), "the README lacks {link}");
+    let readme = text_of("README.md".as_ref());
+    for page in &pages()[1..] {
+        assert!(readme.contains(&format!("({})", page.display())), "the README lacks {}", page.display());
     }
+}
+
+#[test]
+fn each_guide_is_short() {
+    for guide in ["docs/engine.md", "docs/releasing.md", "docs/tfmesh.md"] {
+        let words = text_of(guide.as_ref()).split_whitespace().count();
+        assert!(words <= 1200, "{guide} has {words} words; move tables and rare cases to docs/reference");
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_a_heading() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        String::from_iter(words.chars().filter(|each| is_part_of_a_name(*each)))
+    };
+    let mut broken = Vec::new();
+    for page in pages().into_iter().chain(["CHANGELOG.md".into()]) {
+        let text = text_of(&page);
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = text_of(&if file.is_empty() { page.clone() } else { page.with_file_name(file) });
+            if !section.is_empty() && !target.lines().any(|line| line.starts_with('#') && anchor(line) == section) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 /// In a fork's clone, gh otherwise acts on the upstream repository.

@@ -183,7 +183,8 @@ fn the_script_for_the_engine_accepts_only_the_signed_release() {
 fn the_lines_for_tfmesh_accept_only_the_signed_release() {
     let desk = Desk::new();
     desk.fill_dist(PRODUCT_TAG);
-    let script = script_in("docs/tfmesh.md").replace("0.1.0", "0.4.0").replace(TERRAGRUNTS_KEY, "FINGERPRINT");
+    let script =
+        script_in("docs/reference/tfmesh.md").replace("0.1.0", "0.4.0").replace(TERRAGRUNTS_KEY, "FINGERPRINT");
     Recipe::of_product(script, &desk).check();
 }
 
