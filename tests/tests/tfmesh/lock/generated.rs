@@ -113,7 +113,7 @@ impl Trial<'_> {
         let Repository { roots, command, .. } = &self.repository;
         let apply = || self.run(&self.catalog.new, &self.clone, &built("tfmesh"), command);
         let (before, first, after) = (tracked_files(&self.clone), apply(), tracked_files(&self.clone));
-        let plan = serde_json::from_str(&first.stdout).map_err(|_| format!("`apply` gave no plan: {first}"))?;
+        let plan: Value = serde_json::from_str(&first.stdout).map_err(|_| format!("`apply` gave no plan: {first}"))?;
         let with_plan = |problem: String| format!("{problem}\n== plan\n{}{}", brief(&plan), first.stderr);
         let mut tally = Tally::of(&plan);
         for root in roots {
@@ -121,9 +121,14 @@ impl Trial<'_> {
             if !root.is_selected && before.0.get(&lock) != after.0.get(&lock) {
                 return Err(with_plan(format!("{lock} is outside the selection, and changed")));
             }
-            // `apply` must repair what a new release has spoilt, unless it was told not to or says that it failed.
-            let must_repair =
-                root.is_selected && root.is_locked && !command.contains("--source") && first.code == Some(0);
+            // `apply` must repair what a new release has spoilt, unless it was told not to or says that it failed. It
+            // only warns of an entry that was unused already, because the state may need that provider.
+            let mut locks = plan["locks"].as_array().into_iter().flatten();
+            let has_unused = locks.any(|it| {
+                lock.ends_with(it["file"].as_str().unwrap()) && it["warnings"].to_string().contains("no longer used")
+            });
+            let is_asked = root.is_selected && root.is_locked && !command.contains("--source");
+            let must_repair = is_asked && first.code == Some(0) && !has_unused;
             match self.judge(&self.clone, root) {
                 Ok(()) => tally.accepted_roots += 1,
                 Err(refusal) => match self.judge(&self.origin, root) {

@@ -143,13 +143,16 @@ impl Author {
                 (_, 7) => needs.tool = self.pick(&TOOL_NEEDS).into(),
                 _ => needs.calls = call_to(self.pick(&["1.2.0", "2.0.0", "~> 2.0"])),
             }
+            if version == "2.1.0" || version == "2.0.0" && self.below(2) == 0 {
+                needs.providers.insert(self.pick(&PROVIDERS), self.pick(&NEW_NEEDS).into());
+            }
             history.push(needs.text());
         }
         history
     }
 }
 
-/// Gives both tools' registries the same documents. TLS would take a third of the test's time, so `host` blocks lead to
+/// Gives both tools' registries the same documents. TLS would take much of the test's time, so `host` blocks lead to
 /// the plain server, and git reads the repositories from the disk.
 fn serve_cheaply(world: &World, repositories: &Path) {
     let url = &world.server.url;

@@ -74,7 +74,7 @@ impl Repository {
         for folder in &ROOTS[..2 + this.below(2)] {
             this.add_root(folder);
         }
-        this.settings = String::from_iter((0..2).map(|_| this.one_in(3, Self::rule)));
+        this.settings = String::from_iter((0..2).map(|_| this.one_in(2, Self::rule)));
         this.choose_command();
         this
     }
@@ -102,7 +102,7 @@ impl Repository {
             needs.providers.insert(self.pick(&PROVIDERS), self.provider_pin(is_root));
         }
         for callee in first_callee..LOCAL_MODULES {
-            needs.calls += &self.one_in(3, |_| module(&format!("m{callee}"), &format!("../../modules/m{callee}")));
+            needs.calls += &self.one_in(2, |_| module(&format!("m{callee}"), &format!("../../modules/m{callee}")));
         }
         for (label, one_in) in [("first", if is_root { 1 } else { 2 }), ("second", if is_root { 2 } else { 6 })] {
             needs.calls += &self.one_in(one_in, |this| call(label, this.below(MODULES), this.pick(&MODULE_PINS)));
@@ -165,7 +165,7 @@ impl Repository {
         // A provider that the first root has, because `--source` must match a pin.
         let provider = PROVIDERS.into_iter().find(|name| self.files.0["dev/a/main.tf"].contains(name)).unwrap();
         let of_provider = format!(" --source acme/{provider}");
-        let (selection, left_out) = match self.below(12) {
+        let (selection, left_out) = match self.below(10) {
             0 => (" --exclude prod", "prod"),
             1 => (" --exclude dev", "dev"),
             2 => (" --terraform-folder dev", "prod"),
