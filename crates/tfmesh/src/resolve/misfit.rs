@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tf_versions::{Request, Version};
 
 use super::agreement::Agreement;
-use super::constraint::{Planned, exact};
+use super::constraint::{Kind, Planned, exact};
 use super::context::Context;
 use super::group::PinGroup;
 use super::offer::Offer;
@@ -26,9 +26,17 @@ pub fn find(
         };
         let (mut accepted, mut brought): (Vec<_>, Vec<_>) =
             all.iter().partition(|it| it.constraint.brought_by.is_empty());
-        // If the other constraints contradict each other already, no module is to blame.
-        if have_a_version(&Vec::from_iter(&all)) || !have_a_version(&accepted) {
+        if have_a_version(&Vec::from_iter(&all)) {
             continue;
+        }
+        // No module is to blame if the other constraints contradict each other already, as they may after a new release
+        // within a module's range. But no module may add a contradiction that would outlast that one.
+        if !have_a_version(&accepted) {
+            accepted
+                .retain(|it| !matches!(it.constraint.kind, Kind::Required(requirement, _) if requirement.is_remote));
+        }
+        if !have_a_version(&accepted) {
+            accepted.clear();
         }
         let own_count = accepted.len();
         // An older version of a module usually asks for less, so the module that asks for most gives way.

@@ -10,6 +10,11 @@ fn call(name: &str) -> String {
     format!("module \"{name}\" {{\n  source = \"acme/{name}/x\"\n  version = \"1.0.0\"\n}}\n")
 }
 
+fn needs(providers: &[(&'static str, &str)]) -> String {
+    let providers = providers.iter().map(|&(name, constraint)| (name, constraint.into())).collect();
+    Needs { providers, ..Needs::default() }.text()
+}
+
 /// The module has an empty 1.0.0, and then one major version for each text.
 fn publish(world: &World, name: &str, texts: &[&str]) {
     let address = format!("registry.terraform.io/acme/{name}/x");
@@ -23,15 +28,12 @@ fn publish(world: &World, name: &str, texts: &[&str]) {
 
 #[test]
 fn a_module_does_not_stay_behind_for_a_version_that_another_module_gives_up() {
-    let needs =
-        |name, constraint: &str| Needs { providers: [(name, constraint.into())].into(), ..Needs::default() }.text();
     let world = World::new(&["one", "two", "three"].map(call).concat());
     ["alpha", "beta"].iter().for_each(|it| world.publish(&format!("registry.terraform.io/acme/{it}"), "1.0.0 2.0.0"));
     // One gives way to two over alpha, and two gives way to three over beta.
-    publish(&world, "one", &[&needs("alpha", ">= 2.0")]);
-    let of_two = Needs { providers: [("alpha", "< 2.0".into()), ("beta", ">= 2.0".into())].into(), ..Needs::default() };
-    publish(&world, "two", &[&of_two.text()]);
-    publish(&world, "three", &[&needs("beta", "< 2.0")]);
+    publish(&world, "one", &[&needs(&[("alpha", ">= 2.0")])]);
+    publish(&world, "two", &[&needs(&[("alpha", "< 2.0"), ("beta", ">= 2.0")])]);
+    publish(&world, "three", &[&needs(&[("beta", "< 2.0")])]);
 
     world.run(APPLY).succeeded().printed("2 upgraded");
     let moved = |name| call(name).replace("1.0.0", "2.0.0");
@@ -45,4 +47,15 @@ fn a_module_does_not_move_to_a_version_that_no_release_of_the_tool_can_load() {
     publish(&world, "one", &[&required(">= 1.1.4"), &required(">= 1.99")]);
     world.run(APPLY).succeeded().printed("3.0.0 needs terraform `>= 1.99`, which no release satisfies");
     assert!(world.read("main.tf").contains("2.0.0"));
+}
+
+#[test]
+fn a_module_adds_no_contradiction_to_a_root_that_has_one() {
+    let ranged = call("ranged").replace("1.0.0", ">= 1.0");
+    let world = World::new(&(needs(&[("alpha", "< 2.0")]) + &ranged + &call("one")));
+    world.publish("registry.terraform.io/acme/alpha", "1.0.0 2.0.0");
+    publish(&world, "ranged", &[&needs(&[("alpha", ">= 2.0")])]);
+    publish(&world, "one", &["", &needs(&[("alpha", ">= 3.0")])]);
+    world.run(APPLY).succeeded().printed("which no release satisfies");
+    assert!(world.read("main.tf").ends_with(&call("one").replace("1.0.0", "2.0.0")));
 }
