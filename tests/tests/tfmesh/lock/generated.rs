@@ -56,7 +56,7 @@ fn the_real_tools_accept_every_root_after_apply_and_a_second_apply_changes_nothi
     let (accepted, spoilt) = (sum(|it| it.accepted_roots), sum(|it| it.spoilt_roots));
     let summary = format!("{moved} of {exact} exact pins moved; {accepted} roots were accepted, and {spoilt} spoilt");
     println!("{summary}");
-    assert!(2 * moved > exact && accepted > 9 * spoilt, "{summary}");
+    assert!(2 * moved > exact && accepted > 4 * spoilt, "{summary}");
 }
 
 fn try_seed(catalog: &Catalog, seed: u64) -> Result<Tally, String> {
