@@ -73,8 +73,11 @@ impl Tls {
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         #[allow(deprecated, reason = "ring is the provider that the programs use")]
         let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![presented.der().clone()], key);
-        let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config.unwrap())), url.replace("http://", ""));
+        Self::serving(url, config.unwrap(), certificate)
+    }
 
+    pub fn serving(url: &str, config: ServerConfig, certificate: String) -> Self {
+        let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config)), url.replace("http://", ""));
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let tls = Self { address: listener.local_addr().unwrap().to_string(), certificate };

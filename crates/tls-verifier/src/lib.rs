@@ -1,22 +1,24 @@
 //! Verifies a server's certificate as rustls does. Like Terraform and gh, it also accepts a certificate without a
 //! chain if that very certificate is trusted, such as a self-signed one in `SSL_CERT_FILE`.
+//!
+//! The signatures are checked by ring and by the RustCrypto crates. [`explain`] puts a failure in plain words.
+
+mod algorithms;
+mod explain;
 
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
+pub use explain::{explain, tls_error};
+
 /// A server's certificate must lead to one of `roots`, or be one of `trusted`. Without roots, no server is accepted.
-pub fn client_config(
-    provider: CryptoProvider,
-    roots: RootCertStore,
-    trusted: Vec<CertificateDer<'static>>,
-) -> Result<ClientConfig, Error> {
-    let provider = Arc::new(provider);
+pub fn client_config(roots: RootCertStore, trusted: Vec<CertificateDer<'static>>) -> Result<ClientConfig, Error> {
+    let provider = Arc::new(algorithms::provider());
     let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
     // The verifier cannot be built without roots, but a client that only speaks plain HTTP needs none.
     if roots.is_empty() {
@@ -76,11 +78,15 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// `openssl req -x509` marks a self-signed certificate as a CA, which webpki refuses for a server. webpki checks the
-/// dates first, so either of these two errors means that the dates are valid.
+/// webpki checks the dates of the server's certificate before it can give any of these errors, so the dates are valid.
 fn lacks_only_a_chain(cause: &CertificateError) -> bool {
     match cause {
-        CertificateError::Other(other) => matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)),
-        other => matches!(other, CertificateError::UnknownIssuer),
+        CertificateError::UnknownIssuer | CertificateError::UnsupportedSignatureAlgorithmContext { .. } => true,
+        // `openssl req -x509` marks a self-signed certificate as a CA, which webpki refuses for a server.
+        CertificateError::Other(other) => matches!(
+            other.0.downcast_ref(),
+            Some(webpki::Error::CaUsedAsEndEntity | webpki::Error::NameConstraintViolation)
+        ),
+        _ => false,
     }
 }

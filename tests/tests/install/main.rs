@@ -1,6 +1,8 @@
 //! Installing Terraform and OpenTofu, from mirrors on loopback that gpg has signed.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+#[cfg(target_os = "linux")]
+mod chains;
 mod closed_pipes;
 mod commands;
 #[cfg(target_os = "linux")]

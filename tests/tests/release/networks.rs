@@ -89,7 +89,7 @@ fn a_servers_own_certificate_may_be_the_trusted_one() {
         validate(&desk).succeeded();
 
         fs::write(desk.path("ca.pem"), Tls::presenting(&desk.github.url(), &[HOST], identity).certificate).unwrap();
-        validate(&desk).refused("invalid peer certificate");
+        validate(&desk).refused("SSL_CERT_FILE");
     }
     for (identity, host, cause) in
         [(Identity::SelfSignedCa, "other.invalid", "not valid for name"), (Identity::ExpiredCa, HOST, "expired")]

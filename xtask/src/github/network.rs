@@ -55,7 +55,5 @@ fn tls() -> Result<ClientConfig> {
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.iter().cloned());
-    #[allow(deprecated, reason = "the other provider is a large C library, which nothing else here needs")]
-    let provider = rustls::crypto::ring::default_provider();
-    Ok(tls_verifier::client_config(provider, roots, trusted)?)
+    Ok(tls_verifier::client_config(roots, trusted)?)
 }

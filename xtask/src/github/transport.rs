@@ -155,13 +155,11 @@ impl Transport {
         let octocrab::Error::GitHub { source: reply, .. } = error else {
             // octocrab's own message contains a backtrace. The innermost cause says what happened.
             let error = anyhow::Error::new(error);
-            let cause = error.root_cause().to_string();
-            if cause.contains("invalid peer certificate") {
-                let advice = "If your company has its own certificate authority, set SSL_CERT_FILE to that \
-                    authority's certificate. If the server's certificate is self-signed, set it to that certificate";
-                return anyhow!("the connection to {} failed: {cause}. {advice}", self.api).into();
-            }
-            return Failure::passing(anyhow!("the connection to {} failed: {cause}", self.api));
+            let tls = error.chain().find_map(tls_verifier::tls_error);
+            let cause = tls.map_or_else(|| error.root_cause().to_string(), tls_verifier::explain);
+            let failure = anyhow!("the connection to {} failed: {cause}", self.api);
+            let is_lasting = matches!(tls, Some(rustls::Error::InvalidCertificate(_)));
+            return if is_lasting { failure.into() } else { Failure::passing(failure) };
         };
         let status = reply.status_code;
         let retry = Retry::for_reply(status, &reply.headers.unwrap_or_default(), &reply.message, SystemTime::now());

@@ -66,13 +66,12 @@ fn advice(status: u16) -> &'static str {
 
 impl From<ureq::Error> for Cause {
     fn from(error: ureq::Error) -> Self {
-        let is_tls = |error: &io::Error| error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
         match error {
             ureq::Error::Timeout(_) => Self::Silence,
-            ureq::Error::Io(error) if is_tls(&error) => Self::Refused(format!(
-                "TLS failed ({error}); for a company's own CA, set SSL_CERT_FILE or SSL_CERT_DIR"
-            )),
-            ureq::Error::Io(error) => Self::Connection(error.to_string()),
+            ureq::Error::Io(error) => match tls_verifier::tls_error(&error) {
+                Some(cause) => Self::Refused(format!("TLS failed: {}", tls_verifier::explain(cause))),
+                None => Self::Connection(error.to_string()),
+            },
             ureq::Error::Other(cause) => Self::Refused(cause.to_string()),
             ureq::Error::Http(_) => {
                 Self::Refused("the token holds characters that an HTTP header cannot hold, such as a line break".into())

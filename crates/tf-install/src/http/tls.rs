@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};
 
 use rustls::pki_types::ServerName;
-use rustls::{ClientConfig, ClientConnection, NamedGroup, StreamOwned};
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use ureq::Error;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
@@ -26,14 +26,7 @@ impl TlsConnector {
 
     fn configure(&self) -> Result<Arc<ClientConfig>, String> {
         let Roots { store, certificates } = self.sources.load()?;
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but it cross-builds for all seven platforms"
-        )]
-        let mut provider = rustls::crypto::ring::default_provider();
-        // The first group is the one that a handshake uses. P-384, which ring lists first, is many times slower.
-        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-        tls_verifier::client_config(provider, store, certificates).map(Arc::new).map_err(|error| error.to_string())
+        tls_verifier::client_config(store, certificates).map(Arc::new).map_err(|error| error.to_string())
     }
 }
 
