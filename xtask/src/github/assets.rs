@@ -215,10 +215,7 @@ impl GitHub {
 
     /// Unlike the list, this is up to date.
     async fn try_read(&self, id: u64) -> Result<Option<Asset>, Failure> {
-        match self.transport.get(&self.asset_url(id)).await {
-            Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
-            other => other.map(Some),
-        }
+        self.transport.find(&self.asset_url(id)).await
     }
 
     /// Compares by GitHub's digest. If GitHub gives no digest, downloads the asset.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
@@ -71,20 +71,15 @@ impl GitHub {
 
     /// Marks the draft of `tag` as a pre-release, and changes nothing else.
     pub async fn mark_as_prerelease(&self, id: u64, tag: &Tag) -> Result<()> {
-        // Without `tag_name` GitHub renames the tag.
-        let (url, body) = (self.url(&format!("/releases/{id}")), json!({ "tag_name": tag, "prerelease": true }));
-        persist(&format!("mark the draft {tag} as a pre-release"), || async {
-            let now: Release = self.transport.get(&url).await?;
-            if !now.draft || now.tag_name != tag.to_string() {
-                let change = if now.draft { "given another tag" } else { "published" };
-                return Err(anyhow!("the draft was {change} during this run. Check {}", now.html_url).into());
-            }
-            if now.prerelease || self.try_write_release(Method::PATCH, &url, &body).await?.prerelease {
-                return Ok(());
-            }
-            Err(Failure::passing(anyhow!("GitHub accepted the request, but did not set the mark")))
-        })
-        .await
+        let task = format!("mark the draft {tag} as a pre-release");
+        let marked = self.edit(&task, id, |now| {
+            let change = if now.draft { "given another tag" } else { "published" };
+            let is_same_draft = now.draft && now.tag_name == tag.to_string();
+            ensure!(is_same_draft, "the draft was {change} during this run. Check {}", now.html_url);
+            Ok((!now.prerelease).then(|| json!({ "prerelease": true })))
+        });
+        ensure!(marked.await?.prerelease, "GitHub accepted the request to {task}, but did not set the mark");
+        Ok(())
     }
 
     /// The oldest draft stays. A run deletes the draft that it knows to be its own. If it `may_have_copies` from failed
@@ -137,10 +132,7 @@ impl GitHub {
     }
 
     async fn try_read_release(&self, id: u64) -> Result<Option<Release>, Failure> {
-        match self.transport.get(&self.url(&format!("/releases/{id}"))).await {
-            Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
-            other => other.map(Some),
-        }
+        self.transport.find(&self.url(&format!("/releases/{id}"))).await
     }
 
     async fn try_delete_release(&self, id: u64) -> Result<(), Failure> {

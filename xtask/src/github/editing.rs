@@ -37,14 +37,20 @@ impl GitHub {
     }
 
     /// Sends the fields that `change` makes of the release as it is before each attempt, unless there are none.
-    pub async fn edit(&self, task: &str, id: u64, change: impl Fn(&Release) -> Result<Option<Value>>) -> Result<()> {
+    /// Returns the release as GitHub then has it.
+    pub async fn edit(
+        &self,
+        task: &str,
+        id: u64,
+        change: impl Fn(&Release) -> Result<Option<Value>>,
+    ) -> Result<Release> {
         let url = self.url(&format!("/releases/{id}"));
         persist(task, || async {
             let release: Release = self.transport.get(&url).await?;
-            let Some(mut fields) = change(&release)? else { return Ok(()) };
+            let Some(mut fields) = change(&release)? else { return Ok(release) };
             // Without it, GitHub renames a draft's tag.
             fields["tag_name"] = release.tag_name.into();
-            self.try_write_release(Method::PATCH, &url, &fields).await.map(drop)
+            self.try_write_release(Method::PATCH, &url, &fields).await
         })
         .await
     }

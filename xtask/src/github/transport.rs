@@ -61,6 +61,14 @@ impl Transport {
         Ok(self.json(Method::GET, url, None).await?.0)
     }
 
+    /// Like `get`, but a 404 is None.
+    pub async fn find<T: DeserializeOwned>(&self, url: &str) -> Result<Option<T>, Failure> {
+        match self.get(url).await {
+            Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
     pub async fn send<T: DeserializeOwned>(&self, method: Method, url: &str, body: &Value) -> Result<T, Failure> {
         Ok(self.json(method, url, Some(body)).await?.0)
     }
