@@ -244,7 +244,7 @@ verify() {
 # shellcheck disable=SC2031 # this is the engine's VERSION again
 @test "the manual's recipe with gpg, unzip and shasum accepts a release and rejects an altered one" {
   # shellcheck disable=SC2016 # the backticks are Markdown's
-  sed -n '/^## Without xtask/,$p' "$ROOT/docs/verifying.md" | sed -n '/^```sh/,/^```$/p' | grep -v '^```' >../recipe
+  sed -n '/^## Without xtask/,$p' "$ROOT/docs/reference/verifying.md" | sed -n '/^```sh/,/^```$/p' | grep -v '^```' >../recipe
   echo "$RELEASE_CERT" >"dist/$VERSION/cert.asc"
   cp -R "dist/$VERSION" ../altered
   cd "dist/$VERSION"

@@ -30,7 +30,7 @@ Environment:
   RELEASE_SIGN_CREDENTIAL  A secret that xtask passes only to the signing command
   GW_ENGINE_GPG_KEY        The secret key, armoured or in base64, used if no other signer is chosen
   GW_ENGINE_GPG_KEY_PW     The passphrase of that key
-  MACOS_*                  Credentials for Apple's notarization; see docs/releasing.md";
+  MACOS_*                  Credentials for Apple's notarization; see docs/reference/releasing.md";
 
 /// Builds, signs, uploads and verifies GitHub releases of the engine and of other products, such as tfmesh.
 #[derive(Parser)]

@@ -169,7 +169,8 @@ fn script_in(document: &str) -> String {
 fn the_script_for_the_engine_accepts_only_the_signed_release() {
     let desk = Desk::signed();
     let files = files_in(&desk.dist());
-    let recipe = Recipe::new(script_in("docs/verifying.md"), files, VERSION, &asset(""), &asset("linux_amd64"));
+    let recipe =
+        Recipe::new(script_in("docs/reference/verifying.md"), files, VERSION, &asset(""), &asset("linux_amd64"));
     recipe.check();
 
     let further = zip_of(&[(&recipe.binary, EVIL)]);

@@ -37,7 +37,7 @@ fn only_a_fork_is_told_to_name_its_certificate_when_another_key_signed() {
 
 #[test]
 fn the_manuals_recipe_gets_that_certificate_without_xtask() {
-    let (mut desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/verifying.md", "bash")[0]);
+    let (mut desk, recipe) = (Desk::new(), &end_to_end::code_blocks("docs/reference/verifying.md", "bash")[0]);
     desk.set("TERRAGRUNT", tool("terragrunt"));
     desk.set("TMPDIR", desk.path(""));
     // People paste the recipe into their shell, where gpg must go on using their own keyring.

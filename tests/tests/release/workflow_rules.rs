@@ -181,7 +181,8 @@ fn release_and_publish_never_run_at_once_for_one_version() {
 
 #[test]
 fn the_manuals_gh_commands_name_the_run_and_real_inputs() {
-    let blocks = code_blocks("docs/releasing.md", "sh").concat().replace("\\\n", "");
+    let blocks = ["sh", "console"].map(|language| code_blocks("docs/releasing.md", language).concat());
+    let blocks = blocks.concat().replace("\\\n", "");
     let mut dispatches = 0;
     for command in blocks.lines().filter_map(|line| line.find("gh ").map(|start| &line[start..])) {
         let words = Vec::from_iter(command.split_whitespace());

@@ -137,7 +137,7 @@ fn warn_of_expiry(key: &str, trust: &Trust) {
     if let Some(left) = left.filter(|left| *left <= EXPIRY_NOTICE) {
         progress::warn(format!(
             "the signing key expires in {} days. After that, the key's signatures no longer verify. See \"Extending \
-             or rotating the key\" in docs/signing.md",
+             or rotating the key\" in docs/reference/signing.md",
             left.as_secs().div_ceil(DAY)
         ));
     }

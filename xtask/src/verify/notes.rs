@@ -62,7 +62,7 @@ impl Page<'_> {
 
     fn about_the_key(&self, release: &Release) -> Result<String> {
         let commit = self.report.commit.as_ref().map_or("HEAD", CommitSha::as_str);
-        let manual = format!("{}/blob/{commit}/docs/verifying.md", release.home_url()?);
+        let manual = format!("{}/blob/{commit}/docs/reference/verifying.md", release.home_url()?);
         let signed = format!("The checksums are signed by the OpenPGP key `{}`.", self.trust.identity.fingerprint);
         if self.trust.identity.is_terragrunts {
             return Ok(format!("{signed} [How to get that key, and to verify a release]({manual})."));

@@ -100,7 +100,9 @@ impl Report {
     /// For a command that has not built the release itself.
     pub fn add_not_witnessed(&mut self) {
         self.not_checked.push(
-            "who built the release, or whether its tests ran. docs/verifying.md shows `gh attestation verify`".into(),
+            "who built the release, or whether its tests ran. docs/reference/verifying.md shows \
+             `gh attestation verify`"
+                .into(),
         );
     }
 
