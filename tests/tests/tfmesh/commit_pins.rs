@@ -30,6 +30,7 @@ fn the_commit_and_the_comment_move_by_the_usual_rules() {
         ("v1.0.0", " # @", " --max-bump minor", "v1.1.0"),
         ("v1.0.0", " # @ # < 2.0 # for now", "", "v1.1.0"),
         ("v1.0.0", "#@#!=2.0.0", "", "v1.1.0"),
+        ("v1.0.0", " # @ # tflint-ignore: all # < 2.0", "", "v1.1.0"),
         ("v2.0.0", " # @ # < 2.0", "", "v1.1.0"),
         ("v1.0.0", " // @ as reviewed\r", "", "v2.0.0"),
         ("v1.0.0", " /* @ */", "", "v2.0.0"),
@@ -44,6 +45,28 @@ fn the_commit_and_the_comment_move_by_the_usual_rules() {
     }
     Outcome::from(world.program(&tool("terraform"), &["get"], &[])).succeeded();
     assert!(world.read(".terraform/modules/net/sub/main.tf").contains("db/v1.5.0"));
+}
+
+#[test]
+fn a_constraint_after_the_block_holds_too() {
+    let world = world();
+    let at = |tag| pinned(&commit(&world, tag), &format!(" # {tag}")).replace("}\n", "} # < 2.0\n");
+    for options in ["", " --recursive"] {
+        world.unit.write("main.tf", &at("v1.0.0"));
+        world.run(&format!("{APPLY}{options}")).succeeded();
+        assert_eq!(world.read("main.tf"), at("v1.1.0"));
+    }
+}
+
+#[test]
+fn wrong_comments_stand_once_in_a_plan_whatever_tags_they_name() {
+    let world = world();
+    let first = commit(&world, "v1.0.0");
+    for tag in ["v1.1.0", "v2.0.0"] {
+        world.unit.write(&format!("{tag}/main.tf"), &pinned(&first, &format!(" # {tag}")));
+    }
+    let plan = world.run("plan --commit-pins --recursive").succeeded().printed("in 2 places");
+    assert_eq!(plan.stdout.matches("the comment is wrong").count(), 1, "{plan}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use tf_config::File;
 use tf_versions::{Constraint, Rules, Version};
 
 /// The limit on the comments that are examined on one line.
-const MAX_COMMENTS: usize = 8;
+pub(super) const MAX_COMMENTS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Comment {

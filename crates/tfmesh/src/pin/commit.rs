@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tf_config::File;
 
-use super::comment::{Candidate, Comment};
+use super::comment::{Candidate, Comment, MAX_COMMENTS};
 use super::{Pin, Spelled, Written};
 
 /// git abbreviates a commit to no fewer digits.
@@ -22,13 +22,13 @@ pub enum Commit {
 pub struct Label {
     tag: String,
     span: Range<usize>,
-    /// What follows the tag, which may be a constraint.
+    /// The constraint after the tag, or else the one after the block.
     rest: Comment,
 }
 
 impl Commit {
-    /// `value_end` is where the string that holds the ref ends.
-    pub(super) fn labelled(written: &Written, value_end: usize, file: &File) -> Option<Box<Self>> {
+    /// `value_end` is where the string that holds the ref ends, and `block_end` is where the pin's code ends.
+    pub(super) fn labelled(written: &Written, value_end: usize, block_end: usize, file: &File) -> Option<Box<Self>> {
         let Written::Text { text, span, is_ref: true } = written else { return None };
         if text.len() < SHORTEST || text.len() != span.len() || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return None;
@@ -44,8 +44,10 @@ impl Commit {
         let is_a_tag = |tag: &&str| tag.starts_with(char::is_alphanumeric) && Spelled::tag(tag).is_some();
         let tag = str::from_utf8(&words[..length]).ok().filter(is_a_tag)?;
         let span = line.end - words.len()..line.end - words.len() + length;
-        let second = (span.end..line.end).find(|at| file.bytes[*at] == b'#');
-        let rest = second.and_then(|at| Comment::starting_at(at, line.end, file)).unwrap_or_default();
+        let mut later = (span.end..line.end).filter(|at| file.bytes[*at] == b'#').take(MAX_COMMENTS);
+        let after_the_block = || (block_end > line.end).then(|| Comment::of(block_end, block_end, file));
+        let rest = later.find_map(|at| Comment::starting_at(at, line.end, file)).or_else(after_the_block);
+        let rest = rest.unwrap_or_default();
         Some(Self::Labelled(Label { tag: tag.into(), span, rest }).into())
     }
 }

@@ -39,7 +39,8 @@ impl Pin {
         let (scanned, is_covered) = locate(file);
         let code =
             if is_in_the_block { finding.code.clone() } else { lines.around(value.start).unwrap_or(value.clone()) };
-        let comment = Comment::of(value.end, if is_in_the_block { code.end } else { value.end }, file);
+        let block_end = if is_in_the_block { code.end } else { value.end };
+        let comment = Comment::of(value.end, block_end, file);
 
         let shown = version.as_ref().map_or(name.as_str(), Version::as_str);
         let mut pin = Self { comment, ..Self::new(target, name.clone(), scanned, code, lines.at(value.start, shown)) };
@@ -56,7 +57,7 @@ impl Pin {
         let own_obstacle = match version.as_ref().zip(origin) {
             Some((version, Ok((_, span)))) => {
                 pin.written = Written::Text { text: version.as_str().into(), span, is_ref: version.is_ref };
-                pin.commit = Commit::labelled(&pin.written, value.end, file);
+                pin.commit = Commit::labelled(&pin.written, value.end, block_end, file);
                 (!is_covered).then(|| "the version is written in a file that this run leaves out".into())
             }
             Some((version, Err(obstacle))) => {

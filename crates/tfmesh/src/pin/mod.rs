@@ -193,7 +193,7 @@ impl Pin {
         Self {
             source: found.source.as_ref().map(|value| value.text.clone().unwrap_or_else(|| raw(value).into())),
             is_source_computed: found.source.as_ref().is_some_and(|value| value.text.is_none()),
-            commit: holder.and_then(|value| Commit::labelled(&written, value.end, file)),
+            commit: holder.and_then(|value| Commit::labelled(&written, value.end, found.code.end, file)),
             written,
             comment: holder.map(|value| Comment::of(value.end, found.code.end, file)).unwrap_or_default(),
             form: if found.kind == Kind::Language { Form::Indirect } else { Form::Plain },

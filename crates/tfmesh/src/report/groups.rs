@@ -48,7 +48,7 @@ pub fn kind_of(reason: &str) -> String {
     let mut previous = "";
     let mut kind = String::new();
     for word in reason.split(' ') {
-        if !is_a_place(word) && !["module", "include"].contains(&previous) {
+        if !is_a_place(word) && !["module", "include", "tag"].contains(&previous) {
             kind += word;
         }
         previous = word;
