@@ -11,6 +11,9 @@ use crate::pin::Address;
 use crate::resolve::lock::{Change, Outcome, Outcomes, State};
 
 const FAILED: &str = "failed, so this lock file and the pins in its folder stay unchanged";
+const LEFT: &str = "left as it is: ";
+const HELD: &str = "held: ";
+const UNCHECKED: &str = "not checked against ";
 
 /// One thing to say about some lock files.
 pub struct Remark<'a> {
@@ -23,24 +26,43 @@ pub struct Remark<'a> {
 pub fn remarks<'a>(locks: impl IntoIterator<Item = &'a Outcome>, is_verbose: bool) -> Vec<Remark<'a>> {
     let all =
         locks.into_iter().flat_map(|outcome| lines_of(outcome).into_iter().map(move |line| (&outcome.path, line)));
-    let groups = grouped(all, |(path, (text, change))| {
-        let is_about_a_place =
-            change.is_none() && ["not checked against", "held:"].iter().any(|it| text.starts_with(it));
-        (is_verbose.then_some(*path), if is_about_a_place { kind_of(text) } else { text.clone() })
+    // What follows one of these names a place, which differs from file to file.
+    let lead_of = |text: &str| [LEFT, HELD, UNCHECKED].into_iter().find(|lead| text.starts_with(lead));
+    let groups = grouped(all, |(path, (text, _))| {
+        (is_verbose.then_some(*path), if lead_of(text).is_some() { kind_of(text) } else { text.clone() })
     });
-    let remark = |group: Vec<(&PathBuf, Line<'a>)>| Remark {
-        files: group.iter().map(|(path, _)| path.display().to_string()).collect(),
-        text: reason_of(group.iter().map(|(_, (text, _))| text.as_str())).unwrap_or_default(),
-        change: group[0].1.1,
+    let remark = |group: Vec<(&PathBuf, Line<'a>)>| {
+        let (_, (first, change)) = &group[0];
+        let lead = lead_of(first).filter(|lead| *lead != UNCHECKED).unwrap_or_default();
+        let reason = reason_of(group.iter().map(|(_, (text, _))| text.strip_prefix(lead).unwrap_or(text)));
+        Remark {
+            files: group.iter().map(|(path, _)| path.display().to_string()).collect(),
+            text: format!("{lead}{}", reason.unwrap_or_default()),
+            change: *change,
+        }
     };
     groups.into_iter().map(remark).collect()
+}
+
+/// Each cause stands once, with the first lock file that it stopped.
+pub fn errors(locks: &Outcomes) -> Vec<String> {
+    let of_group = |group: Vec<(&Outcome, &String)>| {
+        let others = match group.len() - 1 {
+            0 => String::new(),
+            1 => " and 1 more lock file".into(),
+            count => format!(" and {count} more lock files"),
+        };
+        let cause = reason_of(group.iter().map(|(_, cause)| cause.as_str())).unwrap_or_default();
+        format!("{}{others}: {cause}", group[0].0.path.display())
+    };
+    grouped(locks.failures(), |(_, cause)| kind_of(cause)).into_iter().map(of_group).collect()
 }
 
 type Line<'a> = (String, Option<&'a Change>);
 
 fn lines_of(Outcome { state, unread, stuck, warnings, .. }: &Outcome) -> Vec<Line<'_>> {
     let others = if unread.len() > 1 { format!(" and {} more", unread.len() - 1) } else { String::new() };
-    let unchecked = unread.first().map(|first| format!("not checked against {first}{others}"));
+    let unchecked = unread.first().map(|first| format!("{UNCHECKED}{first}{others}"));
     let mut lines = Vec::new();
     let verdict = match state {
         State::Current => unchecked,
@@ -48,8 +70,8 @@ fn lines_of(Outcome { state, unread, stuck, warnings, .. }: &Outcome) -> Vec<Lin
             lines.extend(changes.iter().map(|change| (describe(change, texts.is_some()), Some(change))));
             unchecked
         }
-        State::Left(reason) => Some(format!("left as it is: {reason}")),
-        State::Held(reason) => Some(format!("held: {reason}")),
+        State::Left(reason) => Some(format!("{LEFT}{reason}")),
+        State::Held(reason) => Some(format!("{HELD}{reason}")),
         State::ByInit => Some("the real `init` will update this file".into()),
         State::Failed(_) => return vec![(FAILED.into(), None)],
     };

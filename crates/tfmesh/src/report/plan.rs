@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn json(&self, is_ok: bool, is_applied: bool) -> Value {
-        let errors = self.errors();
+        let errors = self.errors_with(Outcomes::errors);
         let mut plan = json!({
             "ok": is_ok && errors.is_empty(),
             "applied": is_applied,
@@ -120,8 +120,12 @@ impl<'a> Plan<'a> {
         !errors.is_empty()
     }
 
-    /// Lists each cause once, however many pins share it.
+    /// Lists each cause once, however many pins or lock files share it.
     pub(super) fn errors(&self) -> Vec<String> {
+        self.errors_with(locks::errors)
+    }
+
+    fn errors_with(&self, of_locks: fn(&Outcomes) -> Vec<String>) -> Vec<String> {
         let failed = self.decisions.iter().filter_map(|Decision { pin, outcome, .. }| match outcome {
             Outcome::Failed(cause) => Some((pin, cause)),
             _ => None,
@@ -130,7 +134,7 @@ impl<'a> Plan<'a> {
         let groups = grouped(failed, |(pin, cause)| (groups::source(pin), kind_of(cause)));
         let firsts = grouped(groups.into_iter().map(|group| group[0]), |(_, cause)| *cause).into_iter().map(|it| it[0]);
         let of_sources = firsts.map(|(pin, cause)| format!("{}: {}: {cause}", place(pin), pin.title()));
-        self.unreadable.iter().cloned().chain(of_sources).chain(self.locks.iter().flat_map(Outcomes::errors)).collect()
+        self.unreadable.iter().cloned().chain(of_sources).chain(self.locks.iter().flat_map(of_locks)).collect()
     }
 }
 

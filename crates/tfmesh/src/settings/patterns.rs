@@ -134,6 +134,8 @@ fn spellings(source: &str) -> Vec<String> {
         let address = address.split_once("::").map_or(address, |(_, rest)| rest);
         let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
         let (has_user, rest) = rest.split_once('@').map_or((false, rest), |(_, rest)| (true, rest));
+        // A password may hold an `@` of its own.
+        let rest = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(rest, |at| &rest[at + 1..]);
         let bare =
             if has_user && !has_scheme { rest.replacen(':', "/", 1) } else { rest.trim_start_matches('/').to_owned() };
         let bare = bare.strip_suffix(".git").unwrap_or(&bare).replacen(".git//", "//", 1);
@@ -152,6 +154,7 @@ mod tests {
     fn every_way_to_write_a_source_has_its_bare_name() {
         for (source, bare) in [
             ("git::https://user:token@github.com/acme/net.git//vpc?ref=v1", "github.com/acme/net"),
+            ("git::https://user:p@ss@github.com/acme/net.git", "github.com/acme/net"),
             ("git::git@github.com:acme/net.git//vpc?ref=v1", "github.com/acme/net//vpc"),
             ("git::ssh://git@github.com/acme/net", "github.com/acme/net"),
             ("tfr:///acme/net/aws?version=1.0.0", "acme/net/aws"),

@@ -2,7 +2,7 @@
 
 mod bad_input;
 mod defaults;
-mod estate;
+pub mod estate;
 mod fetching;
 mod full_disk;
 mod generated;
@@ -10,6 +10,7 @@ mod judged;
 mod keys;
 mod module_moves;
 mod platforms;
+mod short_plans;
 mod units;
 mod unproved;
 mod upgrade;
