@@ -32,4 +32,7 @@ mod sources;
 mod staging;
 mod tags;
 mod together;
+// The workflow installs tfmesh for this platform, and its test needs real lock files.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod workflow;
 mod world;

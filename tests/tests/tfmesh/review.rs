@@ -1,7 +1,5 @@
 //! A plan that people can review, as text and as the body of a pull request.
 
-use end_to_end::{Outcome, code_blocks, tool};
-
 use crate::together::required;
 use crate::world::{SAMPLE, World, module};
 
@@ -118,7 +116,7 @@ fn a_move_of_the_tool_mentions_ci_and_a_change_of_licence() {
 #[test]
 fn major_upgrades_can_be_listed_and_left_out_without_lifting_a_rule() {
     let world =
-        World::new(&(SAMPLE.to_owned() + &module("m", "git::https://me:s3cret@git.test/net.git//sub?ref=v1.0.0")));
+        World::new(&(SAMPLE.to_owned() + &module("m", "git::https://me:a@s3cret@git.test/net.git//sub?ref=v1.0.0")));
     world.repository("net", "v1.0.0 v2.0.0");
     assert_eq!(world.get("plan --list-majors"), "git.test/net hashicorp/azurerm");
     world.run("plan --source git.test/net").succeeded().printed("1 due");
@@ -148,12 +146,4 @@ fn markdown_with_json_is_wrong_usage() {
     assert_eq!(world.run("apply --auto-approve --markdown --json").code, Some(2));
     assert_eq!(world.run_with("plan --markdown", &[("TFMESH_JSON", "1")]).code, Some(2));
     assert_eq!(world.read("main.tf"), SAMPLE);
-}
-
-#[test]
-fn actionlint_accepts_the_manuals_workflow() {
-    let world = World::new("");
-    let workflow = code_blocks("docs/tfmesh.md", "yaml").into_iter().find(|block| block.contains("schedule:")).unwrap();
-    world.unit.write("tfmesh.yml", &workflow);
-    Outcome::from(world.program(&tool("actionlint"), &["tfmesh.yml"], &[])).succeeded();
 }
