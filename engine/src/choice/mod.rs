@@ -5,9 +5,11 @@ mod checked;
 mod chooser;
 mod in_use;
 mod installed;
+mod link;
 mod lock_file;
 mod on_disk;
 mod pinned;
+mod special_files;
 mod tool;
 mod unit_files;
 
@@ -17,6 +19,7 @@ use anyhow::{Context, Result};
 use tf_versions::Tool;
 
 pub use self::chooser::{Choice, Chooser, Purpose, Read};
+pub use self::link::LinkName;
 use self::lock_file::ChosenBy;
 use self::tool::Preference;
 use crate::settings::Wanted;
@@ -24,6 +27,7 @@ use crate::settings::Wanted;
 impl Chooser<'_> {
     /// Finds the binary, and fails if the unit rules out its tool or its version.
     pub fn choose(&self) -> Result<Choice> {
+        self.refuse_special_files()?;
         self.refuse_opentofus_unit()?;
         let is_installed = self.settings.version.is_some() && self.settings.binary.is_none();
         if is_installed {
@@ -31,6 +35,12 @@ impl Chooser<'_> {
             lock_file::refuse_switch(self, ChosenBy::Settings, || Ok(self.tool()))?;
         }
         let choice = self.find()?;
+        // Under Terragrunt the link itself runs, because it must not see the settings in `meta`.
+        if !self.is_engine
+            && let Some(choice) = self.behind_link(&choice.program)
+        {
+            return choice;
+        }
         if !is_installed || choice.version.is_none() {
             lock_file::refuse_switch(self, ChosenBy::Settings, || {
                 choice.tool.map_or_else(|| lock_file::ask_wrapper(&choice, self), Ok)
@@ -50,6 +60,7 @@ impl Chooser<'_> {
 
     /// Like [`Self::choose`], for the link of `tool`.
     pub fn choose_for_link(&self, tool: Tool) -> Result<Choice> {
+        self.refuse_special_files()?;
         let find = || if self.settings.version.is_some() { self.find() } else { self.as_link(tool) };
         // Terragrunt asks both tools for their versions, whichever it goes on to run, so that is never refused.
         if self.purpose.only_asks() {

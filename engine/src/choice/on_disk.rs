@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use tf_versions::{Tool, Version};
 
 use super::chooser::{Choice, Chooser, is_this_program, setting_for};
+use super::link::leads_to_an_engine;
 use super::pinned::unknown_constraint;
-use crate::stamp::NAME;
 
 impl Chooser<'_> {
     /// A bare name is looked up on PATH.
@@ -59,7 +59,7 @@ impl Chooser<'_> {
 
     /// The first program on PATH that is not a link to the engine.
     pub(super) fn next_on_path(&self, tool: Tool, reason: &str) -> Result<Option<Choice>> {
-        let program = self.candidates(Path::new(tool.program())).find(|candidate| !is_this_program(candidate));
+        let program = self.candidates(Path::new(tool.program())).find(|candidate| !leads_to_an_engine(candidate));
         let reason = format!("{reason}, and this is the next on PATH after the engine's link");
         program.map(|program| self.choice_of(program, reason)).transpose()
     }
@@ -109,12 +109,9 @@ impl Chooser<'_> {
         )
     }
 
-    /// The link may lead to another copy of the engine than the one that Terragrunt has downloaded.
     pub(super) fn command_is_the_link_of(&self, tool: Tool) -> bool {
-        let Some(program) = self.candidates(Path::new(self.command)).next() else { return false };
-        let target = program.canonicalize().unwrap_or_default();
-        let is_an_engine = target.file_name().is_some_and(|name| name.to_string_lossy().starts_with(NAME));
-        Tool::of_program(self.command) == Some(tool) && (is_an_engine || is_this_program(&program))
+        let program = self.candidates(Path::new(self.command)).next();
+        Tool::of_program(self.command) == Some(tool) && program.is_some_and(|program| leads_to_an_engine(&program))
     }
 
     fn candidates<'a>(&'a self, name: &'a Path) -> impl Iterator<Item = PathBuf> {

@@ -9,6 +9,7 @@ use tf_versions::{Request, Tool};
 
 use super::checked::Record;
 use super::chooser::{Choice, Chooser, Purpose};
+use super::special_files::refuse_if_special;
 use super::unit_files::lacks_its_file;
 use crate::unit;
 
@@ -120,6 +121,7 @@ impl Chooser<'_> {
         let wanted = root.wanted();
         let is_exact = matches!(wanted, Ok(Some(Wanted { request: Request::Exact(_), .. })));
         for unknown in root.version_unknowns() {
+            refuse_if_special(&unknown.place.path)?;
             let is_broken = unknown.cause == Cause::Broken;
             match unknown.part {
                 Part::VersionFile if is_broken => bail!("{unknown}"),
@@ -200,8 +202,8 @@ pub(super) fn unknown_constraint(root: &Root) -> Option<String> {
 
 fn refusal(unknown: &str, tool: Tool) -> anyhow::Error {
     anyhow!(
-        "cannot tell which versions of {tool} the unit allows, so nothing was run: {unknown}. Make that value a plain \
-         string, or pin an exact version in .{}-version or in `version` (TF_ENGINE_VERSION)",
+        "cannot tell which versions of {tool} the unit allows, so nothing was run: {unknown}. Correct that file, \
+         with a plain string in place of any computed value, or pin an exact version in .{}-version or in `version` (TF_ENGINE_VERSION)",
         tool.name()
     )
 }

@@ -16,6 +16,7 @@ mod prune;
 mod refusals;
 mod store;
 mod terragrunt;
+mod unreadable_files;
 mod vendors;
 mod version_files;
 

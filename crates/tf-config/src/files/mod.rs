@@ -49,10 +49,6 @@ impl Files {
         let real = if self.edits.is_empty() { None } else { self.real(path) };
         match real.and_then(|real| self.edits.get(&real)) {
             Some(bytes) => Ok(File { path: path.to_owned(), bytes: bytes.clone() }),
-            // Opening a FIFO would wait for a writer.
-            None if fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir()) => {
-                Err(Error::read(path, io::Error::other("it is not a regular file")))
-            }
             None => File::read_up_to(path, limit),
         }
     }
@@ -114,8 +110,10 @@ impl File {
         Self::read_up_to(path, MAX_SIZE)
     }
 
+    /// For a file that a variable may name. The pipe of a shell's `<(COMMAND)` already has its writer, so it is read.
     pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, Error> {
-        if_present(Self::read(path))
+        let is_the_shells = path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd");
+        if_present(if is_the_shells { Self::read_any_kind(path, MAX_SIZE) } else { Self::read(path) })
     }
 
     /// Reads a file of at most 1 MiB. Returns None if the file does not exist.
@@ -123,7 +121,21 @@ impl File {
         if_present(Self::read_up_to(path, MAX_SMALL_SIZE))
     }
 
+    /// Whether the path leads to a FIFO, a socket or a device, which a reader could wait for without end. /dev/null
+    /// does not count, because people name it to turn a file off.
+    pub fn is_special(path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+            && !path.canonicalize().is_ok_and(|real| real == Path::new("/dev/null"))
+    }
+
     fn read_up_to(path: &Path, limit: u64) -> Result<Self, Error> {
+        if Self::is_special(path) {
+            return Err(Error::read(path, io::Error::other("it is not a regular file")));
+        }
+        Self::read_any_kind(path, limit)
+    }
+
+    fn read_any_kind(path: &Path, limit: u64) -> Result<Self, Error> {
         let read = || {
             let file = fs::File::open(path)?;
             let size = file.metadata()?.len();

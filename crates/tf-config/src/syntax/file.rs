@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::encoding::why_not_text;
 use super::tree::{Item, SyntaxError, TOO_DEEP};
 use super::{hcl, json};
 use crate::{Error, Place};
@@ -41,10 +42,15 @@ impl File {
             .map_err(|error| self.invalid(error.valid_up_to(), "the file is not UTF-8; save it as UTF-8"))
     }
 
-    /// The offset of the first character, after any BOM. Fails if the file is UTF-16, or if its lines end in CR alone.
+    /// False if the file is encrypted, binary, UTF-16 or UTF-32.
+    pub fn is_text(&self) -> bool {
+        why_not_text(&self.bytes).is_none()
+    }
+
+    /// The offset of the first character, after any BOM. Fails if the file is not text, or if its lines end in CR alone.
     pub fn start(&self) -> Result<usize, Error> {
-        if matches!(self.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
-            return Err(self.invalid(0, "the file is UTF-16 or UTF-32; save it as UTF-8"));
+        if let Some(problem) = why_not_text(&self.bytes) {
+            return Err(self.invalid(0, problem));
         }
         if let Some(offset) = memchr::memchr(b'\r', &self.bytes).filter(|_| !self.bytes.contains(&b'\n'))
             && offset + 1 < self.bytes.len()

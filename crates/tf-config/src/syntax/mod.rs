@@ -1,5 +1,6 @@
 //! HCL and JSON, with the span of every value. Nothing here reads the disk.
 
+mod encoding;
 mod file;
 pub mod hcl;
 mod json;

@@ -79,7 +79,8 @@ impl<'a> Reader<'a> {
     fn read_terragrunts(&self, listed: &Listed) -> Result<Reached> {
         let file = Arc::new(File { path: listed.absolute.clone(), ..self.loader.files().read(&listed.path)? });
         let is_unit = is_unit(&listed.path);
-        if !is_unit && !may_set_pins(&file.bytes) {
+        // Nothing shows whether a file that is not text sets pins, so the parser must refuse it and name the cause.
+        if !is_unit && file.is_text() && !may_set_pins(&file.bytes) {
             return Ok(Reached::default());
         }
         let found = self.loader.configs().pins(&file).map_err(|error| self.as_shown(error))?;
@@ -192,7 +193,6 @@ pub fn is_unit(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MAIN_FILES.iter().any(|main| name == *main))
 }
 
-/// Also true for UTF-16 text, so that the parser refuses such a file and names the cause.
 fn may_set_pins(bytes: &[u8]) -> bool {
     let opens = |line: &[u8]| {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
@@ -200,5 +200,5 @@ fn may_set_pins(bytes: &[u8]) -> bool {
         let line = after_comment.map_or(line, |end| line[end + 2..].trim_ascii_start());
         OPENINGS.iter().any(|opening| line.strip_prefix(b"\"").unwrap_or(line).starts_with(opening.as_bytes()))
     };
-    bytes.iter().take(4).any(|byte| *byte == 0) || bytes.split(|byte| b"\r\n{".contains(byte)).any(opens)
+    bytes.split(|byte| b"\r\n{".contains(byte)).any(opens)
 }

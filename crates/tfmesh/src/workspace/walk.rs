@@ -208,7 +208,7 @@ impl Walk<'_> {
             } else if self.selection.takes(&name, inside)
                 && !self.is_ignored(rules, &inside.join(own_name), false)
                 && !self.selection.excluded.matches(&self.absolute.join(inside).join(own_name), false)
-                && (kind.is_file() || (kind.is_symlink() && !path.is_dir()))
+                && !(kind.is_symlink() && path.is_dir())
             {
                 let is_beside = |name: &str| files.contains_key(OsStr::new(name));
                 let only_reader = CodeFile::named(&name).and_then(|file| file.only_reader(is_beside));
