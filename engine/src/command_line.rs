@@ -9,7 +9,7 @@ use crate::environment::Environment;
 /// The flags of Terragrunt that the engine asks about. Each has a variable too, such as TG_WORKING_DIR.
 const FLAGS_WITH_A_VALUE: [&str; 8] =
     ["config", "download-dir", "filter", "json-out-dir", "log-custom-format", "log-level", "tf-path", "working-dir"];
-const SWITCHES: [&str; 4] = ["all", "filter-affected", "graph", "log-disable"];
+const SWITCHES: [&str; 5] = ["all", "filter-affected", "graph", "log-disable", "provider-cache"];
 
 pub struct CommandLine {
     /// Terragrunt's variables, with each known flag in place of its variable.
@@ -93,6 +93,11 @@ impl CommandLine {
     pub fn hides_its_log(&self) -> bool {
         // Terragrunt sets this level under --log-disable, so it shows even where the command line does not.
         self.is_on("TG_LOG_DISABLE") || self.variables.get("TG_ENGINE_LOG_LEVEL") == Some("off")
+    }
+
+    /// Whether Terragrunt is known to run its provider cache server.
+    pub fn caches_providers(&self) -> bool {
+        self.is_on("TG_PROVIDER_CACHE") || self.is_on("TERRAGRUNT_PROVIDER_CACHE")
     }
 
     fn is_for_a_stack(&self) -> bool {

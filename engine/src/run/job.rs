@@ -30,6 +30,13 @@ impl Job {
         has_the_flag && self.hook().is_none() && self.settings.exit_code_file.is_none()
     }
 
+    /// Whether this run asks Terragrunt's provider cache server for providers. The server fails the first such run on
+    /// purpose, and Terragrunt then looks for "423 Locked" in the output. It drops the output of an engine's failed run.
+    pub(super) fn asks_the_provider_cache(&self) -> bool {
+        let installs_providers = self.subcommand() == "init" || self.words().take(2).eq(["providers", "lock"]);
+        installs_providers && self.command_line.caches_providers()
+    }
+
     /// The name of the hook whose command this is.
     pub(super) fn hook(&self) -> Option<&str> {
         // A Terragrunt that was itself started by a hook passes that hook's variables on to all of its runs.

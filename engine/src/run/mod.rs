@@ -19,6 +19,7 @@ pub use self::plugin_cache::Turn;
 use crate::caller::{Caller, Notice};
 use crate::choice::{Chooser, Purpose, Read};
 use crate::process::{self, Destination, Invocation};
+use crate::stamp::NAME;
 
 /// Returns the child's exit code.
 pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
@@ -41,6 +42,15 @@ pub async fn run(job: Job, caller: &impl Caller) -> Result<i32> {
     };
     let code = process::run(&invocation, stdout, caller).await?;
     record.finish(code)?;
+    // The run is not refused beforehand, because it succeeds in a unit that needs no provider from the server.
+    ensure!(
+        code == 0 || !job.asks_the_provider_cache(),
+        "`{}` failed. If the error above says \"423 Locked\", the cause is Terragrunt's provider cache \
+         (--provider-cache, TG_PROVIDER_CACHE), which works through no engine. To keep that cache, add --no-engine and \
+         set TG_TF_PATH to the engine's link, which `{NAME} link DIR` makes. To keep the engine, turn that cache off \
+         and set TF_PLUGIN_CACHE_DIR",
+        job.subcommand()
+    );
     Ok(code)
 }
 

@@ -14,6 +14,7 @@ mod observe;
 mod output;
 mod plugin_cache;
 mod prompts;
+mod provider_cache;
 mod shutdown;
 mod signals;
 mod stacks;
