@@ -21,7 +21,7 @@ mod vendor;
 pub use context::Options;
 pub use error::Error;
 pub use installer::Installer;
-pub use store::{Entry, Store, cache_folder};
+pub use store::{Entry, Partial, Store, cache_folder};
 pub use usage::Pruned;
 pub use vendor::{Mirror, published};
 

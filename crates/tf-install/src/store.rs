@@ -1,4 +1,4 @@
-//! The store's layout on disk, which docs/versions.md describes. Later releases must be able to read it.
+//! The store's layout on disk, which docs/reference/versions.md describes. Later releases must be able to read it.
 
 use std::env::consts;
 use std::fs::{self, File};
@@ -22,6 +22,16 @@ pub struct Entry {
     pub program: PathBuf,
     /// False if the binary is damaged, and must be installed again before it runs.
     pub is_whole: bool,
+}
+
+/// The temporary file or folder of a download, which is either in progress or was killed.
+pub struct Partial {
+    pub tool: Tool,
+    /// `None` for a cached file, such as the list of releases.
+    pub version: Option<Version>,
+    pub path: PathBuf,
+    /// The download holds this lock for as long as it lives.
+    pub(crate) lock: PathBuf,
 }
 
 /// One folder of the store: the releases of one tool that one key signed, for this platform.
@@ -74,6 +84,22 @@ impl Store {
         entries
             .sort_by(|one, other| one.tool.program().cmp(other.tool.program()).then(one.version.cmp(&other.version)));
         Ok(entries)
+    }
+
+    /// Every partial download for this platform.
+    pub fn partials(&self) -> Result<Vec<Partial>, Error> {
+        let mut partials = Vec::new();
+        for signer in names_in(&self.0)? {
+            for shelf in Tool::BOTH.map(|tool| self.shelf(&signer, tool)) {
+                partials.extend(names_in(&shelf.folder)?.iter().filter_map(|file_name| {
+                    let name = file_name.strip_prefix('.')?.strip_suffix(".partial")?;
+                    let (path, lock) = (shelf.folder.join(file_name), shelf.lock_path(name));
+                    Some(Partial { tool: shelf.tool, version: name.parse().ok(), path, lock })
+                }));
+            }
+        }
+        partials.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(partials)
     }
 
     pub(crate) fn shelf(&self, signer: &str, tool: Tool) -> Shelf {

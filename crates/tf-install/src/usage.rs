@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use tf_versions::Version;
 
 use crate::Error;
-use crate::store::{Entry, Shelf, Store, open_lock};
+use crate::store::{Entry, Partial, Shelf, Store, open_lock};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pruned {
@@ -42,18 +42,9 @@ impl Store {
     pub fn prune(&self, entry: &Entry, unused_for: Duration, dry_run: bool) -> Result<Pruned, Error> {
         let (shelf, version) = (self.shelf(&entry.signer, entry.tool), &entry.version);
         let record = record_of(&shelf, version);
-        let mut locks = Vec::new();
-        for path in [&shelf.lock_path(&version.to_string()), &record] {
-            let lock = match if dry_run { File::open(path) } else { open_lock(path) } {
-                Err(error) if dry_run && error.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened.map_err(Error::store(path))?,
-            };
-            match lock.try_lock() {
-                Ok(()) => locks.push(lock),
-                Err(TryLockError::WouldBlock) => return Ok(Pruned::InUse),
-                Err(TryLockError::Error(error)) => return Err(Error::store(path)(error)),
-            }
-        }
+        let Some(_locks) = try_locks(&[&shelf.lock_path(&version.to_string()), &record], dry_run)? else {
+            return Ok(Pruned::InUse);
+        };
         // The binary's own age counts too, because an older engine may have installed the version again without a
         // record.
         let age = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().ok();
@@ -65,4 +56,38 @@ impl Store {
         }
         Ok(Pruned::Removed)
     }
+}
+
+impl Partial {
+    /// Removes the download unless it is in progress. A dry run changes nothing.
+    pub fn prune(&self, dry_run: bool) -> Result<Pruned, Error> {
+        let Some(_lock) = try_locks(&[&self.lock], dry_run)? else { return Ok(Pruned::InUse) };
+        let removed = self.path.symlink_metadata().and_then(|found| match found.is_dir() {
+            _ if dry_run => Ok(()),
+            true => fs::remove_dir_all(&self.path),
+            false => fs::remove_file(&self.path),
+        });
+        match removed {
+            // The download has finished since the store was listed.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Pruned::UsedLately),
+            removed => removed.map(|()| Pruned::Removed).map_err(Error::store(&self.path)),
+        }
+    }
+}
+
+/// Returns `None` if another process holds one of the locks. A dry run creates no lock file.
+fn try_locks(paths: &[&Path], dry_run: bool) -> Result<Option<Vec<File>>, Error> {
+    let mut locks = Vec::new();
+    for path in paths {
+        let lock = match if dry_run { File::open(path) } else { open_lock(path) } {
+            Err(error) if dry_run && error.kind() == io::ErrorKind::NotFound => continue,
+            opened => opened.map_err(Error::store(path))?,
+        };
+        match lock.try_lock() {
+            Ok(()) => locks.push(lock),
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(Error::store(path)(error)),
+        }
+    }
+    Ok(Some(locks))
 }

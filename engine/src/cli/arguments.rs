@@ -59,7 +59,7 @@ pub fn command() -> Command {
             ),
             subcommand(
                 "list",
-                "List the installed versions of both tools: tool, version, signing key and path",
+                "List the installed versions, of both tools unless --tool names one: tool, version, signing key and path",
                 &format!("{NAME} list"),
             ),
             subcommand(
@@ -68,7 +68,7 @@ pub fn command() -> Command {
                 &format!("{NAME} link ~/.local/share/terraform-links"),
             )
             .arg(folder.required(true).value_parser(value_parser!(PathBuf))),
-            subcommand("prune", "Remove installed versions", &format!("{NAME} prune --unused-for 30"))
+            subcommand("prune", "Remove installed versions, and the partial downloads of installs that were killed", &format!("{NAME} prune --unused-for 30"))
                 .args(prune_arguments())
                 .group(ArgGroup::new("what").args(["versions", "unused-for"]).required(true).multiple(true)),
             subcommand(

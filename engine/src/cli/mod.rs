@@ -71,7 +71,10 @@ pub fn run() -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         "which" => which(&chooser.choose()?),
-        _ => chooser.store()?.entries()?.iter().filter(|entry| entry.is_whole).map(list_line).collect(),
+        _ => {
+            let is_listed = |entry: &&Entry| entry.is_whole && settings.tool.is_none_or(|tool| tool == entry.tool);
+            chooser.store()?.entries()?.iter().filter(is_listed).map(list_line).collect()
+        }
     };
     print(&result)
 }

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use end_to_end::built;
 use end_to_end::gpg::STRANGER;
 use end_to_end::mirror::{Mirror, PREFIX, path};
 use end_to_end::release::NATIVE;
@@ -183,4 +184,24 @@ fn ten_redirects_are_followed_and_eleven_are_not() {
     };
     install(11).refused("redirects over 10 times");
     install(10).succeeded();
+}
+
+#[test]
+fn a_mirror_with_no_list_of_releases_serves_exact_versions_and_says_so() {
+    for (tool, program, file, status) in [
+        ("terraform", "terraform", "/terraform/index.json", 404),
+        ("opentofu", "tofu", "/tofu/api.json", 404),
+        ("terraform", "terraform", "/terraform/index.json", 403),
+    ] {
+        let machine = Machine::with(&[]);
+        machine.mirror.publish(program, "1.8.1", &STRANGER);
+        machine.mirror.intercept(move |request| request.path.ends_with(".json").then(|| Reply::new(status, "")));
+        machine.unit.write(&format!(".{tool}-version"), "1.8.1");
+        let tfmesh = machine.command(&built("tfmesh"), &["plan", "-r"], &[]);
+        for outcome in [machine.engine(&["install", "latest", "--tool", tool]), tfmesh.into()] {
+            let outcome = outcome.refused("exact version").printed(&format!("{}{file}", machine.mirror.url()));
+            assert_eq!(outcome.to_string().contains("credentials"), status == 403, "{outcome}");
+        }
+        assert_eq!(machine.install(&["--tool", tool]), "1.8.1");
+    }
 }

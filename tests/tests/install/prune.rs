@@ -1,14 +1,16 @@
 //! `prune`.
 
 use std::fs;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use end_to_end::gpg::STRANGER;
 use end_to_end::release::NATIVE;
+use end_to_end::server::Reply;
 use end_to_end::terminal::Dialogue;
 use end_to_end::terragrunt::ENGINE;
-use end_to_end::{Outcome, built};
+use end_to_end::{Outcome, built, wait_until};
 
 use crate::Machine;
 
@@ -45,9 +47,18 @@ fn named_versions_are_removed_for_one_tool_or_both() {
     assert_eq!(machine.engine(&["prune", "1.8.1+ent"]).printed("never installed").code, Some(2));
     machine.engine(&["prune", "1.8.1", "--dry-run"]).succeeded().printed("would remove OpenTofu 1.8.1");
     assert_eq!(listed(&machine).len(), 4);
+    for tool in ["terraform", "opentofu"] {
+        let list = machine.engine(&["list", "--tool", tool]).succeeded().stdout;
+        assert_eq!(Vec::from_iter(list.lines().flat_map(|line| line.split('\t').next())), [tool; 2]);
+    }
+    machine
+        .engine(&["prune", "--unused-for", "0", "--tool", "opentofu", "--dry-run"])
+        .printed("OpenTofu")
+        .never_printed("Terraform");
 
     machine.engine(&["prune", "v1.8.1", "1.9.9"]).refused("1.9.9 is not installed").printed("removed Terraform 1.8.1");
     machine.engine(&["prune", "1.8.2", "--tool", "opentofu"]).succeeded();
+    machine.engine(&["prune", "1.8.2", "--tool", "opentofu"]).refused("OpenTofu 1.8.2 is not installed");
     assert_eq!((listed(&machine), machine.stored().len()), (vec!["terraform 1.8.2".into()], 1));
 }
 
@@ -112,4 +123,37 @@ fn a_run_holds_its_version_before_the_binary_appears() {
     machine.engine_with(&["exec"], &[("TF_ENGINE_VERSION", "1.5.7")]).succeeded();
     let held = held.lock().unwrap();
     assert!(!held.is_empty() && held.iter().all(|is_held| *is_held), "{held:?}");
+}
+
+#[test]
+fn a_partial_download_is_removed_only_once_its_install_is_dead() {
+    let machine = Machine::with(&["1.5.7"]);
+    machine.mirror.intercept(|request| {
+        let send_body = Box::new(|connection: &mut std::net::TcpStream| {
+            connection.write_all(b"PK")?;
+            std::io::copy(connection, &mut std::io::sink()).map(drop)
+        });
+        request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
+    });
+    for prune in [&["prune", "1.5.7"][..], &["prune", "--unused-for", "30"]] {
+        let install = machine.command(&built(ENGINE), &["install", "1.5.7"], &[]);
+        let install = install.stderr_null().unchecked().start().unwrap();
+        wait_until("the download has begun", || !machine.stored().is_empty());
+        machine.engine(&["prune", "1.5.7"]).refused("is in use");
+        machine.engine(&["prune", "--unused-for", "0"]).succeeded().printed("nothing to remove");
+        install.kill().unwrap();
+        install.wait().unwrap();
+
+        machine.engine(&["prune", "1.5.6"]).refused("is not installed");
+        machine.engine(&["prune", "--unused-for", "0", "--tool", "opentofu"]).succeeded().printed("nothing to remove");
+        machine.engine(&[prune, &["--dry-run"]].concat()).succeeded().printed("would remove a partial download");
+        assert_eq!(machine.stored().len(), 1);
+        machine.engine(prune).succeeded().printed("removed a partial download of Terraform 1.5.7");
+        assert!(machine.stored().is_empty());
+    }
+
+    let shelf = format!("../home/.cache/terragrunt-engine-terraform/v1/{}/terraform/{NATIVE}", STRANGER.fingerprint);
+    machine.unit.write(&format!("{shelf}/.certificate.partial"), "-----BEGIN");
+    machine.engine(&["prune", "--unused-for", "30"]).succeeded().printed(".certificate.partial");
+    assert!(machine.stored().is_empty());
 }
