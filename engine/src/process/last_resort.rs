@@ -54,6 +54,6 @@ fn explanation(losses: &[String], command_line: &CommandLine) -> String {
         "{NAME}: through an engine, Terragrunt exits 0 for -detailed-exitcode, whatever the result. So the engine now \
          ends Terragrunt.\n{losses}{others}To get the true exit code, do one of these:\n  \
          - Run `{NAME} link DIR`, set TG_TF_PATH to the link, and add --no-engine.\n  \
-         - Set `exit_code_file` in the engine block's meta, and add the hook that the engine's docs/engine.md shows.\n"
+         - Set `exit_code_file` in the engine block's meta, and add the hook in the engine's docs/reference/engine.md.\n"
     )
 }

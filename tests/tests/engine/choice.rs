@@ -202,8 +202,9 @@ fn which_says_what_would_run_and_why() {
 fn every_printed_set_up_runs_terraform_even_if_the_variable_is_forgotten() {
     let help = Unit::new("").engine(&["--help"], &[]).succeeded().printed("TG_EXPERIMENTAL_ENGINE=1").stdout;
     let from_help = help[help.find("terraform_binary").unwrap()..=help.rfind('}').unwrap()].to_owned();
-    let documents =
-        ["README.md", "docs/engine.md", "docs/versions.md"].iter().flat_map(|document| code_blocks(document, "hcl"));
+    let documents = ["README.md", "docs/engine.md", "docs/reference/engine.md"]
+        .iter()
+        .flat_map(|document| code_blocks(document, "hcl"));
     for set_up in documents.chain([from_help]).filter(|block| block.contains("engine {")) {
         let unit = with_both();
         unit.write("terragrunt.hcl", &with_local_engine(&set_up));

@@ -14,7 +14,9 @@ const UNREADABLE: &str = "resource {";
 const ENDED: &str = "ends Terragrunt";
 
 fn set_up_from_the_manual() -> String {
-    with_local_engine(code_blocks("docs/engine.md", "hcl").iter().find(|block| block.contains("after_hook")).unwrap())
+    with_local_engine(
+        code_blocks("docs/reference/engine.md", "hcl").iter().find(|block| block.contains("after_hook")).unwrap(),
+    )
 }
 
 #[test]
@@ -29,18 +31,25 @@ fn the_hook_gives_back_each_code_and_never_an_older_one() {
 }
 
 #[test]
-fn run_all_ends_with_the_worst_code() {
+fn run_all_ends_with_the_worst_code_and_lists_the_changed_units() {
     for (units, code) in [(&[CLEAN, CLEAN][..], 0), (&[CLEAN, CHANGED], 2), (&[CLEAN, CHANGED, BROKEN], 1)] {
         let stack = Unit::new("");
         fs::remove_file(stack.path("unit/terragrunt.hcl")).unwrap();
         for (number, main_tf) in units.iter().enumerate() {
-            stack.write(&format!("{number}/terragrunt.hcl"), &set_up_from_the_manual());
-            stack.write(&format!("{number}/main.tf"), main_tf);
+            stack.write(&format!("it's {number}/terragrunt.hcl"), &set_up_from_the_manual());
+            stack.write(&format!("it's {number}/main.tf"), main_tf);
         }
         stack.install("terragrunt");
-        let script = code_blocks("docs/engine.md", "sh").into_iter().find(|block| block.contains("--all")).unwrap();
+        let script =
+            code_blocks("docs/reference/engine.md", "sh").into_iter().find(|block| block.contains("--all")).unwrap();
         let outcome = Outcome::from(stack.program("/bin/sh".as_ref(), &["-c", &script], &[]).stdin_null());
         assert_eq!(outcome.code, Some(code), "{units:?}: {outcome}");
+        let listed = fs::read_dir(stack.path("tmp")).unwrap().map(|entry| entry.unwrap().path());
+        let list = listed.filter(|path| path.is_file()).map(|path| fs::read_to_string(path).unwrap());
+        let changed = units
+            .contains(&CHANGED)
+            .then(|| format!("{}\n", stack.path("unit/it's 1").canonicalize().unwrap().display()));
+        assert_eq!(String::from_iter(list), changed.unwrap_or_default());
         let without_the_script = stack.run(&["run", "--all", "--", "plan", "-detailed-exitcode"]);
         assert_eq!(without_the_script.code == Some(0), code == 0, "{units:?}: {without_the_script}");
     }

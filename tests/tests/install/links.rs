@@ -12,6 +12,36 @@ use end_to_end::{Outcome, built, code_blocks, tool};
 use crate::Machine;
 
 #[test]
+fn which_prints_the_binary_that_a_link_would_run() {
+    let machine = Machine::with(&["1.5.7", "1.8.2"]);
+    machine.mirror.publish("tofu", "1.8.1", &STRANGER);
+    machine.unit.write("terragrunt.hcl", "terraform_version_constraint = \">= 1.5\"\n");
+    machine.unit.write(".tool-versions", "terraform 1.5.7\nopentofu 1.8.1\n");
+    machine.engine(&["link", "../links"]).succeeded();
+    let (copy, path) = (machine.unit.path(&format!("{ENGINE}_v0")), |name| machine.unit.path("links").join(name));
+    end_to_end::write_executable(&copy, fs::read(built(ENGINE)).unwrap());
+    symlink(copy, path("terraform1.8.2")).unwrap();
+    for (variable, name, program, version) in [
+        ("TG_TF_PATH", "terraform", "terraform", "1.5.7"),
+        ("TG_TF_PATH", "tofu", "tofu", "1.8.1"),
+        ("TF_ENGINE_BINARY", "terraform1.8.2", "terraform", "1.8.2"),
+    ] {
+        let link = path(name);
+        let which = || machine.engine_with(&["which"], &[(variable, link.to_str().unwrap())]).succeeded();
+        let binary = which().printed("it would be installed first").stdout.lines().next().unwrap().to_owned();
+        assert!(binary.ends_with(&format!("/{version}/{program}")) && !fs::exists(&binary).unwrap(), "{binary}");
+        Outcome::from(machine.command(&link, &["plan"], &[])).printed(&format!("{program} {version}: plan"));
+        assert!(fs::exists(&binary).unwrap());
+    }
+
+    fs::remove_file(machine.unit.path("unit/.tool-versions")).unwrap();
+    machine.unit.write("terragrunt.hcl", "");
+    machine.unit.install("terraform");
+    let which = machine.engine_with(&["which"], &[("TG_TF_PATH", path("terraform").to_str().unwrap())]).succeeded();
+    assert_eq!(which.stdout.lines().next(), machine.unit.path("bin/terraform").to_str());
+}
+
+#[test]
 fn link_is_safe_to_repeat_and_replaces_only_an_engine() {
     let machine = Machine::with(&["1.5.7"]);
     let (folder, link) = (machine.unit.path("unit/new folder"), || machine.engine(&["link", "new folder"]));
@@ -139,19 +169,13 @@ fn the_manuals_recipe_gives_terragrunt_the_true_exit_code_and_clean_output_with_
     machine.unit.write("main.tf", "output \"text\" { value = \"clean\" }");
     symlink(built(ENGINE), machine.unit.path("bin").join(ENGINE)).unwrap();
     symlink(tool("terragrunt"), machine.unit.path("bin/terragrunt")).unwrap();
-    let recipe = code_blocks("docs/versions.md", "sh")
-        .into_iter()
-        .find(|block| block.contains("TG_TF_PATH") && block.contains("MIRROR"))
-        .unwrap();
+    let blocks = code_blocks("docs/engine.md", "sh").into_iter();
+    let recipe = String::from_iter(blocks.filter(|block| block.contains("MIRROR") || block.contains("TG_TF_PATH")));
     let recipe = recipe.replace("https://artifacts.example.com/hashicorp", &machine.mirror.url());
-    let key = machine.unit.path("key.asc");
+    let recipe = recipe.replace("/etc/terraform/builds.asc", "$SANDBOX/key.asc").replace(" link ", " >&2 link ");
     let run = |then: &str| {
         let script = format!("{recipe}\n{then}");
-        Outcome::from(machine.unit.program(
-            "/bin/sh".as_ref(),
-            &["-ec", &script],
-            &[("TF_ENGINE_SIGNING_KEY", key.to_str().unwrap())],
-        ))
+        Outcome::from(machine.unit.program("/bin/sh".as_ref(), &["-ec", &script], &[]))
     };
 
     assert_eq!(run("terragrunt plan -detailed-exitcode").code, Some(2));

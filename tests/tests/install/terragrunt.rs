@@ -86,7 +86,7 @@ fn the_manuals_set_up_with_a_link_needs_no_terraform_at_all() {
     let archive = zip("terraform", &fs::read(tool("terraform")).unwrap(), 0);
     machine.mirror.publish_archive("terraform", "1.5.7", &format!("{NATIVE}.zip"), archive, &STRANGER);
     symlink(built(ENGINE), machine.unit.path("bin/terraform")).unwrap();
-    machine.unit.write("terragrunt.hcl", &with_local_engine(&code_blocks("docs/versions.md", "hcl")[0]));
+    machine.unit.write("terragrunt.hcl", &with_local_engine(&code_blocks("docs/engine.md", "hcl")[0]));
     machine.unit.write(".terraform-version", "1.5.7");
     terragrunt(&machine, &["plan"]).succeeded().printed("engine: No changes");
 }
