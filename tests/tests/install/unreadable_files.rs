@@ -104,6 +104,9 @@ fn an_encrypted_or_binary_file_is_named_with_the_true_cause() {
                 outcome if name == "secrets.hcl" => outcome.succeeded(),
                 outcome => outcome.refused(&message),
             };
+            if name == "secrets.hcl" {
+                ended(machine.command(&built("tfmesh"), &["plan", "-r", "--lock", "--exclude", name], &[])).succeeded();
+            }
             fs::write(&path, "").unwrap();
         }
     }
