@@ -21,7 +21,7 @@ pub struct Movable {
     /// Whether the source is known to have removed the current version.
     pub is_withdrawn: bool,
     /// The one step that `set` asks for.
-    only: Option<Step>,
+    only: Option<Box<Step>>,
 }
 
 enum Current {
@@ -77,7 +77,14 @@ impl Movable {
     pub fn only_to(current: Spelled, step: Step) -> Self {
         let current = Current::Exact(current);
         let max_bump = MaxBump::Major;
-        Self { current, bounds: Vec::new(), max_bump, takes_prerelease: true, is_withdrawn: false, only: Some(step) }
+        Self {
+            current,
+            bounds: Vec::new(),
+            max_bump,
+            takes_prerelease: true,
+            is_withdrawn: false,
+            only: Some(step.into()),
+        }
     }
 
     pub fn exact(&self) -> Option<&Spelled> {
@@ -104,7 +111,7 @@ impl Movable {
 
     /// The error is the outcome of a pin that cannot move.
     pub fn judge(self, published: &Published, offer: Rc<Offer>) -> Result<Judged, Outcome> {
-        if let Some(best) = self.only.clone() {
+        if let Some(best) = self.only.as_deref().cloned() {
             return Ok(Judged { best, movable: self, offer, base: None });
         }
         let base = match &self.current {
@@ -226,7 +233,7 @@ impl Judged {
     /// Returns None if the pin may not take this version. Only the pin's own constraint can cause a downgrade; another
     /// pin cannot.
     pub fn step_to(&self, version: &Version) -> Option<Step> {
-        if let Some(only) = &self.movable.only {
+        if let Some(only) = self.movable.only.as_deref() {
             return (only.version == *version).then(|| only.clone());
         }
         let is_pulled_down =

@@ -203,12 +203,13 @@ impl Walk<'_> {
         for (own_name, kind) in files {
             let name = own_name.to_string_lossy();
             let path = self.base.shown.join(inside).join(own_name);
+            let is_a_folder = || kind.is_symlink() && path.is_dir();
             if kind.is_file() && is_leftover(&name) {
                 all.leftovers.push(path);
             } else if self.selection.takes(&name, inside)
                 && !self.is_ignored(rules, &inside.join(own_name), false)
                 && !self.selection.excluded.matches(&self.absolute.join(inside).join(own_name), false)
-                && !(kind.is_symlink() && path.is_dir())
+                && !is_a_folder()
             {
                 let is_beside = |name: &str| files.contains_key(OsStr::new(name));
                 let only_reader = CodeFile::named(&name).and_then(|file| file.only_reader(is_beside));
