@@ -58,11 +58,15 @@ impl<'a> Entries<'a> {
 
     /// Whether the run is meant to look at the root's lock file, even if no move needs that.
     pub fn asks_for(&self, root: &Root) -> bool {
-        if matches!(self.aim, Aim::Update([])) && self.policies.selects_every_source() {
+        if self.is_for_all() {
             return true;
         }
         let all = BTreeSet::from_iter(root.providers().into_keys().chain(locked_providers(root)));
         all.into_iter().map(|provider| self.limits(root, provider)).any(|it| it.is_selected || it.named.is_some())
+    }
+
+    fn is_for_all(&self) -> bool {
+        matches!(self.aim, Aim::Update([])) && self.policies.selects_every_source()
     }
 
     fn is_selected(&self, entry: &Pin, root: &Root, provider: &Provider) -> bool {
@@ -115,7 +119,15 @@ impl Providers for Entries<'_> {
             }
         };
         let is_selected = self.is_selected(&entry, root, provider);
-        Limits { bounds, max_bump, is_ignored, is_selected, upgrades: self.upgrades, named }
+        Limits {
+            bounds,
+            max_bump,
+            is_ignored,
+            is_selected,
+            is_for_all: self.is_for_all(),
+            upgrades: self.upgrades,
+            named,
+        }
     }
 
     fn releases(&self, tool: Tool, provider: &Provider) -> Result<Vec<Version>> {

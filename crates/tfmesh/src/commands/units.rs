@@ -65,11 +65,15 @@ pub fn cached_lock_files(workspace: &Workspace<'_>, root: &Root) -> Vec<PathBuf>
 }
 
 /// Terragrunt may go on using its copy of a lock file, and may even copy that back. This makes each copy what the
-/// unit's own file is now.
-pub fn refresh_cache(workspace: &Workspace<'_>, root: &Root) -> Result<()> {
-    let own = fs::read(root.location.folder.join(LOCK_FILE)).ok();
+/// unit's own file is now. If the unit has no such file, the copies go, unless `is_kept`.
+pub fn refresh_cache(workspace: &Workspace<'_>, root: &Root, is_kept: &dyn Fn(&PathBuf) -> bool) -> Result<()> {
+    let own = root.location.folder.join(LOCK_FILE);
     for copy in cached_lock_files(workspace, root) {
-        let done = own.as_ref().map_or_else(|| fs::remove_file(&copy), |own| fs::write(&copy, own));
+        let done = match own.exists() {
+            true => fs::read(&own).and_then(|own| fs::write(&copy, own)),
+            false if is_kept(&copy) => Ok(()),
+            false => fs::remove_file(&copy),
+        };
         done.with_context(|| format!("cannot change {}", copy.display()))?;
     }
     outdate_cache(root);

@@ -62,19 +62,21 @@ impl Planner<'_> {
         let outcome = staging.undo();
         visited.sort_by(|one, other| one.location.cmp(&other.location));
         visited.dedup_by(|one, other| one.location == other.location);
-        let refreshed = visited.iter().try_for_each(|root| refresh_cache(workspace, root));
+        let refreshed = visited.iter().try_for_each(|root| refresh_cache(workspace, root, &|_| true));
         Err(anyhow!("{error:#}; {outcome}{}", refreshed.map_or_else(|it| format!("; {it:#}"), |()| String::new())))
     }
 
     /// Runs `init` in the first root, and returns the lock file that it has written. Every root's lock file is then as
     /// it was before.
     fn init(&self, reached: &[Arc<Root>], staging: &mut Staging, variables: &Variables) -> Result<Option<File>> {
-        let paths = Vec::from_iter(reached.iter().map(|root| root.location.folder.join(LOCK_FILE)));
+        let workspace = self.survey.workspace;
+        let cached = reached.iter().flat_map(|root| cached_lock_files(workspace, root));
+        let paths = Vec::from_iter(reached.iter().map(|root| root.location.folder.join(LOCK_FILE)).chain(cached));
         let upgraded = staging.lend(&paths, |may_go_on| {
             run_init::run(&reached[0], variables, may_go_on)?;
             Ok(paths[0].exists().then(|| File::read(&paths[0])).transpose()?)
         });
-        reached.iter().try_for_each(|root| refresh_cache(self.survey.workspace, root))?;
+        reached.iter().try_for_each(|root| refresh_cache(workspace, root, &|copy| paths.contains(copy)))?;
         upgraded
     }
 

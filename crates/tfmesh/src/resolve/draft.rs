@@ -95,7 +95,10 @@ impl<'m, 'a> Draft<'m, 'a> {
         }
         let mut groups = self.groups.clone();
         let misfits = together::settle(&mut groups, context);
-        misfits.iter().for_each(|(group, misfit)| self.groups[*group].step_back(misfit));
+        for (group, misfit) in &misfits {
+            self.groups[*group].step_back(&misfit.words);
+            self.groups[*group].limited_by.extend(misfit.limited.clone());
+        }
         misfits.is_empty().then_some(groups)
     }
 

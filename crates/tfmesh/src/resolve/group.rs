@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use tf_config::Provider;
 use tf_versions::{Tool, Version};
 
 use super::movable::{Judged, Step, number};
@@ -50,6 +51,8 @@ pub struct PinGroup<'m, 'a> {
     stop: Option<Stop>,
     /// The steps that a module may still try, the newest last. None until a step has not fitted.
     untried: Option<Vec<Step>>,
+    /// The locked providers whose limits have ruled out a newer version of the module.
+    pub limited_by: Vec<Provider>,
     /// Whether a module is trying a version again that it has given up before.
     pub is_retrying: bool,
 }
@@ -83,7 +86,15 @@ impl<'m, 'a> PinGroup<'m, 'a> {
     }
 
     fn new(members: Vec<&'m Member<'a>>) -> Self {
-        let mut group = Self { members, step: None, held_back: None, stop: None, untried: None, is_retrying: false };
+        let mut group = Self {
+            members,
+            step: None,
+            held_back: None,
+            stop: None,
+            untried: None,
+            limited_by: Vec::new(),
+            is_retrying: false,
+        };
         if let Some(fixed) = group.members.iter().find(|member| member.judged().is_none()) {
             if group.members.len() > 1 {
                 let why =

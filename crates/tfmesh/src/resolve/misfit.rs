@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use tf_config::Provider;
 use tf_versions::{Request, Version};
 
 use super::agreement::Agreement;
@@ -10,12 +11,20 @@ use super::context::Context;
 use super::group::PinGroup;
 use super::offer::Offer;
 
-/// The group of each such module, with words that start with a verb.
+#[derive(Clone)]
+pub struct Misfit {
+    /// They start with a verb.
+    pub words: String,
+    /// The provider, if the limits of its entry in a lock file are among the constraints.
+    pub limited: Option<Provider>,
+}
+
+/// By the group of each such module.
 pub fn find(
     agreements: &[Agreement<'_>],
     groups: &[PinGroup<'_, '_>],
     context: &Context<'_>,
-) -> BTreeMap<usize, String> {
+) -> BTreeMap<usize, Misfit> {
     let mut alone = BTreeMap::new();
     let mut together = BTreeMap::new();
     for agreement in agreements.iter().filter(|it| it.constraints.iter().any(|it| !it.brought_by.is_empty())) {
@@ -55,7 +64,13 @@ pub fn find(
                 Some(rival) => format!("and must agree with {}", rival.describe(context.scope)),
                 None => "which no release satisfies".into(),
             };
-            let misfit = format!("needs {subject} `{}`, {objection}", planned.constraint.text().trim());
+            let misfit = Misfit {
+                words: format!("needs {subject} `{}`, {objection}", planned.constraint.text().trim()),
+                limited: agreement
+                    .provider
+                    .filter(|_| all.iter().any(|it| matches!(it.constraint.kind, Kind::Limit(..))))
+                    .cloned(),
+            };
             let list = if fits(&accepted[..own_count]) { &mut together } else { &mut alone };
             planned.constraint.brought_by.iter().for_each(|group| _ = list.entry(*group).or_insert(misfit.clone()));
         }

@@ -1,6 +1,6 @@
 //! Decides each pin's new version: first for the pin alone, and then together with the pins that it must agree with.
 //!
-//! Nothing here reads the disk or uses the network.
+//! Nothing here reads the disk or uses the network. What a registry says about a provider comes through `Providers`.
 
 mod agreement;
 mod constraint;

@@ -38,6 +38,8 @@ pub fn check(groups: &mut [PinGroup<'_, '_>], context: &Context<'_>) -> bool {
             let before = today.get(&root.location).unwrap_or(&root);
             let all = moving.brought(root);
             all.iter().for_each(|brought| objections.add_own(brought, root, before, context));
+            all.iter()
+                .for_each(|brought| objections.add_lifted_limit(brought, root, &groups[brought.group].limited_by));
             objections.add_of_lock_file(&all, (root, before), &moving.brought(before), context);
         }
     }
@@ -69,6 +71,16 @@ impl Objections {
         };
         if let Some(objection) = objection {
             self.own.entry(brought.group).or_insert(objection);
+        }
+    }
+
+    /// A version that drops a provider would let the next run add that provider again, beyond its limit.
+    fn add_lifted_limit(&mut self, brought: &Brought<'_>, root: &Root, limited: &[Provider]) {
+        let is_locked =
+            |provider: &Provider| root.lock.iter().flat_map(|lock| &lock.file).any(|it| it.get(provider).is_some());
+        if let Some(provider) = limited.iter().find(|it| is_locked(it) && !root.providers().contains_key(it)) {
+            let misfit = format!("drops {provider}, whose limit holds a newer version of the module back");
+            self.own.entry(brought.group).or_insert(Objection::Misfit(misfit));
         }
     }
 

@@ -14,7 +14,7 @@ use super::agreement::{self, Agreement};
 use super::constraint::{Constraint, Kind};
 use super::context::Context;
 use super::group::{PinGroup, Stop};
-use super::misfit;
+use super::misfit::{self, Misfit};
 use super::moving::{Brought, Moving};
 use crate::pin::Pin;
 use crate::workspace::LockRole;
@@ -46,7 +46,7 @@ type AgreementKey<'a> = (Tool, Option<&'a Provider>, bool, Vec<ConstraintKey<'a>
 
 /// Reduces the planned moves as little as possible, until the pins of every root agree. Returns the modules whose
 /// planned versions make that impossible, each with the reason.
-pub fn settle(groups: &mut [PinGroup<'_, '_>], context: &Context<'_>) -> BTreeMap<usize, String> {
+pub fn settle(groups: &mut [PinGroup<'_, '_>], context: &Context<'_>) -> BTreeMap<usize, Misfit> {
     let mut collector = Collector::new(groups, context);
     if collector.moving.is_empty() {
         return BTreeMap::new();

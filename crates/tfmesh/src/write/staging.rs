@@ -21,6 +21,8 @@ pub struct Staging {
     files: BTreeMap<PathBuf, Staged>,
     /// In the order of their replacement. One file may be here twice.
     replaced: Vec<Replaced>,
+    /// The lent files that could not be put back.
+    stuck: Vec<PathBuf>,
     lock: WriterLock,
     signals: Deferral,
 }
@@ -42,7 +44,13 @@ impl Staging {
     /// `folder` is the one that the run works in. This removes the `leftovers` of a killed run.
     pub fn new(folder: &Path, leftovers: &[PathBuf]) -> Result<Self> {
         let signals = Deferral::start()?;
-        let mut staging = Self { files: BTreeMap::new(), replaced: Vec::new(), lock: WriterLock::new(folder), signals };
+        let mut staging = Self {
+            files: BTreeMap::new(),
+            replaced: Vec::new(),
+            stuck: Vec::new(),
+            lock: WriterLock::new(folder),
+            signals,
+        };
         for path in leftovers.iter().filter_map(|path| path.canonicalize().ok()) {
             // If the lock is taken, the file is not left over: another run is using it.
             if staging.lock.cover(&path).is_ok() {
@@ -94,7 +102,7 @@ impl Staging {
 
     /// Returns the outcome in words.
     pub fn undo(&mut self) -> String {
-        let outcome = undo(std::mem::take(&mut self.replaced));
+        let outcome = undo(std::mem::take(&mut self.replaced), &self.stuck);
         self.signals.set_outcome(outcome.clone());
         outcome
     }
@@ -102,20 +110,14 @@ impl Staging {
     /// Lets `work` write these files, and then puts each back as it was, or removes it if there was none. `work` gets a
     /// function that fails once a signal has arrived.
     pub fn lend<T>(&mut self, paths: &[PathBuf], work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<T>) -> Result<T> {
-        let read = |path: &Path| path.exists().then(|| File::read(path).map(|file| file.bytes)).transpose();
         paths.iter().try_for_each(|path| self.lock.cover(path))?;
-        let before: Vec<_> = paths.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
+        let keep =
+            |path: &PathBuf| Lent::new(path).with_context(|| format!("cannot keep a copy of {}", path.display()));
+        let lent: Vec<_> = paths.iter().map(keep).collect::<Result<_>>()?;
         let worked = work(&|| self.signals.check());
-        for (path, old) in paths.iter().zip(before).filter(|(path, old)| read(path).ok().as_ref() != Some(old)) {
-            let restored = match &old {
-                Some(old) if path.exists() => {
-                    Staged::new(path, old, old).and_then(|it| Ok(it.new.file.persist(path)?))
-                }
-                Some(old) => fs::write(path, old),
-                None => fs::remove_file(path),
-            };
-            restored.with_context(|| format!("cannot put {} back as it was", path.display()))?;
-        }
+        self.stuck
+            .extend(paths.iter().zip(lent).filter_map(|(path, lent)| lent.restore(path).err().map(|_| path.clone())));
+        ensure!(self.stuck.is_empty(), "a file cannot be put back as it was");
         worked
     }
 }
@@ -136,11 +138,11 @@ struct Replaced {
 }
 
 /// Restores each file, unless someone has saved it since. Returns the outcome in words.
-fn undo(replaced: Vec<Replaced>) -> String {
+fn undo(replaced: Vec<Replaced>, lost: &[PathBuf]) -> String {
     let restore = |Replaced { path, written, permissions, backup }| {
         replace(&path, written, &permissions, backup).err().map(|_| path)
     };
-    match Vec::from_iter(replaced.into_iter().rev().filter_map(restore)) {
+    match Vec::from_iter(replaced.into_iter().rev().filter_map(restore).chain(lost.iter().cloned())) {
         stuck if stuck.is_empty() => interrupt::UNCHANGED.into(),
         stuck => format!("these files were changed and could not be restored: {stuck:?}"),
     }
@@ -156,10 +158,50 @@ fn replace(path: &Path, expected: Digest, permissions: &Permissions, replacement
     replacement.persist(path).map_err(|failure| anyhow!(failure.error))
 }
 
+/// A file as it was before another program got it.
+enum Lent {
+    Absent,
+    File {
+        real: PathBuf,
+        staged: Staged,
+        /// A second name for the symbolic link, if the path is one. The program may replace that link with a file.
+        link: Option<TempPath>,
+    },
+}
+
+impl Lent {
+    fn new(path: &Path) -> Result<Self> {
+        if !path.try_exists()? {
+            return Ok(Self::Absent);
+        }
+        let real = path.canonicalize()?;
+        let bytes = File::read(&real)?.bytes;
+        let second_name = || temporary_names().make_in(path.parent().unwrap_or(path), |name| fs::hard_link(path, name));
+        let link = path.is_symlink().then(second_name).transpose()?.map(|link| link.into_temp_path());
+        Ok(Self::File { staged: Staged::new(&real, &bytes, &bytes)?, real, link })
+    }
+
+    fn restore(self, path: &Path) -> io::Result<()> {
+        let Self::File { real, staged, link } = self else {
+            return if path.exists() { fs::remove_file(path) } else { Ok(()) };
+        };
+        let has_its_mode = real.metadata().is_ok_and(|now| now.permissions() == staged.permissions);
+        if !has_its_mode || File::read(&real).ok().is_none_or(|now| Digest::of(&now.bytes) != staged.new.digest) {
+            staged.new.file.persist(&real)?;
+        }
+        link.filter(|_| !path.is_symlink()).map_or(Ok(()), |link| Ok(link.persist(path)?))
+    }
+}
+
+fn temporary_names() -> Builder<'static, 'static> {
+    let mut names = Builder::new();
+    names.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX);
+    names
+}
+
 impl Staged {
     fn new(path: &Path, old: &[u8], new: &[u8]) -> io::Result<Self> {
-        let mut names = Builder::new();
-        names.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX);
+        let names = temporary_names();
         let folder = path.parent().unwrap_or(path);
         let was = fs::metadata(path)?;
         let write = |bytes: &[u8]| {
@@ -231,9 +273,31 @@ mod tests {
         let Staged { new, old, permissions } = Staged::new(&path, b"old", b"new").unwrap();
         replace(&path, old.digest, &permissions, new.file).unwrap();
         fs::write(&path, "own").unwrap();
-        let outcome = undo(vec![Replaced { path: path.clone(), written: new.digest, permissions, backup: old.file }]);
+        let outcome =
+            undo(vec![Replaced { path: path.clone(), written: new.digest, permissions, backup: old.file }], &[]);
         assert!(outcome.contains("could not be restored"), "{outcome}");
         assert_eq!(fs::read_to_string(path).unwrap(), "own");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn lent_files_come_back_with_their_bytes_their_modes_and_their_links() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+
+        let folder = tempfile::tempdir().unwrap();
+        let [own, link, target, absent] = ["own", "link", "target", "absent"].map(|name| folder.path().join(name));
+        [&own, &target].iter().for_each(|path| fs::write(path, "old").unwrap());
+        fs::set_permissions(&own, Permissions::from_mode(0o600)).unwrap();
+        symlink("target", &link).unwrap();
+        let work = |_: &dyn Fn() -> Result<()>| {
+            fs::write(&link, "new")?;
+            [&own, &link].iter().try_for_each(fs::remove_file)?;
+            Ok([&own, &link, &absent].iter().try_for_each(|path| fs::write(path, "new"))?)
+        };
+        Staging::new(folder.path(), &[]).unwrap().lend(&[own.clone(), link.clone(), absent.clone()], work).unwrap();
+        assert_eq!([&own, &link].map(|path| fs::read_to_string(path).unwrap()), ["old", "old"]);
+        assert_eq!(own.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(link.is_symlink() && folder.path().read_dir().unwrap().count() == 3);
     }
 
     #[test]

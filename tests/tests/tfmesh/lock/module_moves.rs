@@ -182,3 +182,25 @@ fn a_failed_fetch_fails_the_run_only_if_a_move_needed_the_module() {
     estate.unit.write("main.tf", &(required("1.1.3") + &call("net", "1.0.0")));
     estate.run(APPLY).refused("cannot be fetched").printed("0 due");
 }
+
+#[test]
+fn two_runs_do_not_get_round_the_limit_of_a_locked_provider() {
+    let estate = Estate::new("terraform", &call("net", "1.0.0"));
+    let old = requires("< 3.3");
+    publish(&estate, NET, &[("1.0.0", &old), ("1.1.0", &old), ("1.2.0", ""), ("2.0.0", &requires(">= 4.0"))]);
+    estate.lock_for_real();
+    estate.unit.write(".tfmesh.toml", "[[rule]]\nsource = 'acme/null'\nignore = true\n");
+    estate.run(APPLY).succeeded().printed("= 1.1.0: 1.2.0 drops");
+    estate.run("plan --check").succeeded();
+}
+
+#[test]
+fn a_selector_adds_no_entry_that_no_move_needs() {
+    let estate = Estate::new("terraform", &requires("4.0.0"));
+    estate.offer(&format!("{}/acme/other", estate.host), &["1.0.0"]);
+    let lock = estate.lock_for_real();
+    estate.unit.write("main.tf", &requires_also("4.0.0", "other", "1.0.0"));
+    estate.run(&format!("{APPLY} --source acme/other")).succeeded();
+    assert_eq!(estate.read(LOCK), lock);
+    estate.run(APPLY).succeeded().printed("acme/other 1.0.0 is added");
+}

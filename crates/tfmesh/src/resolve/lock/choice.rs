@@ -25,6 +25,8 @@ pub struct Limits {
     pub is_ignored: bool,
     /// False if the run is for other pins. The entry then changes only as far as those pins need.
     pub is_selected: bool,
+    /// Whether the run is for every provider. Only then does it add a missing entry that no move needs.
+    pub is_for_all: bool,
     pub upgrades: bool,
     /// The version that `set` names.
     pub named: Option<Version>,

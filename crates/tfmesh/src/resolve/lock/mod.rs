@@ -74,10 +74,10 @@ impl Lock {
         for (provider, clauses) in &self.after.all {
             let from = file.get(provider);
             let chooser = self.chooser(provider, from, providers);
-            // Terraform before 1.6 loads no test file, and refuses an entry that only tests need.
-            let is_left_out = from.is_none() && !self.after.without_tests.contains_key(provider);
-            // A fresh clone would refuse an entry that only a file which git ignores needs.
-            let is_left_out = is_left_out || (from.is_none() && self.has_ignored_files);
+            // Terraform before 1.6 refuses an entry that only tests need. A fresh clone refuses one that only a file
+            // which git ignores needs.
+            let may_add = self.after.without_tests.contains_key(provider) && !self.has_ignored_files;
+            let is_left_out = from.is_none() && !(may_add && chooser.limits.is_for_all);
             if !self.is_affected(provider) && (is_left_out || !chooser.limits.is_asked_for()) {
                 continue;
             }
