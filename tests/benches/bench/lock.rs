@@ -32,7 +32,7 @@ pub fn run() {
     let documents: BTreeMap<String, Arc<[u8]>> =
         documents.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
     let registry = Server::start(move |request| match request.path.strip_prefix("/acme/null/") {
-        Some(below) => Reply::new(200, documents[below].clone()),
+        Some(below) => documents.get(below).map_or_else(|| Reply::new(404, ""), |it| Reply::new(200, it.clone())),
         None => Reply::new(200, r#"{"providers.v1": "/"}"#).with("Content-Type", "application/json"),
     });
     let (tls, unit) = (Tls::in_front_of(&registry, &["localhost"]), Unit::new(""));

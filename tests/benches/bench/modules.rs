@@ -41,7 +41,7 @@ fn serve(repositories: PathBuf) -> Server {
     Server::start(move |request| {
         let path = request.path.as_str();
         git_reply(request, &repositories).unwrap_or_else(|| match path.strip_prefix("/acme/null/") {
-            Some(below) => Reply::new(200, provider[below].clone()),
+            Some(below) => provider.get(below).map_or_else(|| Reply::new(404, ""), |it| Reply::new(200, it.clone())),
             None if path.ends_with("/versions") => Reply::new(200, VERSIONS),
             None if path.ends_with("/download") => Reply::new(204, "").with("X-Terraform-Get", "./module.zip"),
             None if path.ends_with(".zip") => {
