@@ -16,7 +16,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let rewritten = BTreeMap::from_iter(file.entries().map(|(provider, entry)| (provider, entry.clone())));
 
     for changes in [rewritten, added.iter().map(|provider| (provider, new.clone())).collect()] {
-        let edited = parse(file.with(&changes.iter().map(|(provider, entry)| (*provider, Some(entry.clone()))).collect(), Tool::Terraform).as_bytes()).expect("an edited file parses again");
+        let edits = changes.iter().map(|(provider, entry)| (*provider, Some(entry.clone()))).collect();
+        let edited = parse(file.with(&edits, Tool::Terraform).as_bytes()).expect("an edited file parses again");
         let expected = file.entries().chain(changes.iter().map(|(provider, entry)| (*provider, entry)));
         assert_eq!(contents(edited.entries()), contents(expected));
     }
