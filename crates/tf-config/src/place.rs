@@ -17,7 +17,7 @@ pub struct Span {
 }
 
 impl Place {
-    pub(crate) fn start_of(path: &Path) -> Self {
+    pub fn start_of(path: &Path) -> Self {
         Self { path: path.to_owned(), line: 1 }
     }
 }

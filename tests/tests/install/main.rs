@@ -21,10 +21,12 @@ mod vendors;
 mod version_files;
 
 use std::fs;
+use std::io::Write;
 
 use duct::Expression;
 use end_to_end::gpg::STRANGER;
 use end_to_end::mirror::Mirror;
+use end_to_end::server::Reply;
 use end_to_end::terragrunt::{ENGINE, Unit};
 use end_to_end::{Outcome, built};
 
@@ -51,6 +53,17 @@ impl Machine {
 
     fn engine_with(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
         self.command(&built(ENGINE), arguments, variables).into()
+    }
+
+    /// The mirror sends the start of each zip, and then waits until the client is gone.
+    fn stall_downloads(&self) {
+        self.mirror.intercept(|request| {
+            let send_body = Box::new(|connection: &mut std::net::TcpStream| {
+                connection.write_all(b"PK")?;
+                std::io::copy(connection, &mut std::io::sink()).map(drop)
+            });
+            request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
+        });
     }
 
     fn engine(&self, arguments: &[&str]) -> Outcome {

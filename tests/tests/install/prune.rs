@@ -1,13 +1,11 @@
 //! `prune`.
 
 use std::fs;
-use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use end_to_end::gpg::STRANGER;
 use end_to_end::release::NATIVE;
-use end_to_end::server::Reply;
 use end_to_end::terminal::Dialogue;
 use end_to_end::terragrunt::ENGINE;
 use end_to_end::{Outcome, built, wait_until};
@@ -128,13 +126,7 @@ fn a_run_holds_its_version_before_the_binary_appears() {
 #[test]
 fn a_partial_download_is_removed_only_once_its_install_is_dead() {
     let machine = Machine::with(&["1.5.7"]);
-    machine.mirror.intercept(|request| {
-        let send_body = Box::new(|connection: &mut std::net::TcpStream| {
-            connection.write_all(b"PK")?;
-            std::io::copy(connection, &mut std::io::sink()).map(drop)
-        });
-        request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
-    });
+    machine.stall_downloads();
     for prune in [&["prune", "1.5.7"][..], &["prune", "--unused-for", "30"]] {
         let install = machine.command(&built(ENGINE), &["install", "1.5.7"], &[]);
         let install = install.stderr_null().unchecked().start().unwrap();

@@ -1,14 +1,12 @@
 //! The store: its layout, its requests, and what crowds and crashes do to it.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, SystemTime};
 
 use end_to_end::gpg::{STRANGER, TRUSTED};
 use end_to_end::mirror::zip;
 use end_to_end::release::NATIVE;
-use end_to_end::server::Reply;
 use end_to_end::terragrunt::ENGINE;
 use end_to_end::{Outcome, built, tool, wait_until};
 
@@ -78,13 +76,7 @@ fn one_signers_build_never_runs_for_another() {
 #[test]
 fn a_killed_install_leaves_nothing_installed_and_the_next_one_clears_up() {
     let machine = Machine::with(&["1.5.7"]);
-    machine.mirror.intercept(|request| {
-        let send_body = Box::new(|connection: &mut std::net::TcpStream| {
-            connection.write_all(b"PK")?;
-            std::io::copy(connection, &mut std::io::sink()).map(drop)
-        });
-        request.path.ends_with(".zip").then(|| Reply { send_body, ..Reply::new(200, [0; 1000]) })
-    });
+    machine.stall_downloads();
     let install =
         machine.command(&built(ENGINE), &["install", "1.5.7"], &[]).stderr_null().unchecked().start().unwrap();
     wait_until("the download has begun", || !machine.stored().is_empty());

@@ -70,6 +70,12 @@ pub fn some_of(names: impl ExactSizeIterator<Item = String>, takes_all: bool) ->
     if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
 
+/// The version that every pin of the group has, without any credential.
+pub fn common_version(group: &[&Decision<'_>]) -> Option<String> {
+    let version = group.first()?.pin.version_text()?;
+    group.iter().all(|it| it.pin.version_text() == Some(version)).then(|| redacted(version))
+}
+
 pub fn place(pin: &Pin) -> String {
     format!("{}:{}", pin.file.path.display(), pin.line.number)
 }

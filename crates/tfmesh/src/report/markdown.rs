@@ -6,7 +6,7 @@ use super::groups::{self, grouped, place, reason_of, some_of};
 use super::locks::{self, Remark};
 use super::plan::Plan;
 use super::{LOCK_FILE_NOTE, links};
-use crate::output::{escape, redacted};
+use crate::output::escape;
 use crate::pin::TerragruntRegistry;
 use crate::resolve::{Action, Decision, Outcome};
 
@@ -63,8 +63,7 @@ impl Plan<'_> {
 fn cells(group: &[&Decision<'_>]) -> String {
     let names = grouped(group, |it| &it.pin.name);
     let names = some_of(names.iter().map(|namesakes| code(&namesakes[0].pin.name)), false);
-    let version = group[0].pin.version_text().filter(|text| group.iter().all(|it| it.pin.version_text() == Some(text)));
-    let version = version.map(|text| code(&redacted(text))).unwrap_or_default();
+    let version = groups::common_version(group).map(|text| code(&text)).unwrap_or_default();
     format!("| {names} | {} | {version} |", places(group.iter().map(|it| place(it.pin))))
 }
 

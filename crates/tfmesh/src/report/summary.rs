@@ -41,7 +41,7 @@ impl Plan<'_> {
     }
 
     /// What a reviewer should know about a move of the tool.
-    pub fn notes(&self) -> Vec<&'static str> {
+    pub(super) fn notes(&self) -> Vec<&'static str> {
         let of_tool =
             || self.decisions.iter().filter(|it| it.pin.target == Target::Terraform && it.outcome.change().is_some());
         let is_under_busl = |version: &Version| version.numbers() >= FIRST_UNDER_BUSL.as_slice();
@@ -54,6 +54,10 @@ impl Plan<'_> {
         };
         let notes = [of_tool().next().map(|_| CI_NOTE), of_tool().any(changes_licence).then_some(LICENCE_NOTE)];
         notes.into_iter().flatten().collect()
+    }
+
+    pub fn notes_text(&self) -> String {
+        self.notes().into_iter().map(|note| format!("{note}\n")).collect()
     }
 
     /// Each reason stands once, with its roots.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::groups::{self, place, reason_of, some_of};
 use super::locks;
 use super::plan::{Plan, action_names, status_names};
-use crate::output::{self, escape, redacted};
+use crate::output::{self, escape};
 use crate::pin::Target;
 use crate::resolve::{Action, Decision, Outcome, Status};
 
@@ -43,7 +43,7 @@ impl Plan<'_> {
         let locks = self.locks.iter().filter(|locks| !locks.is_empty()).map(|locks| locks::summary(locks, "to update"));
         let last_lines = locks.chain(self.init_line()).chain(self.held_line()).chain([self.tally()]);
         let last_lines = String::from_iter(last_lines.map(|line| escape::line(&line) + "\n"));
-        let notes = String::from_iter(self.notes().into_iter().map(|note| format!("{note}\n")));
+        let notes = self.notes_text();
         let remarks = self.lock_remarks(|_| true, is_verbose) + &self.unchecked_text(is_verbose);
         let end = format!("{remarks}{notes}{summary}\n{last_lines}");
         if shown.is_empty() { end } else { format!("{LEGEND}\n{shown}{end}") }
@@ -75,8 +75,8 @@ fn group_text(group: &[&Decision<'_>], is_coloured: bool) -> String {
             target => format!("{target} {source}"),
         };
         let places = some_of(group.iter().map(|it| place(it.pin)), false);
-        let version = pin.version_text().filter(|text| group.iter().all(|it| it.pin.version_text() == Some(text)));
-        (format!("{title} in {} places: {places}", group.len()), version.map_or("…".into(), redacted))
+        let version = groups::common_version(group).unwrap_or_else(|| "…".into());
+        (format!("{title} in {} places: {places}", group.len()), version)
     };
     let colour = match (outcome.action(), outcome.status()) {
         (Action::Upgrade, _) => Some(AnsiColor::Green),

@@ -55,7 +55,7 @@ impl Context<'_> {
         all.extend(on_disk.filter(|it| self.fetch_failure(it).is_some()).map(|it| self.doubt_about_remote(root, it)));
         if let Some(path) = self.scope.ignored_override(root) {
             let part = format!("{}, an override file that git ignores", base.path(path).display());
-            all.push(plain(part, &Place { path: path.into(), line: 1 }, false));
+            all.push(plain(part, &Place::start_of(path), false));
         }
         all.sort_by_key(|doubt| (doubt.init_resolves, doubt.is_failed_fetch));
         all
@@ -117,12 +117,7 @@ impl Context<'_> {
         self.doubts(root, Subject::Providers).into_iter().next().or_else(|| {
             let lock = root.lock.as_ref()?;
             let part = self.held.lock_files.get(&lock.real_path)?.clone();
-            Some(Doubt {
-                part,
-                place: Place { path: lock.path.clone(), line: 1 },
-                is_failed_fetch: false,
-                init_resolves: true,
-            })
+            Some(Doubt { part, place: Place::start_of(&lock.path), is_failed_fetch: false, init_resolves: true })
         })
     }
 

@@ -92,7 +92,7 @@ fn set_version(workspace: &Workspace<'_>, settings: &Set) -> Result<()> {
         result["locks"] = report::locks::json(locks);
         result["not_checked"] = plan.unchecked_json();
     }
-    let notes = String::from_iter(plan.notes().into_iter().map(|note| format!("{note}\n")));
+    let notes = plan.notes_text();
     let locks = plan.lock_summary(if settings.is_dry_run { "to update" } else { "updated" });
     summary.print(
         &result,
