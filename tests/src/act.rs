@@ -16,6 +16,9 @@ use crate::{Outcome, tool, workspace_root};
 const RUNNERS: &str = "ubuntu-24.04 ubuntu-24.04-arm macos-15 macos-15-intel windows-2025 \
     ubuntu-latest ubuntu-22.04 ubuntu-20.04 ubuntu-18.04";
 
+/// Each step's bash runs this first. act does not wait for the last output of a step that has failed, so the step waits.
+const BASH_ENV: &str = "unset BASH_ENV; trap '(($? == 0)) || sleep 1' EXIT\n";
+
 /// A repository on GitHub, as its workflows see it.
 pub struct Act {
     /// The text of each file in `.github/workflows`, by its name.
@@ -64,6 +67,7 @@ impl Act {
         for (name, text) in &self.workflows {
             fs::write(folder.join(".github/workflows").join(name), text).unwrap();
         }
+        fs::write(folder.join("bash-env"), BASH_ENV).unwrap();
         payload["repository"] = json!({ "default_branch": "main", "private": self.is_private });
         fs::write(folder.join("event.json"), payload.to_string()).unwrap();
 
@@ -98,6 +102,7 @@ impl Act {
             ("GITHUB_GRAPHQL_URL", format!("{}/graphql", self.api_url)),
             ("GITHUB_REF", reference),
             ("SHA_REF", commit),
+            ("BASH_ENV", folder.join("bash-env").display().to_string()),
             ("ORIGIN", self.git.display().to_string()),
             ("ARTIFACTS", folder.join("artifacts").display().to_string()),
             ("MATRIX_JOBS", Vec::from_iter(matrix_jobs.map(|(id, _)| id)).join(" ")),
